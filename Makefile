@@ -30,8 +30,8 @@ protos: .venv/protoc/installed
 # Pins the newest versions that work together.
 constraints:
 	$(PYTHON) -m venv --clear .venv/newest
-	.venv/newest/bin/python -m pip install --quiet ".[server,dev]"
-	.venv/newest/bin/python -m pip freeze --exclude roadboard > constraints.txt
+	.venv/newest/bin/python -m pip install --quiet ".[server,models,dev]" torch==2.13.0
+	.venv/newest/bin/python -m pip freeze --exclude roadboard | sed 's/+cpu$$//' > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else \
@@ -43,7 +43,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP_INSTALL) --editable ".[server,dev]"
+	$(PIP_INSTALL) --editable ".[server,models,dev]"
 	touch $@ .venv/server.installed
 
 .venv/protoc/installed: | $(BIN)/python

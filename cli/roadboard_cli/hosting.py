@@ -45,7 +45,7 @@ def worker(
     supervised: Annotated[bool, Option(hidden=True)] = False,
     log_level: Annotated[int, Option(hidden=True)] = logging.INFO,
 ) -> None:
-    """Score queued submissions, one at a time. Run as many as you like."""
+    """Run queued jobs, one at a time. Run as many as you like."""
     with configured_site(log_level=log_level) as site:
         from roadboard_worker.lifeline import when_parent_ends
         from roadboard_worker.worker import run_worker

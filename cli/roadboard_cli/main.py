@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from roadboard import RoadboardError
-from roadboard_cli import admin, hosting, scoring, submitting
+from roadboard_cli import admin, hosting, models, scoring, submitting
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,6 +27,7 @@ app.command()(submitting.download_truth)
 app.command()(hosting.demo)
 app.command()(hosting.serve)
 app.command()(hosting.worker)
+app.add_typer(models.app, name="models")
 app.add_typer(admin.app, name="admin")
 
 

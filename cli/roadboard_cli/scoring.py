@@ -26,6 +26,12 @@ def import_labels(
     frames: Annotated[
         Path | None, Option(metavar="FILE", help="Take only these lines of `sequence,frame` or `sequence`.")
     ] = None,
+    images: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="SOURCE", help="Also copy the frames' images, for `roadboard models`. May be repeated."
+        ),
+    ] = None,
     threshold: Annotated[
         float | None,
         Option(metavar="T", help="Obstacles: masks are scores above T. By default the best F1's."),
@@ -44,9 +50,16 @@ def import_labels(
     }
     with progress_bar("Importing") as progress:
         truth = roadboard.import_labels(
-            format, sources, out, frames=frames, settings=settings, jobs=jobs, progress=progress
+            format,
+            sources,
+            out,
+            frames=frames,
+            images=images or (),
+            settings=settings,
+            jobs=jobs,
+            progress=progress,
         )
-    print(f"Prepared the {truth.track} truth in {out}")
+    print(f"Prepared the {truth.track} truth in {out}{', with its images' if images else ''}")
     for name, value in {**truth.summary, "Hash": truth.hash}.items():
         print(f"  {name}: {value}")
 

@@ -7,17 +7,21 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
 import uvicorn
+from sqlalchemy.exc import OperationalError
 
 from roadboard import RoadboardError
+from roadboard_server.jobs.leases import waiting_by_queue
+from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE
 from roadboard_server.leaderboards.remembering import warm_boards
 from roadboard_server.settings import ENV_PREFIX
 from roadboard_server.site import Site
 from roadboard_server.sweeper import repeating, sweep, tidy
 from roadboard_web.app import create_app
+from roadboard_worker.extras import has_models_extra
 
 _SHUTDOWN_SECONDS = 10
 _WARMING_SECONDS = 1
@@ -57,20 +61,31 @@ def run_site(site: Site, listener: socket.socket, with_worker: bool) -> None:
         repeating(site, sweep),
         repeating(site, tidy),
         repeating(site, warm_boards, _WARMING_SECONDS),
-        _supervised_worker(site) if with_worker else nullcontext(),
+        _supervised_worker(site, CPU_QUEUES) if with_worker else nullcontext(),
+        # Its own, so that no submission waits for hours behind a model.
+        _supervised_worker(site, [GPU_QUEUE], when_needed=True)
+        if with_worker and has_models_extra()
+        else nullcontext(),
     ):
         uvicorn.Server(config).run([listener])
 
 
 @contextmanager
-def _supervised_worker(site: Site) -> Iterator[None]:
+def _supervised_worker(site: Site, queues: Sequence[str], when_needed: bool = False) -> Iterator[None]:
     """Keeps a worker process running. It ends when its standard input does, so it never outlives us."""
     stop = threading.Event()
     command = [sys.executable, "-P", "-m", "roadboard_cli", "worker", "--supervised"]
-    command += ["--log-level", str(logging.getLogger().level)]
+    command += ["--log-level", str(logging.getLogger().level), *(f"--queue={queue}" for queue in queues)]
     environment = {**os.environ, f"{ENV_PREFIX}DATA_DIR": str(site.settings.data_dir)}
 
+    def is_needed() -> bool:
+        with suppress(OperationalError), site.db.read() as session:
+            return not waiting_by_queue(session).keys().isdisjoint(queues)
+        return False
+
     def supervise() -> None:
+        while when_needed and not is_needed() and not stop.wait(1):
+            pass
         while not stop.is_set():
             with subprocess.Popen(
                 command, stdin=subprocess.PIPE, env=environment, start_new_session=True

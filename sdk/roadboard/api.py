@@ -10,9 +10,10 @@ from roadboard.errors import InvalidLabels, RoadboardError
 from roadboard.findings import Gallery
 from roadboard.frame_lists import FrameList
 from roadboard.frames import FrameKey, FrameSelection
+from roadboard.images import forget_images, record_images
 from roadboard.intake import Options, Receipt
 from roadboard.result import Result, Scores
-from roadboard.threads import Progress, default_jobs, no_progress
+from roadboard.threads import Progress, default_jobs, no_progress, stage
 from roadboard.track import ImportRequest
 from roadboard.tracks import IMPORT_FORMATS, track_named
 from roadboard.truth import Truth
@@ -26,11 +27,15 @@ def import_labels(
     out: StrPath,
     *,
     frames: StrPath | None = None,
+    images: StrPath | Iterable[StrPath] = (),
     settings: Mapping[str, float] | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Truth:
-    """Prepares a data set's labels for scoring, in the folder `out`. Raises InvalidLabels."""
+    """Prepares a data set's labels for scoring, in the folder `out`. Raises InvalidLabels.
+
+    With `images`, it also copies each labelled frame's camera image there, for the reference models.
+    """
     if format not in IMPORT_FORMATS:
         raise InvalidLabels(
             f'There is no import format "{format}". Choose from: {", ".join(IMPORT_FORMATS)}.'
@@ -39,12 +44,25 @@ def import_labels(
     for name in settings or ():
         if name not in track.setting_names:
             raise InvalidLabels(f'The format "{format}" has no {name} setting.')
-    paths = [existing(source) for source in ([sources] if isinstance(sources, str | PathLike) else sources)]
+    paths, image_paths = _all_existing(sources), _all_existing(images)
     selection = FrameSelection() if frames is None else FrameSelection.read(existing(frames))
+    jobs, label_share = jobs or default_jobs(), 0.3 if image_paths else 1
     request = ImportRequest(
-        format, paths, Path(out), selection, jobs or default_jobs(), progress, settings or {}
+        format,
+        paths,
+        Path(out),
+        selection,
+        jobs,
+        stage(progress, 0, label_share),
+        settings or {},
+        image_paths,
     )
-    return track.import_labels(request)
+    truth = track.import_labels(request)
+    forget_images(truth.path)
+    if image_paths:
+        found = track.find_images(request, {frame.key for frame in truth.frames})
+        record_images(truth.path, track.name, truth.frames, found, jobs, stage(progress, label_share, 1))
+    return truth
 
 
 def open_truth(truth: Truth | StrPath) -> Truth:
@@ -125,6 +143,10 @@ def combine(result: Result, multiplicities: Sequence[int]) -> Scores:
     if len(multiplicities) != len(result.sequences) or min(multiplicities) < 0:
         raise ValueError(f"Give a count of 0 or more for each of the {len(result.sequences)} sequences.")
     return track_named(result.track).combine(result.statistics, multiplicities)
+
+
+def _all_existing(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [existing(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
 
 
 def existing(path: StrPath) -> Path:

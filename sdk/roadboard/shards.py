@@ -161,7 +161,7 @@ class ShardWriter:
         self._file = self._partial.open("wb")
         self._file.write(header)
 
-    def _write_frame(self, frame: Message) -> None:
+    def write_frame(self, frame: Message) -> None:
         # Protobuf merges a message field that repeats, so a list per frame reads as one long list.
         frame_list = wire.length_delimited(_FRAME_IN_LIST, frame.SerializeToString())
         self._file.write(wire.length_delimited(self._frame_list_field, frame_list))

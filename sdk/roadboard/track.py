@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from roadboard.frames import Frame, FrameSelection
+from roadboard.frames import Frame, FrameKey, FrameSelection
 from roadboard.threads import Progress
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from roadboard.findings import Curve, Gallery, Table
+    from roadboard.images import FoundImage
     from roadboard.intake import Options, Receipt
     from roadboard.result import Result, Scores, Statistics
     from roadboard.truth import Truth
@@ -41,6 +42,7 @@ class ImportRequest:
     progress: Progress
     settings: Mapping[str, float]
     """Only those that the organizer gave, and only names from the track's `setting_names`."""
+    images: Sequence[Path]
 
 
 class Track(Protocol):
@@ -71,6 +73,9 @@ class Track(Protocol):
         """A truth's settings in words. They are public."""
 
     def import_labels(self, request: ImportRequest) -> Truth: ...
+
+    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+        """It may give others too."""
 
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         """Raises InvalidSubmission exactly when `score` would, without the labels."""

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from roadboard.archives import Archive, BrokenArchive
 from roadboard.errors import InvalidLabels
+from roadboard.images import IMAGE_FILES, IMAGE_INDEX
 from roadboard.limits import ARCHIVE_BASE_MEMBERS, IMAGE_PIXELS, MIB
 from roadboard.problems import Problems
 from roadboard.truth import MANIFEST, RECORDS, Truth
@@ -16,7 +17,7 @@ _LARGEST_RECORD = 16 * IMAGE_PIXELS
 
 
 def tar_of_truth(truth: Truth, folder_name: str) -> tuple[int, Iterator[bytes]]:
-    """Its size and its bytes."""
+    """Its size and its bytes. Images are left out."""
     entries = []
     for name in (MANIFEST, RECORDS):
         header = tarfile.TarInfo(f"{folder_name}/{name}")
@@ -44,7 +45,7 @@ def unpack_truth(source: Path, out: Path, size_limit: int) -> Truth:
     try:
         for member in Archive(source, ARCHIVE_BASE_MEMBERS, size_limit, Problems()).members():
             name = PurePosixPath(member.name).name
-            if name not in (MANIFEST, RECORDS):
+            if name not in (MANIFEST, RECORDS, IMAGE_INDEX, IMAGE_FILES):
                 continue
             if (out / name).exists():
                 raise InvalidLabels(
@@ -59,7 +60,8 @@ def unpack_truth(source: Path, out: Path, size_limit: int) -> Truth:
             "This is no archive of a prepared truth. Run `roadboard import` on the labels, and zip the "
             f"folder that it writes, with {MANIFEST} and {RECORDS}."
         )
-    if (out / MANIFEST).stat().st_size <= _LARGEST_MANIFEST and _is_sound(truth := Truth(out)):
+    are_small = all(index.stat().st_size <= _LARGEST_MANIFEST for index in out.glob("*.json"))
+    if are_small and _is_sound(truth := Truth(out)):
         return truth
     raise InvalidLabels("The prepared truth in the archive is damaged. Import it again.")
 

@@ -60,10 +60,14 @@ class Settings(BaseSettings):
     job_memory_limit: ByteSize = ByteSize(4 * GIB)
     scoring_threads: PositiveInt | None = None
 
-    @field_validator("data_dir")
+    weights_dir: Path | None = None
+    model_time_limit_seconds: PositiveFloat = 72 * 3600
+    model_memory_limit: ByteSize = ByteSize(64 * GIB)
+
+    @field_validator("data_dir", "weights_dir")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
 
     @field_validator("database_url", "broker_url", "smtp_url")
     @classmethod
@@ -104,5 +108,8 @@ def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        lines = [f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()]
+        lines = [
+            f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        ]
         raise RoadboardError("\n".join(lines)) from None

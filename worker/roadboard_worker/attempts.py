@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
-from types import ModuleType
 from typing import Any
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
@@ -17,6 +16,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import JobKind
+from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.storage.blobs import StoreUnreachable
 from roadboard_server.submissions import outcomes
@@ -24,11 +24,12 @@ from roadboard_worker.child import OUTCOME, REQUEST
 from roadboard_worker.children import ChildAbandoned, ChildFailed, run_child
 from roadboard_worker.drawing import draw
 from roadboard_worker.folders import job_folder
+from roadboard_worker.predicting import predict
 from roadboard_worker.scoring import score
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
-_WORK = {JobKind.SCORE: score, JobKind.DRAW: draw}
+_WORK = {JobKind.SCORE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class _Heartbeat(threading.Thread):
 
     def run(self) -> None:
         settings = self._site.settings
-        give_up_at = time.monotonic() + settings.job_time_limit_seconds + _TRANSFER_SECONDS
+        give_up_at = time.monotonic() + _limits(settings, self._claim)[0] + _TRANSFER_SECONDS
         while not self.has_ended.wait(self.seconds):
             try:
                 with self._site.db.write() as session:
@@ -69,10 +70,11 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
         heartbeat.progress = progress
         return not (stopping.is_set() or heartbeat.has_ended.is_set())
 
-    def in_child(module: ModuleType, request: Mapping[str, object]) -> Any:
-        limits = {"threads": settings.scoring_threads, "memory_limit": settings.job_memory_limit}
+    def in_child(module: str, request: Mapping[str, object]) -> Any:
+        seconds, memory = _limits(settings, claim)
+        limits = {"threads": settings.scoring_threads, "memory_limit": memory}
         (folder / REQUEST).write_text(json.dumps({**request, **limits}), "utf-8")
-        run_child(module.__name__, folder, settings.job_time_limit_seconds, heartbeat.seconds, may_go_on)
+        run_child(module, folder, seconds, heartbeat.seconds, may_go_on)
         return json.loads((folder / OUTCOME).read_bytes())
 
     heartbeat.start()
@@ -92,6 +94,13 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
                 record(site, session, job, reason, settings.retry_seconds)
     finally:
         heartbeat.has_ended.set()
+
+
+def _limits(settings: Settings, claim: Claim) -> tuple[float, int]:
+    """Seconds and bytes."""
+    if claim.kind is JobKind.PREDICT:
+        return settings.model_time_limit_seconds, settings.model_memory_limit
+    return settings.job_time_limit_seconds, settings.job_memory_limit
 
 
 def _has_store(site: Site) -> bool:

@@ -8,15 +8,14 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import IO, Any
 
 from roadboard_server.settings import ENV_PREFIX
 
 _LOG_TAIL_BYTES = 4000
 
-InChild = Callable[[ModuleType, Mapping[str, object]], Any]
-"""Runs a module on a request, and gives its outcome."""
+InChild = Callable[[str, Mapping[str, object]], Any]
+"""Runs the module of that name on a request, and gives its outcome."""
 
 
 class ChildFailed(Exception):

@@ -22,5 +22,5 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
             "submission": str(file),
             "details": details,
         }
-        exhibits = in_child(drawing_child, request)
+        exhibits = in_child(drawing_child.__name__, request)
     return galleries.record_gallery(site, claim, exhibits, folder / drawing_child.PICTURES)

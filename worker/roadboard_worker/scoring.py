@@ -37,7 +37,7 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         "metric_revision": evaluation.metric_revision,
     }
     with site.blobs.fetched(submission.blob_key, folder) as file:
-        outcome = in_child(scoring_child, {**request, "submission": str(file)})
+        outcome = in_child(scoring_child.__name__, {**request, "submission": str(file)})
         if "result" not in outcome:
             _require_intact(file, submission.sha256)
     if "result" in outcome:

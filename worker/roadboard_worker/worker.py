@@ -15,11 +15,12 @@ from sqlalchemy.exc import OperationalError
 from roadboard_server.broker import WAKE_TASK, broker_queue, create_celery
 from roadboard_server.challenges.ranking import require_known
 from roadboard_server.jobs import leases, presence
-from roadboard_server.jobs.models import CPU_QUEUES, QUEUES
+from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE, QUEUES
 from roadboard_server.site import Site
 from roadboard_server.storage.blobs import StoreUnreachable
 from roadboard_server.sweeper import repeating, sweep
 from roadboard_worker.attempts import attempt
+from roadboard_worker.extras import require_models_extra
 
 ALIVE_FILE = "worker.alive"
 """In the data folder. A worker touches it while it reaches the database, for health checks."""
@@ -47,6 +48,8 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
     """Takes one job at a time until SIGTERM or Ctrl-C, then hands the running one back."""
     queues = names or CPU_QUEUES
     require_known("--queue", queues, QUEUES)
+    if GPU_QUEUE in queues:
+        require_models_extra("The gpu queue")
     app = create_celery(site.settings)
     stopping = threading.Event()
 

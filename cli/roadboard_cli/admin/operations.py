@@ -92,10 +92,34 @@ def jobs(
             job.id,
             job.kind,
             job.state,
-            job.submission_id,
+            job.submission_id or "",
             (job.last_failure or "").rstrip().rpartition("\n")[2],
         )
         for job in work.jobs
+    )
+
+
+@app.command()
+def baselines(
+    slug: Slug,
+    remove: Annotated[
+        list[int] | None,
+        Option(metavar="ID", min=1, max=2**31 - 1, help="Stop it, or take it off the board."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a challenge's runs of reference models."""
+    with desk_for(slug, changes=bool(remove)) as desk:
+        from roadboard_server.organizing import baselines
+
+        for run_id in remove or ():
+            baselines.remove(desk, run_id)
+        found = baselines.baselines_of(desk)
+    if as_json:
+        return print_json(found)
+    return print_rows(
+        (run.id, run.split, run.method, run.state, (run.error or "").rstrip().rpartition("\n")[2])
+        for run in found.runs
     )
 
 

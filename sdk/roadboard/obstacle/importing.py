@@ -1,7 +1,5 @@
 """Turns a road-obstacle data set's folders into a prepared truth."""
 
-import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from roadboard.archives import is_litter
 from roadboard.errors import InvalidLabels, Problem
-from roadboard.folders import entries_under
 from roadboard.frames import Frame
 from roadboard.obstacle.curation import Curated, curate
+from roadboard.obstacle.dataset_files import frame_files
 from roadboard.obstacle.layouts import LAYOUTS, Layout
 from roadboard.png import Png
 from roadboard.problems import Problems
@@ -67,24 +64,15 @@ def _settings(given: Mapping[str, float]) -> dict[str, Any]:
 
 def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> dict[str, dict[str, Path]]:
     """By sequence and frame."""
-    pattern = re.compile(rf"/{layout.pattern}$")
     sequences: defaultdict[str, dict[str, Path]] = defaultdict(dict)
     folders: dict[str, Path] = {}
-    for source in request.sources:
-        # The whole path counts, so that a source may be any folder of the data set.
-        for path in entries_under(Path(os.path.abspath(source))):  # noqa: PTH100  Links keep their names.
-            match = pattern.search(path.as_posix())
-            if not match or is_litter(path.as_posix()):
-                continue
-            sequence = "_".join(
-                part for name, part in match.groupdict().items() if name.startswith("sequence")
-            )
-            if not request.selection.wants([sequence], match["frame"]):
-                continue
-            if folders.setdefault(sequence, path.parent) != path.parent:
-                problems.add("Labels of a sequence that another folder has too", str(path), sequence)
-            elif sequences[sequence].setdefault(match["frame"], path) != path:
-                problems.add("Frames that are labelled twice", str(path))
+    for (sequence, frame), path in frame_files(request.sources, layout.pattern):
+        if not request.selection.wants([sequence], frame):
+            continue
+        if folders.setdefault(sequence, path.parent) != path.parent:
+            problems.add("Labels of a sequence that another folder has too", str(path), sequence)
+        elif sequences[sequence].setdefault(frame, path) != path:
+            problems.add("Frames that are labelled twice", str(path))
     request.selection.report_unmatched(problems)
     return sequences
 

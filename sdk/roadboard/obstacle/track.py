@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roadboard.frames import Frame
+from roadboard.frames import Frame, FrameKey
 from roadboard.obstacle.catalogue import COUNT_LABELS, METRICS
 from roadboard.obstacle.layouts import LAYOUTS
 from roadboard.track import ImportRequest, Metric
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from roadboard.findings import Curve, Gallery, Table
+    from roadboard.images import FoundImage
     from roadboard.intake import Options, Receipt
     from roadboard.result import Result, Scores, Statistics
     from roadboard.truth import Truth
@@ -55,6 +56,11 @@ class ObstacleTrack:
         from roadboard.obstacle.importing import import_obstacles
 
         return import_obstacles(request, self.name)
+
+    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+        from roadboard.obstacle.dataset_files import find_images
+
+        return find_images(request, wanted)
 
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         from roadboard.obstacle.checking import check_predictions

@@ -60,4 +60,4 @@ class ObstacleWriter(ShardWriter):
                 scores = score_map._replace(values=score_map.values[rows]).scores().astype(np.float64)
                 codes[rows] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
             score_map = ScoreMap(codes, low, high)
-        self._write_frame(encode_frame(*key, score_map))
+        self.write_frame(encode_frame(*key, score_map))

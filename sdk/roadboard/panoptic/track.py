@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from roadboard.frames import Frame
+from roadboard.frames import Frame, FrameKey
 from roadboard.track import ImportRequest, Metric
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from roadboard.findings import Curve, Gallery, Table
+    from roadboard.images import FoundImage
     from roadboard.intake import Options, Receipt
     from roadboard.result import Result, Scores, Statistics
     from roadboard.truth import Truth
@@ -57,6 +58,11 @@ class PanopticTrack:
         from roadboard.panoptic.importing import import_waymo
 
         return import_waymo(request, self.name)
+
+    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+        from roadboard.panoptic.waymo_images import find_images
+
+        return find_images(request.images, wanted)
 
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         from roadboard.panoptic.checking import check_predictions

@@ -39,7 +39,7 @@ class PanopticWriter(ShardWriter):
             label.instance_id_to_global_id_mapping.add(
                 local_instance_id=local_id, global_instance_id=global_id
             )
-        self._write_frame(
+        self.write_frame(
             CameraSegmentationFrame(
                 camera_segmentation_label=label,
                 context_name=context,

@@ -21,6 +21,7 @@ from roadboard.archives import is_litter
 from roadboard.errors import RoadboardError, SiteError
 from roadboard.folders import entries_under
 from roadboard.frame_lists import FrameList
+from roadboard.images import forget_images
 from roadboard.intake import Receipt
 from roadboard.remote import resuming
 from roadboard.remote.connection import Connection
@@ -207,6 +208,7 @@ class Client:
                 raise self._connection.unreachable(error) from None
             unpack_truth(archive, Path(scratch), sys.maxsize).verify()
             out.mkdir(exist_ok=True)
+            forget_images(out)
             for name in (RECORDS, MANIFEST):
                 Path(scratch, name).replace(out / name)
         return Truth(out)

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from roadboard.v1 import panoptic_pb2 as roadboard_dot_v1_dot_panoptic__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eroadboard/v1/waymo_frame.proto\x12\x0croadboard.v1\x1a\x1broadboard/v1/panoptic.proto\"\x8e\x02\n\x05\x46rame\x12,\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1b.roadboard.v1.Frame.Context\x12\x18\n\x10timestamp_micros\x18\x02 \x01(\x03\x12)\n\x06images\x18\x04 \x03(\x0b\x32\x19.roadboard.v1.Frame.Image\x1a\x17\n\x07\x43ontext\x12\x0c\n\x04name\x18\x01 \x01(\t\x1ay\n\x05Image\x12&\n\x04name\x18\x01 \x01(\x0e\x32\x18.roadboard.v1.CameraName\x12H\n\x19\x63\x61mera_segmentation_label\x18\n \x01(\x0b\x32%.roadboard.v1.CameraSegmentationLabel')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eroadboard/v1/waymo_frame.proto\x12\x0croadboard.v1\x1a\x1broadboard/v1/panoptic.proto\"\xf8\x03\n\x05\x46rame\x12,\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1b.roadboard.v1.Frame.Context\x12\x18\n\x10timestamp_micros\x18\x02 \x01(\x03\x12)\n\x06images\x18\x04 \x03(\x0b\x32\x19.roadboard.v1.Frame.Image\x1a\x1e\n\tTransform\x12\x11\n\ttransform\x18\x01 \x03(\x01\x1az\n\x0b\x43\x61libration\x12&\n\x04name\x18\x01 \x01(\x0e\x32\x18.roadboard.v1.CameraName\x12\x11\n\tintrinsic\x18\x02 \x03(\x01\x12\x30\n\textrinsic\x18\x03 \x01(\x0b\x32\x1d.roadboard.v1.Frame.Transform\x1aU\n\x07\x43ontext\x12\x0c\n\x04name\x18\x01 \x01(\t\x12<\n\x13\x63\x61mera_calibrations\x18\x02 \x03(\x0b\x32\x1f.roadboard.v1.Frame.Calibration\x1a\x88\x01\n\x05Image\x12&\n\x04name\x18\x01 \x01(\x0e\x32\x18.roadboard.v1.CameraName\x12\r\n\x05image\x18\x02 \x01(\x0c\x12H\n\x19\x63\x61mera_segmentation_label\x18\n \x01(\x0b\x32%.roadboard.v1.CameraSegmentationLabel')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,9 +23,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'roadboard.v1.waymo_frame_pb
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_FRAME']._serialized_start=78
-  _globals['_FRAME']._serialized_end=348
-  _globals['_FRAME_CONTEXT']._serialized_start=202
-  _globals['_FRAME_CONTEXT']._serialized_end=225
-  _globals['_FRAME_IMAGE']._serialized_start=227
-  _globals['_FRAME_IMAGE']._serialized_end=348
+  _globals['_FRAME']._serialized_end=582
+  _globals['_FRAME_TRANSFORM']._serialized_start=202
+  _globals['_FRAME_TRANSFORM']._serialized_end=232
+  _globals['_FRAME_CALIBRATION']._serialized_start=234
+  _globals['_FRAME_CALIBRATION']._serialized_end=356
+  _globals['_FRAME_CONTEXT']._serialized_start=358
+  _globals['_FRAME_CONTEXT']._serialized_end=443
+  _globals['_FRAME_IMAGE']._serialized_start=446
+  _globals['_FRAME_IMAGE']._serialized_end=582
 # @@protoc_insertion_point(module_scope)

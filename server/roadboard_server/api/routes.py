@@ -13,7 +13,7 @@ from roadboard_server.api import (
     tus,
     uploads,
 )
-from roadboard_server.api.organizing import finishing, jobs, moderation, people, setup
+from roadboard_server.api.organizing import baselines, finishing, jobs, moderation, people, setup
 
 PREFIX = "/api/v1"
 
@@ -30,6 +30,7 @@ for subject in (
     people,
     moderation,
     finishing,
+    baselines,
     jobs,
 ):
     router.include_router(subject.router, prefix=PREFIX)

@@ -103,6 +103,8 @@ class Split(Base):
     """The settings that the challenge file last gave; None if the split has never been in it."""
     file_truth_hash: Mapped[str | None]
     truth_id: Mapped[int] = mapped_column(ForeignKey(TruthVersion.id))
+    images_hash: Mapped[str | None]
+    """Of the camera images, which stay when a truth comes without any."""
     metric_revision: Mapped[int]
     next_truth_id: Mapped[int | None] = mapped_column(ForeignKey(TruthVersion.id))
     next_metric_revision: Mapped[int | None]

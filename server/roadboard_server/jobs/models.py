@@ -17,6 +17,7 @@ QUEUES = (*CPU_QUEUES, GPU_QUEUE)
 class JobKind(enum.StrEnum):
     SCORE = "score"
     DRAW = "draw"
+    PREDICT = "predict"
 
 
 class JobState(enum.StrEnum):

@@ -38,6 +38,7 @@ class SplitScore:
 class CombinedEntry:
     rank: int | None = None
     team: str | None
+    baseline: bool
     method: str
     metrics: Scores
     """Each is the weighted mean over the splits."""
@@ -154,6 +155,11 @@ def _join(
         split: SplitScore(line.entry.submission_id, line.entry.metrics[name]) for split, line in parts.items()
     }
     entry = CombinedEntry(
-        team=first.team, method=first.method, metrics=means, interval=interval, splits=scores
+        baseline=first.baseline is not None,
+        team=first.team,
+        method=first.method,
+        metrics=means,
+        interval=interval,
+        splits=scores,
     )
     return entry, draws if interval else None

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from roadboard import bootstrap
 from roadboard.bootstrap import Draws, Interval
+from roadboard.catalogue import Provenance
 from roadboard.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
@@ -28,7 +29,7 @@ class BoardEntry:
     rank: int | None = None
     """Ties share one; null where the ranking metric is."""
     team: str | None
-    """Null for an anonymous entry."""
+    """Null for an anonymous entry or a baseline."""
     method: str
     submission_id: str
     submitted_at: datetime
@@ -43,6 +44,8 @@ class BoardEntry:
     """The entries that its team has shown under its name on this split. Null for an anonymous entry."""
     about: About | None
     """Null for an anonymous entry."""
+    baseline: Provenance | None
+    """Set for a reference model that the organizers ran."""
     unranked_for: str | None
     award: str | None = None
     is_own: bool = False
@@ -65,7 +68,9 @@ class Line:
         """What a search looks through."""
         about = self.entry.about
         people = [*about.authors, about.affiliation] if about else []
-        return folded_name(" ".join([self.entry.method, self.entry.team or "", *people]))
+        return folded_name(
+            " ".join([self.entry.method, self.entry.team or "baseline" * bool(self.entry.baseline), *people])
+        )
 
     def less_what_is_hidden(self, present: "Line") -> "Line":
         """An old line, with no more about its team than the present one tells."""
@@ -88,7 +93,7 @@ def load_lines(
     """In one query, however many."""
     columns = (
         *(Listing.id, Listing.method, Listing.team_name, Listing.about),
-        *(Listing.submission_id, Submission.team_id, Submission.submitted_at),
+        *(Listing.submission_id, Submission.team_id, Submission.submitted_at, Submission.baseline),
         *(Evaluation.metrics, Evaluation.intervals, Evaluation.truth_id, Evaluation.sequence_count),
     )
     are_wanted = (
@@ -117,6 +122,7 @@ def load_lines(
             interval=intervals.get(name),
             intervals=intervals,
             about=About(**row.about) if row.about else None,
+            baseline=Provenance.from_json(row.baseline),
             unranked_for=None if row.metrics else UNRANKED,
         )
         lines[row.id] = Line(

@@ -28,6 +28,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             *(getattr(entry.about, name, None) for name in _SELF_REPORTED),
             *(entry.about and getattr(entry.about, name) for name in DECLARATIONS),
             entry.award,
+            entry.baseline and entry.baseline.model,
         ]
         for entry in entries
     )
@@ -44,6 +45,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             *_SELF_REPORTED,
             *DECLARATIONS,
             "award",
+            "baseline",
         ],
         rows,
     )
@@ -59,11 +61,12 @@ def combined_csv(board: CombinedBoard) -> str:
             *map(entry.metrics.get, names),
             *(s.score for s in entry.splits.values()),
             *(entry.interval or (None, None)),
+            entry.baseline,
         ]
         for entry in board.entries
     )
     by_split = [f"{split}.{board.ranking_metric}" for split in board.split_weights]
-    return csv_text(["rank", "team", "method", *names, *by_split, "low", "high"], rows)
+    return csv_text(["rank", "team", "method", *names, *by_split, "low", "high", "baseline"], rows)
 
 
 def csv_text(heading: list[str], rows: Iterable[Iterable[object]]) -> str:

@@ -26,7 +26,12 @@ def latex_table(
     has_intervals = any(entry.interval for entry in entries)
     heading = ["Rank", "Method", "Team"]
     rows = [
-        [str(entry.rank or "--"), _text(entry.method), _text(entry.team or "anonymous")] for entry in entries
+        [
+            str(entry.rank or "--"),
+            _text(entry.method),
+            _text(entry.team or ("baseline" if entry.baseline else "anonymous")),
+        ]
+        for entry in entries
     ]
     for metric in shown:
         heading.append(

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.bootstrap import Interval
+from roadboard.catalogue import Provenance
 from roadboard.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
@@ -72,6 +73,8 @@ class Summary:
     unranked_for: str | None
     """Why a scored entry has no metrics after a rescoring."""
     about: About | None
+    baseline: Provenance | None
+    """Set for a reference model that the organizers ran."""
     state: State = State.SCORED
     progress: float = 1.0
     error: str | None = None
@@ -123,6 +126,7 @@ def report_from(session: Session, sight: Sight, viewer: User | None) -> Report:
         metrics=evaluation.metrics,
         unranked_for=UNRANKED if evaluation.metrics is None else None,
         about=About(**listing.about) if listing.about else None,
+        baseline=Provenance.from_json(submission.baseline),
         is_final_entry=session.get(FinalEntry, submission.id) is not None,
         **_figures(session, sight),
     )
@@ -156,6 +160,7 @@ def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> S
         metrics=evaluation.metrics,
         unranked_for=evaluation.unfit_for,
         about=about_of(submission),
+        baseline=Provenance.from_json(submission.baseline),
         state=state,
         # Where our scorer broke down could say something about the labels.
         progress={State.SCORED: 1.0, State.RUNNING: job.progress}.get(state, 0.0),

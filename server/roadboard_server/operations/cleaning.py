@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.truth import MANIFEST, RECORDS
+from roadboard_server.challenges.images import image_keys
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.database import serialise
@@ -23,7 +24,8 @@ YOUNGEST_ORPHAN = timedelta(days=1)
 """A blob is written before the row that points at it."""
 
 _OUR_KEYS = re.compile(
-    r"submissions/[0-9a-f]{20}|statistics/\d+-\d+\.npz|pictures/\d+-\d+\.zip|truth/[0-9a-f]{64}/(truth\.json|labels\.bin)"
+    r"submissions/[0-9a-f]{20}|statistics/\d+-\d+\.npz|pictures/\d+-\d+\.zip"
+    r"|truth/[0-9a-f]{64}/(truth\.json|labels\.bin)|images/[0-9a-f]{64}/images\.(json|bin)"
 )
 _FILES_PER_ROUND = 100
 
@@ -33,6 +35,9 @@ _log = logging.getLogger(__name__)
 def referenced_keys(session: Session) -> set[str]:
     columns = (Submission.blob_key, Evaluation.statistics_key, StoredGallery.blob_key)
     keys = {key for column in columns for key in session.scalars(sa.select(column)) if key}
+    keys |= {
+        key for hash_ in session.scalars(sa.select(Split.images_hash)) if hash_ for key in image_keys(hash_)
+    }
     versions = session.scalars(sa.select(TruthVersion))
     return keys | {f"{version.blob_folder}/{name}" for version in versions for name in (MANIFEST, RECORDS)}
 
@@ -54,13 +59,15 @@ def clean_up(site: Site, is_dry_run: bool) -> Iterator[Blob]:
 
 
 def _delete(site: Site, key: str) -> bool:
-    if not key.startswith("truth/"):
+    kind, name, *_ = key.split("/")
+    column = {"truth": TruthVersion.hash, "images": Split.images_hash}.get(kind)
+    if column is None:
         site.blobs.remove(key)
         return True
-    # An old truth can be taken up again at any time.
+    # An old truth, or its images, can be taken up again at any time.
     with site.db.write(is_slow=True) as session:
         serialise(session, "truths")
-        if session.scalar(sa.select(TruthVersion.id).where(TruthVersion.hash == key.split("/")[1])):
+        if session.scalar(sa.select(column).where(column == name)):
             return False
         site.blobs.remove(key)
         return True

@@ -21,6 +21,7 @@ from roadboard_server.challenges.config import (
     given_values,
     read_config,
 )
+from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizers_of
 from roadboard_server.challenges.queries import find_challenge, get_challenge, lock_challenge
@@ -49,6 +50,7 @@ def apply_challenge(
     }
     for truth in truths.values():
         store_truth(site.blobs, truth)
+    images = {name: store_images(site.blobs, truth) for name, truth in truths.items()}
 
     with site.db.write(is_slow=True) as session:
         lock_challenge(session, config.slug)
@@ -63,6 +65,8 @@ def apply_challenge(
             desk = editing.create_challenge(site, session, Machine.HOST, config.slug, settings)
         desk.challenge.file_keys = list(given)
         notes = _apply_splits(desk, config, truths, may_rescore)
+        for name, images_hash in images.items():
+            editing.give_images(desk, desk.split(name), images_hash)
         editing.require_consistent(desk)
         if config.organizers:
             people.set_organizers(desk, config.organizers)

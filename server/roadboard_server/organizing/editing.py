@@ -20,10 +20,13 @@ from roadboard_server.challenges.config import (
     SplitSettings,
     updated,
 )
+from roadboard_server.challenges.images import are_stored
 from roadboard_server.challenges.models import Challenge, Organizer, RulesText, Split
 from roadboard_server.challenges.queries import find_challenge, lock_challenge
 from roadboard_server.challenges.ranking import Ranking, require_known
 from roadboard_server.challenges.truths import require_no_leak, truth_version
+from roadboard_server.database import serialise
+from roadboard_server.organizing.baselines import forget_runs
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.refusals import Conflict, Forbidden, Invalid
 from roadboard_server.site import Site
@@ -150,6 +153,16 @@ def replace_truth(desk: Desk, split: Split, truth: Truth, may_rescore: bool) -> 
     )
 
 
+def give_images(desk: Desk, split: Split, images_hash: str | None) -> None:
+    """They must be in the blob store. None leaves the split those that it has."""
+    if images_hash and images_hash != split.images_hash:
+        serialise(desk.session, "truths")
+        if not are_stored(desk.site.blobs, images_hash):
+            raise Conflict("A clean-up has just removed an old copy of these images. Send them again.")
+        split.images_hash = images_hash
+        desk.record("gave a split images", f"{split.name}: {images_hash}")
+
+
 def delete_split(desk: Desk, split: Split) -> None:
     if has_submissions(desk, split, sa.true()):
         raise Conflict("This split has submissions, so it stays. Close it instead.")
@@ -157,6 +170,7 @@ def delete_split(desk: Desk, split: Split) -> None:
         raise Conflict(f'The split "{split.name}" is part of the combined board. Take it out of that first.')
     for upload in desk.session.scalars(sa.select(Upload).where(Upload.split_id == split.id)).all():
         resumable_uploads.remove(desk.site, desk.session, upload)
+    forget_runs(desk, split)
     desk.challenge.splits.remove(split)
     desk.session.flush()
     desk.record("deleted a split", split.name)

@@ -56,7 +56,9 @@ def obstacle_to_finalizing(desk: Desk, split: Split) -> str | None:
 
 def count_our_failures(desk: Desk, split: Split) -> int:
     ours = (Submission.split_id == split.id, Submission.error == OUR_FAULT, Submission.blob_key.is_not(None))
-    return desk.session.scalars(sa.select(sa.func.count()).where(*ours)).one()
+    return desk.session.scalars(
+        sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
+    ).one()
 
 
 def finalize(desk: Desk, split: Split, awards: Sequence[str], despite_failures: bool) -> None:

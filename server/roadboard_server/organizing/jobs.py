@@ -12,7 +12,14 @@ from roadboard_server.organizing.desk import Desk
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.refusals import Conflict, NotFound
 from roadboard_server.submissions.evaluations import queue_first_evaluation
-from roadboard_server.submissions.models import Charge, Evaluation, Outcome, StoredGallery, Submission
+from roadboard_server.submissions.models import (
+    BaselineRun,
+    Charge,
+    Evaluation,
+    Outcome,
+    StoredGallery,
+    Submission,
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,8 @@ class JobInfo:
     id: int
     kind: JobKind
     state: JobState
-    submission_id: str
+    submission_id: str | None
+    """Null while a reference model makes it."""
     created_at: datetime
     worker: str | None
     progress: float
@@ -61,7 +69,7 @@ def work_of(desk: Desk) -> Work:
                 job.id,
                 job.kind,
                 state,
-                of.submission_id,
+                of.submission_id if of else None,
                 job.created_at,
                 job.worker,
                 job.progress,
@@ -79,35 +87,46 @@ def retry(desk: Desk, job_id: int) -> None:
     if row is None:
         raise NotFound("This challenge has no such job.")
     job, evaluation = row
-    submission, split = evaluation.submission, evaluation.submission.split
     if job.state is not JobState.FAILED:
         raise Conflict("Only a job that has failed can be tried again.")
-    if submission.blob_key is None:
+    if evaluation and evaluation.submission.blob_key is None:
         raise Conflict("Its file is no longer kept.")
-    if submission.outcome is Outcome.FAILED:
-        if split.finalized_at:
-            raise Conflict("The ranking of its split is final.")
-        # A new evaluation, since the split may have another truth by now.
-        job.state, evaluation.is_current = JobState.CANCELLED, False
-        submission.outcome = submission.error = None
-        desk.session.execute(
-            sa.update(Charge).where(Charge.submission_id == submission.id).values(refunded_at=None)
-        )
-        queue_first_evaluation(desk.session, submission)
+    if evaluation and evaluation.submission.outcome is Outcome.FAILED:
+        _score_afresh(desk, evaluation)
     else:
+        if evaluation and job.kind is JobKind.SCORE:
+            evaluation.unfit_for = None
         leases.retry(job)
-    desk.record("retried a job", f"{job.kind} of {submission.id}")
+    desk.record("retried a job", f"{job.kind} of {evaluation.submission_id if evaluation else 'a baseline'}")
+
+
+def _score_afresh(desk: Desk, evaluation: Evaluation) -> None:
+    """With a new evaluation, since the split may have another truth by now."""
+    submission = evaluation.submission
+    if submission.split.finalized_at:
+        raise Conflict("The ranking of its split is final.")
+    evaluation.job.state, evaluation.is_current = JobState.CANCELLED, False
+    submission.outcome = submission.error = None
+    desk.session.execute(
+        sa.update(Charge).where(Charge.submission_id == submission.id).values(refunded_at=None)
+    )
+    queue_first_evaluation(desk.session, submission)
 
 
 def _jobs(desk: Desk) -> sa.Select[Job, Evaluation]:
+    """The evaluation is None for a reference model's job."""
     links = sa.union_all(
-        sa.select(Evaluation.job_id, Evaluation.id.label("evaluation_id")),
-        sa.select(StoredGallery.job_id, StoredGallery.evaluation_id),
+        sa.select(Evaluation.job_id, Evaluation.id.label("evaluation_id"), Submission.split_id).join(
+            Submission
+        ),
+        sa.select(StoredGallery.job_id, Evaluation.id, Submission.split_id)
+        .join(StoredGallery.evaluation)
+        .join(Submission),
+        sa.select(BaselineRun.job_id, sa.null(), BaselineRun.split_id),
     ).subquery()
     return (
         sa.select(Job, Evaluation)
         .join(links, links.c.job_id == Job.id)
-        .join(Evaluation, Evaluation.id == links.c.evaluation_id)
-        .join(Evaluation.submission)
-        .where(Submission.split_id.in_([split.id for split in desk.challenge.splits]))
+        .outerjoin(Evaluation, Evaluation.id == links.c.evaluation_id)
+        .where(links.c.split_id.in_([split.id for split in desk.challenge.splits]))
     )

@@ -9,6 +9,7 @@ from roadboard.tracks import track_named
 from roadboard.truth_archives import unpack_truth
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.config import SplitSettings
+from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.truths import store_truth
 from roadboard_server.jobs.models import SCORING_QUEUE
@@ -37,6 +38,7 @@ def set_truth(
             truth = unpack_truth(source, Path(folder), site.settings.max_upload_size)
             track_named(truth.track)
             store_truth(site.blobs, truth)
+            images_hash = store_images(site.blobs, truth)
         except RoadboardError as error:
             raise Invalid(str(error).replace(folder, "the upload")) from None
     with changing(site, actor, slug) as desk:
@@ -46,6 +48,7 @@ def set_truth(
             editing.replace_truth(desk, desk.split(name), truth, may_rescore=True)
         else:
             editing.add_split(desk, name, truth, SplitSettings(closed=True))
+        editing.give_images(desk, desk.split(name), images_hash)
         editing.require_consistent(desk)
     site.broker.wake(SCORING_QUEUE)
 

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges import audit
+from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.refusals import Conflict, Invalid
@@ -25,7 +26,7 @@ def lock_challenge_of(session: Session, submission_id: str) -> None:
     lock_challenge(session, session.scalar(slug) or "")
 
 
-def cancel(site: Site, session: Session, user: User, submission: Submission) -> None:
+def cancel(site: Site, session: Session, user: Actor, submission: Submission) -> None:
     cancel_jobs(session, Submission.id == submission.id, Submission.outcome.is_(None))
     session.refresh(submission)  # Its last attempt may have failed just now.
     if submission.outcome is Outcome.CANCELLED:
@@ -37,7 +38,7 @@ def cancel(site: Site, session: Session, user: User, submission: Submission) -> 
     _changed(session, user, submission, "cancelled a submission")
 
 
-def withdraw(session: Session, user: User, submission: Submission) -> None:
+def withdraw(session: Session, user: Actor, submission: Submission) -> None:
     """Takes a scored entry off the board. Its slot stays used."""
     if submission.outcome is not Outcome.SCORED:
         raise Conflict("Only a scored submission can be withdrawn. One that is waiting can be cancelled.")
@@ -80,7 +81,7 @@ def require_not_final(session: Session, submission: Submission) -> None:
         raise Conflict("This entry is in the final ranking, which never changes.")
 
 
-def _changed(session: Session, user: User, submission: Submission, action: str, detail: str = "") -> None:
+def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:
     refresh_candidates(session, submission.split, Submission.id == submission.id)
     publish(session, submission.split, Submission.id == submission.id)
     audit.record(session, user, submission.split.challenge, action, f"{submission.id}{detail}")

@@ -24,7 +24,8 @@ def evaluation_of(session: Session, job_id: int) -> Evaluation:
 
 
 def queue_first_evaluation(session: Session, submission: Submission) -> None:
-    [job] = new_jobs(session, JobKind.SCORE, SCORING_QUEUE, f"team {submission.team_id}")
+    owner = f"team {submission.team_id}" if submission.team_id else "baselines"
+    [job] = new_jobs(session, JobKind.SCORE, SCORING_QUEUE, owner)
     split = submission.split
     session.add(_evaluation(submission, job, split.truth_id, split.metric_revision, is_current=True))
     session.flush()

@@ -44,6 +44,8 @@ class Submission(Base):
     uses_extra_data: Mapped[bool | None]
     info: Mapped[dict[str, Any] | None]
     """The file's SubmissionInfo."""
+    baseline: Mapped[dict[str, Any] | None]
+    """The Provenance of a reference model's file."""
     blob_key: Mapped[str | None]
     """None once the file is deleted."""
     size: Mapped[int] = mapped_column(BigInteger)
@@ -122,6 +124,25 @@ class StoredGallery(Base):
 
     evaluation: Mapped[Evaluation] = relationship()
     job: Mapped[Job] = relationship()
+
+
+class BaselineRun(Base):
+    """A reference model on its way to a submission."""
+
+    __tablename__ = "baseline_runs"
+
+    job_id: Mapped[int] = mapped_column(ForeignKey(Job.id), primary_key=True)
+    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id), index=True)
+    settings: Mapped[dict[str, Any]]
+    """Its RunSettings."""
+    method: Mapped[str | None]
+    refusal: Mapped[str | None]
+    """Why the model would not run, such as for want of weights."""
+    submission_id: Mapped[str | None] = mapped_column(ForeignKey(Submission.id))
+
+    job: Mapped[Job] = relationship()
+    split: Mapped[Split] = relationship()
+    submission: Mapped[Submission | None] = relationship()
 
 
 class Listing(Base):

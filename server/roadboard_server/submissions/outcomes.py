@@ -83,7 +83,7 @@ def record_failure(site: Site, session: Session, job: Job, reason: str, wait_sec
     """One attempt went wrong on our side. After the last one the file stays, to find out why."""
     submission = _logged(session, job, "An attempt failed", reason)
     leases.count_failure(session, job, reason, site.settings.max_attempts, wait_seconds)
-    if job.state is JobState.FAILED and submission.outcome is None:
+    if job.state is JobState.FAILED and submission and submission.outcome is None:
         end_free_of_charge(session, submission, Outcome.FAILED, OUR_FAULT)
         notices.tell_of_failure(site.settings, session, submission)
 
@@ -96,10 +96,12 @@ def record_outage(site: Site, session: Session, job: Job, reason: str, wait_seco
     return leases.postpone(session, job, reason, wait_seconds)
 
 
-def _logged(session: Session, job: Job, news: str, reason: str) -> Submission:
-    is_scoring = job.kind is JobKind.SCORE
-    submission = (evaluation_of if is_scoring else galleries.evaluation_of)(session, job.id).submission
-    facts = {"submission_id": submission.id, "job_id": job.id, "attempt": job.attempt, "worker": job.worker}
+def _logged(session: Session, job: Job, news: str, reason: str) -> Submission | None:
+    """A reference model's job has no submission yet."""
+    find = {JobKind.SCORE: evaluation_of, JobKind.DRAW: galleries.evaluation_of}.get(job.kind)
+    submission = find(session, job.id).submission if find else None
+    facts = {"job_id": job.id, "attempt": job.attempt, "worker": job.worker}
+    facts |= {"submission_id": submission.id} if submission else {}
     _log.warning("%s: %s", news, reason, extra=facts)
     return submission
 

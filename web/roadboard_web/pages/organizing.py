@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from roadboard.catalogue import MODELS
 from roadboard_server.api.dependencies import CurrentSite, PageNumber
 from roadboard_server.api.organizing.moderation import OptionalId
 from roadboard_server.challenges.audit import events_of
@@ -9,7 +10,7 @@ from roadboard_server.challenges.organizers import challenges_of, organizers_of
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.leaderboards.remembering import final_standings
-from roadboard_server.organizing import finishing, jobs, overview, people
+from roadboard_server.organizing import baselines, finishing, jobs, overview, people
 from roadboard_server.organizing.desk import reading
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.submissions.rescoring import count_given_up, progress_of
@@ -86,6 +87,23 @@ def accounts(slug: str, page: Page, site: CurrentSite) -> Response:
             challenge=desk.challenge,
             organizers=organizers_of(desk.session, desk.challenge),
             waiting=people.waiting_accounts(desk),
+        )
+
+
+@router.get("/{slug}/baselines")
+def baseline_runs(slug: str, page: Page, site: CurrentSite) -> Response:
+    with reading(site, page.user, slug) as desk:
+        splits = {split.name: split for split in desk.challenge.splits}
+        models = [m for m in MODELS.values() if m.track in {split.track.name for split in splits.values()}]
+        return page.render(
+            "organizing/baselines.html",
+            challenge=desk.challenge,
+            baselines=baselines.baselines_of(desk),
+            unfinished=baselines.UNFINISHED,
+            splits=splits,
+            models=models,
+            split_choices=[(name, name) for name, split in splits.items() if split.images_hash],
+            model_choices=[(model.name, model.title) for model in models],
         )
 
 

@@ -1,0 +1,64 @@
+"""ViP-DeepLab on real Waymo data: its post-processing on ideal outputs, and overfitting one frame."""
+
+import argparse
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+import roadboard
+from roadboard.images import Images
+from roadboard.truth import Truth
+from roadboard_worker.models.devices import Device
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.running import write_predictions
+from roadboard_worker.models.training.plans import plan_for
+from roadboard_worker.models.training.recipes import recipe_for
+from roadboard_worker.models.vip.predicting import PanoramicPanoptic
+from tests.support.ideal_tracks import joined_and_merged, judge
+from tests.support.processes import COMMAND
+from tests.support.requirements import SHARED
+
+WAYMO = SHARED / "data/waymo"
+FRAME = WAYMO / "pvps_data_one_frame.tfrecord"
+
+
+def post_processing(frame: Truth, folder: Path) -> None:
+    clips = roadboard.import_labels("waymo", WAYMO.glob("*.parquet"), folder / "clips")
+    for name, truth, stitches in (("frame", frame, False), ("frame", frame, True), ("clips", clips, False)):
+        metrics, ids = judge(truth, stitches)
+        joined, repeated, merged = joined_and_merged(ids)
+        print(f"{name}, stitched: {stitches}: {metrics}; one id for {joined} of {repeated}; {merged} false merges")
+
+
+def overfit(frame: Truth, folder: Path, weights: Path, width: int, steps: int) -> None:
+    images, out, device = Images(frame.path), folder / "predictions", Device.named(None)
+    torch.manual_seed(0)
+    # The command refuses untrained weights, so this goes around it.
+    network = plan_for(recipe_for("vip-deeplab"), Surroundings(device)).network.to(device.place).eval()
+    write_predictions(PanoramicPanoptic(network, width, device), images, images.frames, out, roadboard.SubmissionInfo())
+    print("Before:", roadboard.score(frame, out).metrics, flush=True)
+    if not (weights / "model.safetensors").exists():
+        options = [f"--width={width}", f"--steps={steps}", "--batch-size=1", "--learning-rate=5e-4"]
+        subprocess.run([COMMAND, "models", "train", "vip-deeplab", FRAME, "--out", weights, *options], check=True)
+    subprocess.run([COMMAND, "models", "run", "vip-deeplab", frame.path, "--weights", weights, "--out", out], check=True)
+    print("After:", roadboard.score(frame, out).metrics)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weights", type=Path, help="Overfit too. It trains here unless this has weights.")
+    parser.add_argument("--width", type=int, default=480)
+    parser.add_argument("--steps", type=int, default=500)
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as name:
+        frame = roadboard.import_labels("waymo", FRAME, Path(name, "frame"), images=FRAME)
+        if arguments.weights:
+            overfit(frame, Path(name), arguments.weights, arguments.width, arguments.steps)
+        else:
+            post_processing(frame, Path(name))
+
+
+if __name__ == "__main__":
+    main()

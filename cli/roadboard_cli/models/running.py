@@ -1,0 +1,135 @@
+"""`roadboard models run`."""
+
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from roadboard import RoadboardError
+from roadboard.catalogue import RunSettings, model_named
+from roadboard_cli.admin.common import slug_and_name
+from roadboard_cli.models.options import DeviceOption, Seed
+from roadboard_cli.sites import configured_site
+from roadboard_worker.extras import require_models_extra
+
+_POLL_SECONDS = 0.5
+
+
+def run(
+    model: Annotated[str, Argument(metavar="MODEL", help="A name from `roadboard models list`.")],
+    split: Annotated[
+        str,
+        Argument(
+            metavar="SPLIT", help="A folder from `roadboard import --images`; with --queue, CHALLENGE/SPLIT."
+        ),
+    ],
+    out: Annotated[Path | None, Option(metavar="FILE", help="The submission to write.")] = None,
+    queue: Annotated[bool, Option("--queue", help="Run it on a worker, and list it as a baseline.")] = False,
+    wait: Annotated[bool, Option("--wait", help="With --queue: until it is scored.")] = False,
+    weights: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help="A folder, or OWNER/NAME[@REVISION] on the Hugging Face hub."),
+    ] = None,
+    classifier: Annotated[str | None, Option(metavar="SOURCE", help="ZS-SAM2's CLIP weights.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="On the board. By default the model's.")
+    ] = None,
+    width: Annotated[int | None, Option(metavar="PIXELS", help="Of the network's input.")] = None,
+    clip_length: Annotated[int | None, Option(metavar="N", help="Frames that are seen together.")] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", help="By default 4 images on CUDA, else 1.")
+    ] = None,
+    points: Annotated[
+        int | None, Option(metavar="N", help="ZS-SAM2's grid is N by N. By default 32.")
+    ] = None,
+    seed: Seed = None,
+    device: DeviceOption = None,
+) -> None:
+    """Turn a split's images into a submission, here or on a worker."""
+    settings = RunSettings(model, weights, classifier, width, clip_length, batch_size, points, seed)
+    settings.require_fit(model_named(model).track)
+    if queue == (out is not None):
+        raise RoadboardError("Give --out FILE to run it here, or --queue to run it on a worker.")
+    if (device and queue) or (wait and not queue):
+        raise RoadboardError("--device goes with --out, and --wait with --queue.")
+    if out:
+        _run_here(settings, Path(split), out, method, device)
+    else:
+        _queue(
+            replace(settings, weights=_absolute(weights), classifier=_absolute(classifier)),
+            split,
+            method,
+            wait,
+        )
+
+
+def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None, device: str | None) -> None:
+    from roadboard.images import Images
+    from roadboard.limits import readable_size
+    from roadboard_cli.display import progress_bar
+
+    images = Images(folder)
+    settings.require_fit(images.track)
+    if out.is_dir() or not out.parent.is_dir():
+        raise RoadboardError(f"{out} must name a file in a folder that exists.")
+    require_models_extra("This command")
+    from roadboard_worker.models.devices import Device
+    from roadboard_worker.models.loading import Surroundings
+    from roadboard_worker.models.running import run_model
+
+    with progress_bar("Predicting") as progress:
+        done = run_model(
+            settings, images, images.frames, out, Surroundings(Device.named(device)), method, progress
+        )
+    print(
+        f"Wrote {done.method} for {len(images.frames):,} images to {out}: {readable_size(out.stat().st_size)}"
+    )
+    for used in done.provenance.weights:
+        print(f"  Weights: {used.name}, SHA-256 {used.sha256}")
+    for name, value in done.provenance.configuration.items():
+        print(f"  {name}: {value}")
+
+
+def _absolute(source: str | None) -> str | None:
+    """A worker does not share this command's working folder."""
+    return str(Path(source).resolve()) if source and Path(source).exists() else source
+
+
+def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> None:
+    slug, name = slug_and_name(path)
+    with configured_site() as site:
+        from roadboard.track import percent
+        from roadboard_cli.display import progress_bar
+        from roadboard_server.challenges.audit import Machine
+        from roadboard_server.jobs.models import GPU_QUEUE
+        from roadboard_server.jobs.presence import has_worker
+        from roadboard_server.organizing import baselines
+        from roadboard_server.organizing.desk import changing, reading
+
+        with changing(site, Machine.HOST, slug) as desk:
+            run = baselines.start(desk, desk.split(name), settings, method)
+            ranking, is_taken = desk.split(name).ranking, has_worker(desk.session, GPU_QUEUE)
+        site.broker.wake(GPU_QUEUE)
+        print(f"Queued as job {run.id}.", flush=True)
+        if not is_taken:
+            print(
+                "No worker takes the gpu queue yet. On one machine, `roadboard serve` starts one if it has "
+                "the models extra. Elsewhere, run `roadboard worker --queue gpu`.",
+                file=sys.stderr,
+            )
+        if not wait:
+            return
+        with progress_bar("Predicting, then scoring") as show:
+            while run.state in baselines.UNFINISHED:
+                time.sleep(_POLL_SECONDS)
+                with reading(site, Machine.HOST, slug) as desk:
+                    run = baselines.info_of(desk, run.id)
+                show(run.progress)
+    if run.state is not baselines.RunState.SCORED or run.metrics is None:
+        raise RoadboardError(run.error or "It was removed.")
+    print(f"{run.method} is listed: {site.settings.link(f'/submissions/{run.submission_id}')}")
+    for metric in ranking.columns:
+        print(f"  {metric.label}: {percent(ranking.scores(run.metrics)[metric.name])}")

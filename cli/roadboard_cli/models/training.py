@@ -1,0 +1,137 @@
+"""`roadboard models train`."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from roadboard import RoadboardError
+from roadboard.threads import Progress
+from roadboard_cli.models.options import DeviceOption, Seed
+from roadboard_worker.extras import require_models_extra
+from roadboard_worker.models.training.recipes import RECIPES, recipe_for
+
+if TYPE_CHECKING:
+    from roadboard_worker.models.training.trainer import Step
+
+Count = Annotated[int | None, Option(metavar="N", min=1)]
+_LOG_SECONDS = 30
+
+
+def train(
+    model: Annotated[str, Argument(metavar="MODEL", help=f"One of: {', '.join(RECIPES)}.")],
+    data: Annotated[
+        Path,
+        Argument(
+            metavar="DATA",
+            exists=True,
+            help="Cityscapes, Cityscapes-VPS, a folder of clips, or Waymo's files.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="For the weights. The same command resumes there.")],
+    encoder: Annotated[
+        str | None, Option(metavar="SOURCE", help="A pretrained Swin, SAM 2 or ResNet.")
+    ] = None,
+    init: Annotated[str | None, Option(metavar="SOURCE", help="A Mask2Former to start from.")] = None,
+    freeze_encoder: Annotated[bool, Option("--freeze-encoder")] = False,
+    decoder_layers: Count = None,
+    steps: Annotated[int | None, Option(metavar="N", min=1, help="For each stage.")] = None,
+    epochs: Count = None,
+    batch_size: Count = None,
+    at_once: Annotated[int, Option(metavar="N", min=1, help="Clips of a batch that share the memory.")] = 2,
+    learning_rate: Annotated[float | None, Option(metavar="RATE", min=1e-12, max=1)] = None,
+    weight_decay: Annotated[float | None, Option(metavar="RATE", min=0, max=1)] = None,
+    width: Annotated[
+        int | None, Option(metavar="PIXELS", min=32, max=8192, help="Frames are scaled to it.")
+    ] = None,
+    crop: Annotated[
+        tuple[int, int] | None, Option(metavar="WIDTH HEIGHT", help="Cut from frames at random scales.")
+    ] = None,
+    clip_length: Count = None,
+    classes: Annotated[int | None, Option(metavar="N", min=2, max=254, help="By default 19.")] = None,
+    ignore: Annotated[
+        list[int] | None,
+        Option(metavar="CLASS", min=0, max=255, help="Treat it as unlabelled. May be repeated."),
+    ] = None,
+    outliers: Annotated[
+        Path | None,
+        Option(metavar="PATH", exists=True, help="A folder of images and masks, or COCO's instances JSON."),
+    ] = None,
+    outlier_probability: Annotated[float | None, Option(metavar="P", min=0.001, max=1)] = None,
+    seed: Seed = None,
+    device: DeviceOption = None,
+) -> None:
+    """Train a model. Whatever you leave out is as in its paper."""
+    if crop and min(crop) < 32:
+        raise RoadboardError("A crop's sides must be 32 pixels or more.")
+    recipe = recipe_for(
+        model,
+        encoder=encoder,
+        init=init,
+        freeze_encoder=freeze_encoder or None,
+        decoder_layers=decoder_layers,
+        steps=steps,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        weight_decay=weight_decay,
+        width=width,
+        crop=crop,
+        clip_length=clip_length,
+        classes=classes,
+        ignore=tuple(sorted(ignore)) if ignore else None,
+        outliers=outliers and str(outliers),
+        outlier_probability=outlier_probability,
+        seed=seed,
+    )
+    require_models_extra("This command")
+    from roadboard_worker.models.devices import Device
+    from roadboard_worker.models.loading import Surroundings
+    from roadboard_worker.models.training import trainer
+
+    surroundings = Surroundings(Device.named(device))
+    print(f"Training {model} on {surroundings.device}", flush=True)
+    with _following() as (goes_on, import_progress):
+        has_finished = trainer.train(recipe, data, out, surroundings, at_once, goes_on, import_progress)
+    if not has_finished:
+        sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
+    print(f"The weights are in {out}")
+
+
+@contextmanager
+def _following() -> Iterator[tuple[Callable[[Step], bool], Progress]]:
+    """A bar on a terminal, and lines in a log. Once steps run, Ctrl-C and SIGTERM wait for one to end."""
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    console, stop, logged_at = Console(stderr=True), threading.Event(), 0.0
+
+    def ask_to_stop(number: int, frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    def goes_on(step: Step) -> bool:
+        nonlocal logged_at
+        if not logged_at:
+            bars.reset(task, completed=step.done, total=step.total)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, ask_to_stop)
+        words = f"Step {step.done:,} of {step.total:,}, {step.stage}, loss {step.loss:.4g}"
+        bars.update(task, description=words, completed=step.done)
+        if not logged_at or time.monotonic() > logged_at + _LOG_SECONDS or step.done == step.total:
+            logged_at = time.monotonic()
+            if not console.is_terminal:
+                print(words, file=sys.stderr, flush=True)
+        return not stop.is_set()
+
+    with Bars(console=console, disable=not console.is_terminal) as bars:
+        task = bars.add_task("Preparing", total=1)
+        yield goes_on, lambda fraction: bars.update(task, completed=fraction * 0.99)

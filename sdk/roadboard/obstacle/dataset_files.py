@@ -1,0 +1,41 @@
+"""Finds a road-obstacle data set's labels and images by their paths."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from roadboard.archives import is_litter
+from roadboard.errors import InvalidLabels
+from roadboard.folders import entries_under
+from roadboard.frames import FrameKey
+from roadboard.images import FoundImage
+from roadboard.obstacle.layouts import LAYOUTS
+from roadboard.track import ImportRequest
+
+
+def frame_files(sources: Sequence[Path], pattern: str) -> Iterator[tuple[FrameKey, Path]]:
+    ending = re.compile(rf"/{pattern}$")
+    for source in sources:
+        # The whole path counts, so that a source may be any folder of the data set.
+        for path in entries_under(Path(os.path.abspath(source))):  # noqa: PTH100  Links keep their names.
+            if (match := ending.search(path.as_posix())) and not is_litter(path.as_posix()):
+                parts = [part for name, part in match.groupdict().items() if name.startswith("sequence")]
+                yield ("_".join(parts), match["frame"]), path
+
+
+def find_images(request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+    layout = LAYOUTS[request.format]
+    # A model that was handed the labels as images would top the board.
+    labels = {path.resolve() for _, path in frame_files(request.sources, layout.pattern)}
+    files = {
+        path.resolve(): key
+        for key, path in frame_files(request.images, layout.image_pattern)
+        if key in wanted and path.resolve() not in labels
+    }
+    if not files:
+        raise InvalidLabels(
+            "The labels are imported, but no image of their frames was found. "
+            f'The format "{request.format}" has: {layout.image_example}'
+        )
+    return (FoundImage(key, path.read_bytes()) for path, key in files.items())

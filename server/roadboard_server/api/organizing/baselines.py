@@ -1,0 +1,54 @@
+from fastapi import APIRouter
+from pydantic import Field, field_validator
+
+from roadboard.catalogue import MODELS, RunSettings
+from roadboard_server.api.dependencies import Body, CurrentSite, RowId, SignedIn
+from roadboard_server.jobs.models import GPU_QUEUE
+from roadboard_server.organizing import baselines
+from roadboard_server.organizing.desk import changing, reading
+
+router = APIRouter(prefix="/challenges/{slug}/baselines", tags=["Organizing: baselines"])
+
+
+class NewBaseline(Body):
+    split: str
+    model: str = Field(description=f"One of: {', '.join(MODELS)}.")
+    method: str | None = Field(default=None, description="The name on the board. By default the model's.")
+    weights: str | None = Field(
+        default=None, description="OWNER/NAME on the Hugging Face hub, or a folder in ROADBOARD_WEIGHTS_DIR."
+    )
+    classifier: str | None = Field(default=None, description="ZS-SAM2's CLIP weights.")
+    width: int | None = None
+    clip_length: int | None = None
+    batch_size: int | None = None
+    points: int | None = None
+    seed: int | None = None
+
+    @field_validator("weights", "classifier")
+    @classmethod
+    def _as_pasted(cls, text: str | None) -> str | None:
+        return (text or "").strip().removeprefix("https://huggingface.co/").rstrip("/") or None
+
+
+@router.post("", status_code=202)
+def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSite) -> baselines.RunInfo:
+    """Queues a reference model on a split that has images. It is listed once scored, and uses no quota."""
+    settings = RunSettings(**body.model_dump(exclude={"split", "method"}))
+    with changing(site, user, slug) as desk:
+        run = baselines.start(desk, desk.split(body.split), settings, body.method)
+    site.broker.wake(GPU_QUEUE)
+    return run
+
+
+@router.get("")
+def list_baselines(slug: str, user: SignedIn, site: CurrentSite) -> baselines.Baselines:
+    """The runs, newest first, with their progress and their scores or errors."""
+    with reading(site, user, slug) as desk:
+        return baselines.baselines_of(desk)
+
+
+@router.delete("/{job_id}", status_code=204)
+def remove_baseline(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
+    """Stops a run, or takes its entry off the board."""
+    with changing(site, user, slug) as desk:
+        baselines.remove(desk, job_id)

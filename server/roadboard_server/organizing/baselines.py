@@ -1,0 +1,166 @@
+"""Starts reference models on a split, follows them, and takes them off the board."""
+
+import enum
+import re
+from dataclasses import asdict, dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from roadboard.catalogue import MODELS, RunSettings
+from roadboard.errors import RoadboardError
+from roadboard.result import Scores
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.models import Split
+from roadboard_server.jobs import leases
+from roadboard_server.jobs.models import GPU_QUEUE, Job, JobKind, JobState
+from roadboard_server.jobs.presence import has_worker
+from roadboard_server.jobs.queues import new_jobs
+from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.overview import PAGE_LENGTH
+from roadboard_server.refusals import Conflict, Invalid, NotFound
+from roadboard_server.submissions import amendments
+from roadboard_server.submissions.evaluations import CURRENT
+from roadboard_server.submissions.models import BaselineRun, Evaluation, Outcome
+from roadboard_server.text import public_name
+
+_PLAIN_SOURCE = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?(@\w[\w.-]{0,99}(/\w+){0,2})?", re.ASCII)
+
+
+class RunState(enum.StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SCORING = "scoring"
+    SCORED = "scored"
+    FAILED = "failed"
+    REMOVED = "removed"
+
+
+UNFINISHED = (RunState.QUEUED, RunState.RUNNING, RunState.SCORING)
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    id: int
+    """That of its job."""
+    split: str
+    method: str
+    settings: RunSettings
+    started_at: datetime
+    state: RunState
+    progress: float
+    error: str | None
+    submission_id: str | None
+    metrics: Scores | None
+
+
+@dataclass(frozen=True)
+class Baselines:
+    has_worker: bool
+    """Whether any takes the gpu queue."""
+    runs: list[RunInfo]
+    """The latest 100."""
+
+
+def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -> RunInfo:
+    """The caller should wake the gpu queue after the commit."""
+    try:
+        settings.require_fit(split.track.name)
+    except RoadboardError as error:
+        raise Invalid(str(error)) from None
+    # Only the host may point a worker at any folder that it likes.
+    sources = filter(None, (settings.weights, settings.classifier))
+    if isinstance(desk.actor, User) and not all(map(_PLAIN_SOURCE.fullmatch, sources)):
+        raise Invalid(
+            "Give weights as OWNER/NAME on the Hugging Face hub, or as the name of a folder in the "
+            "workers' weights folder."
+        )
+    if split.images_hash is None:
+        raise Conflict(
+            f'The split "{split.name}" has no images. Run `roadboard import` with --images, and give the '
+            "split that truth. Its scores stay as they are."
+        )
+    [job] = new_jobs(desk.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {desk.challenge.id}")
+    name = public_name(method, "method name") if method and method.strip() else None
+    run = BaselineRun(job=job, split=split, settings=asdict(settings), method=name)
+    desk.session.add(run)
+    desk.session.flush()
+    desk.record("started a baseline", f"{settings.model} on {split.name}, as job {job.id}")
+    return _info(desk, run)
+
+
+def baselines_of(desk: Desk) -> Baselines:
+    runs = desk.session.scalars(_runs(desk).order_by(BaselineRun.job_id.desc()).limit(PAGE_LENGTH))
+    return Baselines(has_worker(desk.session, GPU_QUEUE), [_info(desk, run) for run in runs.all()])
+
+
+def info_of(desk: Desk, run_id: int) -> RunInfo:
+    return _info(desk, _run(desk, run_id))
+
+
+def remove(desk: Desk, run_id: int) -> None:
+    """Stops it, or takes it off the board."""
+    run = _run(desk, run_id)
+    _stop(desk, run)
+    if (submission := run.submission) and submission.outcome is None:
+        amendments.cancel(desk.site, desk.session, desk.actor, submission)
+    elif submission and submission.outcome is Outcome.SCORED:
+        amendments.withdraw(desk.session, desk.actor, submission)
+    desk.record("removed a baseline", f"job {run_id}")
+
+
+def forget_runs(desk: Desk, split: Split) -> None:
+    """Of a split that is being deleted."""
+    for run in desk.session.scalars(_runs(desk).where(BaselineRun.split_id == split.id)).all():
+        _stop(desk, run)
+        desk.session.delete(run)
+    desk.session.flush()
+
+
+def _stop(desk: Desk, run: BaselineRun) -> None:
+    job = desk.session.get_one(Job, run.job_id, with_for_update=True, populate_existing=True)
+    if run.submission is None:
+        leases.end(desk.session, job, JobState.CANCELLED)
+
+
+def _runs(desk: Desk) -> sa.Select[BaselineRun]:
+    return sa.select(BaselineRun).join(Split).where(Split.challenge_id == desk.challenge.id)
+
+
+def _run(desk: Desk, run_id: int) -> BaselineRun:
+    if run := desk.session.scalar(_runs(desk).where(BaselineRun.job_id == run_id)):
+        return run
+    raise NotFound("This challenge has no such baseline.")
+
+
+def _info(desk: Desk, run: BaselineRun) -> RunInfo:
+    settings, submission, state = RunSettings(**run.settings), run.submission, _state(run)
+    evaluation = submission and desk.session.scalar(CURRENT.where(Evaluation.submission_id == submission.id))
+    job = evaluation.job if evaluation else run.job
+    return RunInfo(
+        id=run.job_id,
+        split=run.split.name,
+        method=(submission.method if submission else run.method) or MODELS[settings.model].title,
+        settings=settings,
+        started_at=run.job.created_at,
+        state=state,
+        progress=job.progress if state in UNFINISHED else float(state is RunState.SCORED),
+        error=run.refusal or job.last_failure or (submission.error if submission else None)
+        if state is RunState.FAILED
+        else None,
+        submission_id=run.submission_id,
+        metrics=evaluation.metrics if evaluation else None,
+    )
+
+
+def _state(run: BaselineRun) -> RunState:
+    if (submission := run.submission) is None:
+        states = {
+            JobState.QUEUED: RunState.QUEUED,
+            JobState.RUNNING: RunState.RUNNING,
+            JobState.CANCELLED: RunState.REMOVED,
+        }
+        return states.get(run.job.state, RunState.FAILED)
+    if submission.withdrawn_at or submission.outcome is Outcome.CANCELLED:
+        return RunState.REMOVED
+    return RunState(submission.outcome or RunState.SCORING)

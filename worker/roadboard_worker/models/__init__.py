@@ -1,0 +1,1 @@
+"""The reference models. Nothing else imports PyTorch. docs/models.md describes them."""

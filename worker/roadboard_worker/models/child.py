@@ -1,0 +1,34 @@
+"""The child process that runs a model for a job. It is given the images, and never the labels."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from roadboard.catalogue import RunSettings
+from roadboard.errors import RoadboardError
+from roadboard.frames import Frame
+from roadboard.images import Images
+from roadboard_worker.child import ProgressPrinter, serve
+from roadboard_worker.models.devices import Device
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.running import run_model
+
+
+def _run(request: dict[str, Any], folder: Path) -> dict[str, Any]:
+    try:
+        run = run_model(
+            RunSettings(**request["settings"]),
+            Images(Path(request["images"])),
+            [Frame(*row) for row in request["frames"]],
+            Path(request["out"]),
+            Surroundings(Device.named(None), Path(request["weights_folder"])),
+            request["method"],
+            ProgressPrinter(),
+        )
+    except RoadboardError as error:
+        return {"refusal": str(error)}
+    return asdict(run)
+
+
+if __name__ == "__main__":
+    serve(_run)

@@ -1,0 +1,90 @@
+"""Runs a model over a split's images, into a submission file."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from roadboard.catalogue import EXPOSURES, MODELS, Provenance, RunSettings
+from roadboard.frames import Frame
+from roadboard.images import Images
+from roadboard.info import SubmissionInfo
+from roadboard.threads import Progress, default_jobs, no_progress
+from roadboard_worker.models.interface import Loaded, Model, Shot
+from roadboard_worker.models.loading import Surroundings, load_model
+from roadboard_worker.models.streams import ahead
+from roadboard_worker.models.writing import WRITERS
+
+
+@dataclass(frozen=True)
+class Run:
+    method: str
+    provenance: Provenance
+    uses_video: bool
+    uses_outlier_exposure: bool
+
+
+def run_model(
+    settings: RunSettings,
+    images: Images,
+    frames: Sequence[Frame],
+    out: Path,
+    surroundings: Surroundings,
+    method: str | None = None,
+    progress: Progress = no_progress,
+) -> Run:
+    settings.require_fit(images.track)
+    images.require_all(frames)
+    loaded = load_model(settings, surroundings)
+    method = method or _honest_name(settings, loaded)
+    facts = [f"{weights.name}, SHA-256 {weights.sha256}" for weights in loaded.weights]
+    facts += [f"{name}: {value}" for name, value in loaded.configuration.items()]
+    info = SubmissionInfo(method=method, description="\n".join(facts))
+    started = time.monotonic()
+    write_predictions(loaded.model, images, frames, out, info, progress)
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("roadboard", "torch", "transformers"))
+    configuration = loaded.configuration | {
+        "Device": str(surroundings.device),
+        "Speed": f"{len(frames) / (time.monotonic() - started):.3g} images a second",
+        "Software": libraries,
+    }
+    provenance = Provenance(settings.model, loaded.weights, configuration)
+    return Run(method, provenance, loaded.uses_video, loaded.exposure is not None)
+
+
+def write_predictions(
+    model: Model,
+    images: Images,
+    frames: Sequence[Frame],
+    out: Path,
+    info: SubmissionInfo,
+    progress: Progress = no_progress,
+) -> None:
+    """Threads decode the next images and compress the last predictions while the model works."""
+
+    def read(frame: Frame) -> Shot:
+        return Shot(frame, images.pixels(frame), images.calibration(frame))
+
+    def predictions() -> Iterator[Any]:
+        for _, shots in groupby(ahead(read, frames, default_jobs()), lambda shot: shot.frame.sequence):
+            yield from model.predict(shots)
+
+    with torch.inference_mode():
+        written = WRITERS[images.track](out, info, zip(frames, predictions(), strict=True))
+        for count, _ in enumerate(written, start=1):
+            progress(count / len(frames))
+
+
+def _honest_name(settings: RunSettings, loaded: Loaded) -> str:
+    """Four methods are a score and an outlier exposure, and the score alone is not the method."""
+    model = MODELS[settings.model]
+    if loaded.exposure == (model.trained_by if model.trained_by in EXPOSURES else None):
+        return model.title
+    if loaded.exposure is None:
+        return f"{model.title} score, without outlier exposure"
+    return f"{model.title} score, after {MODELS[loaded.exposure].title}'s outlier exposure"

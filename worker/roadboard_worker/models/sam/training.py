@@ -1,0 +1,69 @@
+"""How CC-SAM2 is trained."""
+
+from collections.abc import Hashable
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from transformers import Sam2Model
+
+from roadboard.limits import GIB
+from roadboard_worker.models.inputs import enlarged
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.pretrained import load_pretrained
+from roadboard_worker.models.sam.class_conditioned import ClassConditionedSam, input_size
+from roadboard_worker.models.training.labels import IGNORED
+from roadboard_worker.models.training.plans import Batch, Plan, Stage
+from roadboard_worker.models.training.recipes import Recipe
+
+_CACHE_BYTES = 2 * GIB
+_TOKEN_NOISE = 0.1
+
+
+def plan(recipe: Recipe, surroundings: Surroundings) -> Plan:
+    sam = load_pretrained(Sam2Model, surroundings.weights(recipe.encoder))
+    network = ClassConditionedSam({"sam2": sam.config.to_dict(), "classes": recipe.classes})
+    network.sam = sam
+    _start_from_sams_decoder(network)
+    cache = _FeatureCache(network)
+
+    def loss(batch: Batch) -> Tensor:
+        frames = map(cache.features, batch.keys, batch.pixels.flatten(0, 1))
+        logits = network([torch.cat(level) for level in zip(*frames, strict=True)])
+        labels = batch.labels.flatten(0, 1).long()
+        total = cross_entropy(
+            enlarged(logits, labels.shape[1:]), labels, ignore_index=IGNORED, reduction="sum"
+        )
+        return total / (labels != IGNORED).sum().clamp(min=1)
+
+    return Plan("cc-sam2", network, [Stage("decoder", {network.decoder: 1}, loss)], size=input_size(sam))
+
+
+def _start_from_sams_decoder(network: ClassConditionedSam) -> None:
+    """The classes take SAM 2's few mask tokens in turn, with noise that sets them apart."""
+    own, theirs = network.decoder, network.sam.mask_decoder
+    shapes = {name: tensor.shape for name, tensor in own.state_dict().items()}
+    own.load_state_dict(
+        {k: v for k, v in theirs.state_dict().items() if shapes.get(k) == v.shape}, strict=False
+    )
+    with torch.no_grad():
+        for number, mlp in enumerate(own.output_hypernetworks_mlps):
+            token = theirs.mask_tokens.weight[source := number % theirs.num_mask_tokens]
+            own.mask_tokens.weight[number] = token + _TOKEN_NOISE * token.std() * torch.randn_like(token)
+            mlp.load_state_dict(theirs.output_hypernetworks_mlps[source].state_dict())
+
+
+class _FeatureCache:
+    """The frozen encoder is nearly all of the work, and a small data set's frames come again and again."""
+
+    def __init__(self, network: ClassConditionedSam) -> None:
+        self._network = network
+        self._kept: dict[Hashable, list[Tensor]] = {}
+        self._size = 0
+
+    def features(self, key: Hashable, pixels: Tensor) -> list[Tensor]:
+        features = self._kept.get(key) or self._network.features(pixels[None])
+        if key not in self._kept and self._size < _CACHE_BYTES:
+            self._kept[key] = features
+            self._size += sum(level.nbytes for level in features)
+        return features

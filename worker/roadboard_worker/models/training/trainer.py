@@ -1,0 +1,118 @@
+"""Trains a model from its recipe to its weights, through as many interruptions as there are."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from roadboard.errors import RoadboardError
+from roadboard.threads import Progress, no_progress
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.training.checkpoints import Checkpoint
+from roadboard_worker.models.training.datasets import Dataset, open_dataset
+from roadboard_worker.models.training.loop import StageRun
+from roadboard_worker.models.training.outliers import Outliers
+from roadboard_worker.models.training.plans import plan_for
+from roadboard_worker.models.training.recipes import Recipe
+from roadboard_worker.models.training.sampling import Sampler
+from roadboard_worker.models.training.waymo_dataset import open_waymo
+from roadboard_worker.models.weights import CHECKPOINT, CONFIG, TENSORS, Card, save
+
+CHECKPOINT_SECONDS = 600
+_IMPORTED = "imported"
+
+
+class Step(NamedTuple):
+    stage: str
+    done: int
+    total: int
+    """Over all stages, like `done`."""
+    loss: float
+
+
+def train(
+    recipe: Recipe,
+    data: Path,
+    out: Path,
+    surroundings: Surroundings,
+    at_once: int = 2,
+    goes_on: Callable[[Step], bool] = lambda step: True,
+    import_progress: Progress = no_progress,
+) -> bool:
+    """Whether it finished. When `goes_on` says no, it leaves a checkpoint for the same call to resume."""
+    _require_free(out)
+    is_waymo = recipe.model == "vip-deeplab"
+    dataset = open_waymo(data, out / _IMPORTED, import_progress) if is_waymo else open_dataset(data, recipe)
+    recipe = replace(recipe, clip_length=min(recipe.clip_length, max(map(len, dataset.clips))))
+    if recipe.model == "dvis" and recipe.clip_length < 2:
+        raise RoadboardError("DVIS learns from clips of two frames or more.")
+    names = "\n".join(example.name for clip in dataset.clips for example in clip)
+    checkpoint = Checkpoint(out, asdict(recipe) | {"frames": hashlib.sha256(names.encode()).hexdigest()[:12]})
+    outliers = Outliers(recipe) if recipe.outliers else None
+    torch.manual_seed(recipe.seed)
+    plan = plan_for(recipe, surroundings)
+    network = plan.network.to(surroundings.device.place)
+    if checkpoint.steps_done:
+        checkpoint.restore_network(network)
+    runs = [
+        StageRun(
+            stage,
+            Sampler(dataset, recipe, stage.clip_length or recipe.clip_length, plan.size, outliers),
+            recipe,
+        )
+        for stage in plan.stages
+    ]
+    out.mkdir(parents=True, exist_ok=True)
+    total, before, saved_at = sum(run.steps for run in runs), 0, time.monotonic()
+    for run in runs:
+        if (first := max(0, checkpoint.steps_done - before)) < run.steps:
+            optimizer = run.prepare(network)
+            if first:
+                checkpoint.restore_optimizer(optimizer)
+            losses = run.losses(optimizer, first, at_once, surroundings.device)
+            for done, loss in enumerate(losses, start=before + first + 1):
+                must_stop = not goes_on(Step(run.stage.name, done, total, loss)) and done < total
+                if must_stop or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
+                    checkpoint.save(done, network, optimizer)
+                    saved_at = time.monotonic()
+                if must_stop:
+                    return False
+        before += run.steps
+    words = _in_words(recipe, dataset, runs)
+    save(
+        network,
+        Card(plan.kind, network.architecture, recipe.width, recipe.clip_length, plan.exposure, words),
+        out,
+    )
+    checkpoint.remove()
+    shutil.rmtree(out / _IMPORTED, ignore_errors=True)
+    return True
+
+
+def _require_free(out: Path) -> None:
+    if (out / TENSORS).exists():
+        raise RoadboardError(f"{out} already has finished weights. Choose another folder.")
+    ours = (Path(CHECKPOINT).stem, _IMPORTED, ".", *((CONFIG, TENSORS) * (out / CHECKPOINT).exists()))
+    if out.is_file() or any(not path.name.startswith(ours) for path in out.glob("*")):
+        raise RoadboardError(f"{out} exists and holds no unfinished training. Choose a new or empty folder.")
+
+
+def _in_words(recipe: Recipe, dataset: Dataset, runs: list[StageRun]) -> str:
+    """It is shown beside a baseline, so it names no folder's whole path."""
+    starts = [Path(source).name for source in (recipe.init, recipe.encoder) if source]
+    parts = [
+        f"{recipe.model} from {' and '.join(starts)}",
+        f"{sum(map(len, dataset.clips)):,} frames of {dataset.title}",
+        *(f"{run.steps:,} steps of the {run.stage.name}" for run in runs),
+        f"batches of {recipe.batch_size}",
+        f"learning rate {recipe.learning_rate:g}",
+        *["frozen encoder"] * recipe.freeze_encoder,
+        *[f"without classes {', '.join(map(str, recipe.ignore))}"] * bool(recipe.ignore),
+        f"seed {recipe.seed}",
+    ]
+    return "; ".join(parts)

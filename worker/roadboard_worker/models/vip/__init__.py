@@ -1,0 +1,1 @@
+"""ViP-DeepLab, with panoramic stitching."""

@@ -1,0 +1,54 @@
+"""Predictions into each track's submission file. A writer yields once for each that it has written."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roadboard.errors import RoadboardError
+from roadboard.frames import Frame
+from roadboard.info import SubmissionInfo
+from roadboard.obstacle.messages import encode_frame
+from roadboard.obstacle.score_maps import ScoreMap
+from roadboard.obstacle.writer import ObstacleWriter
+from roadboard.panoptic.writer import PanopticWriter
+from roadboard.threads import default_jobs
+from roadboard.v1.obstacle_pb2 import ObstacleFrame
+from roadboard_worker.models.interface import ObstacleScores, Panoptic
+from roadboard_worker.models.streams import ahead
+
+Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Iterator[None]]
+
+
+def _write_obstacles(
+    out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, ObstacleScores]]
+) -> Iterator[None]:
+    with ObstacleWriter(out, info) as writer:
+        yield from map(writer.write_frame, ahead(_in_16_bits, predictions, default_jobs()))
+
+
+def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
+    """Even steps over the frame's own range. float16 would leave max softmax under 200 levels."""
+    frame, scores = prediction
+    low, high = float(scores.min()), float(scores.max())
+    if not math.isfinite(high - low):
+        raise RoadboardError(f"The model gives NaN or infinity for {frame}. Its weights are unusable.")
+    codes = np.rint((scores - low) / ((high - low) or 1) * 65535).astype(np.uint16)
+    return encode_frame(*frame.key, ScoreMap(codes, low, high))
+
+
+def _write_panoptic(
+    out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, Panoptic]]
+) -> Iterator[None]:
+    def add(prediction: tuple[Frame, Panoptic]) -> None:
+        frame, labels = prediction
+        timestamp, camera = frame.name.split(",")
+        writer.add(frame.sequence, int(timestamp), camera, *labels)
+
+    with PanopticWriter(out, info) as writer:
+        yield from ahead(add, predictions, 1)
+
+
+WRITERS: dict[str, Writer] = {"obstacle": _write_obstacles, "panoptic": _write_panoptic}

@@ -1,0 +1,35 @@
+"""The job that runs a reference model. PyTorch is imported by its child process alone."""
+
+import logging
+from pathlib import Path
+
+from roadboard_server.challenges.images import whole_images
+from roadboard_server.challenges.truths import stored_truth
+from roadboard_server.jobs.leases import Claim
+from roadboard_server.site import Site
+from roadboard_server.submissions import baseline_runs
+from roadboard_worker.children import InChild
+
+_CHILD = "roadboard_worker.models.child"
+
+_log = logging.getLogger(__name__)
+
+
+def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
+    with site.db.read() as session:
+        run = baseline_runs.run_of(session, claim.job_id)
+        split, truth = run.split, run.split.next_truth or run.split.truth
+    assert split.images_hash is not None
+    _log.info("Running %s", run.settings["model"], extra={"job_id": claim.job_id, "attempt": claim.attempt})
+    request = {
+        "settings": run.settings,
+        "method": run.method,
+        "images": str(whole_images(site.blobs, split.images_hash).path),
+        "frames": stored_truth(site.blobs, truth).frames,
+        "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),
+        "out": str(file := folder / "predictions"),
+    }
+    outcome = in_child(_CHILD, request)
+    if "refusal" in outcome:
+        return baseline_runs.record_refusal(site, claim, outcome["refusal"])
+    return baseline_runs.record_predictions(site, claim, file, outcome)
