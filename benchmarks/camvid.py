@@ -30,7 +30,9 @@ def lay_out(camvid: Path, folder: Path) -> None:
             shutil.copyfile(camvid / kind / label.name, folder / part / kind / "clip" / label.name)
         classes = imagecodecs.png_decode(label.read_bytes())
         for split, background in BACKGROUNDS.items() if part == "test" else ():
-            mask = np.select([np.isin(classes, [PEDESTRIAN, BICYCLIST]), np.isin(classes, background)], [1, 0], 255)
+            mask = np.select(
+                [np.isin(classes, [PEDESTRIAN, BICYCLIST]), np.isin(classes, background)], [1, 0], 255
+            )
             (folder / split / "clip").mkdir(parents=True, exist_ok=True)
             (folder / split / "clip" / label.name).write_bytes(imagecodecs.png_encode(mask.astype(np.uint8)))
 
@@ -52,7 +54,9 @@ def main() -> None:
         if not (weights / "model.safetensors").exists():
             left_out = [f"--ignore={value}" for value in (PEDESTRIAN, BICYCLIST, UNLABELLED)]
             encoder = "--encoder=facebook/sam2.1-hiera-tiny"
-            roadboard("models", "train", "cc-sam2", "train", "--out", weights, encoder, "--classes=9", *left_out)
+            roadboard(
+                "models", "train", "cc-sam2", "train", "--out", weights, encoder, "--classes=9", *left_out
+            )
         challenge = 'slug = "camvid"\ntitle = "CamVid"\n'
         for split in BACKGROUNDS:
             roadboard("import", "masks", split, "--images", "test/images", "--out", f"prepared/{split}")
@@ -62,7 +66,9 @@ def main() -> None:
         site.serve()
         for split in BACKGROUNDS:
             roadboard("models", "run", "random", f"camvid/{split}", "--queue", "--wait")
-            roadboard("models", "run", "cc-sam2", f"camvid/{split}", "--queue", "--wait", "--weights", weights)
+            roadboard(
+                "models", "run", "cc-sam2", f"camvid/{split}", "--queue", "--wait", "--weights", weights
+            )
         for entry in site.visitor.board("/api/v1/challenges/camvid/splits/road"):
             print(entry["rank"], entry["method"], entry["baseline"])
 

@@ -16,7 +16,7 @@ from roadboard_worker.models.running import write_predictions
 from roadboard_worker.models.training.plans import plan_for
 from roadboard_worker.models.training.recipes import recipe_for
 from roadboard_worker.models.vip.predicting import PanoramicPanoptic
-from tests.support.ideal_tracks import joined_and_merged, judge
+from tests.support.ideal_tracks import judge, links
 from tests.support.processes import COMMAND
 from tests.support.requirements import SHARED
 
@@ -27,9 +27,11 @@ FRAME = WAYMO / "pvps_data_one_frame.tfrecord"
 def post_processing(frame: Truth, folder: Path) -> None:
     clips = roadboard.import_labels("waymo", WAYMO.glob("*.parquet"), folder / "clips")
     for name, truth, stitches in (("frame", frame, False), ("frame", frame, True), ("clips", clips, False)):
-        metrics, ids = judge(truth, stitches)
-        joined, repeated, merged = joined_and_merged(ids)
-        print(f"{name}, stitched: {stitches}: {metrics}; one id for {joined} of {repeated}; {merged} false merges")
+        metrics, sightings = judge(truth, stitches)
+        over_time, across, merges = links(sightings)
+        print(f"The {name}, {'with' if stitches else 'without'} stitching: {metrics}")
+        print(f"  Ids held over {sum(over_time)} of {len(over_time)} steps in time, and", end=" ")
+        print(f"{sum(across)} of {len(across)} between cameras. False merges: {merges}")
 
 
 def overfit(frame: Truth, folder: Path, weights: Path, width: int, steps: int) -> None:
@@ -37,12 +39,18 @@ def overfit(frame: Truth, folder: Path, weights: Path, width: int, steps: int) -
     torch.manual_seed(0)
     # The command refuses untrained weights, so this goes around it.
     network = plan_for(recipe_for("vip-deeplab"), Surroundings(device)).network.to(device.place).eval()
-    write_predictions(PanoramicPanoptic(network, width, device), images, images.frames, out, roadboard.SubmissionInfo())
+    write_predictions(
+        PanoramicPanoptic(network, width, device), images, images.frames, out, roadboard.SubmissionInfo()
+    )
     print("Before:", roadboard.score(frame, out).metrics, flush=True)
     if not (weights / "model.safetensors").exists():
         options = [f"--width={width}", f"--steps={steps}", "--batch-size=1", "--learning-rate=5e-4"]
-        subprocess.run([COMMAND, "models", "train", "vip-deeplab", FRAME, "--out", weights, *options], check=True)
-    subprocess.run([COMMAND, "models", "run", "vip-deeplab", frame.path, "--weights", weights, "--out", out], check=True)
+        subprocess.run(
+            [COMMAND, "models", "train", "vip-deeplab", FRAME, "--out", weights, *options], check=True
+        )
+    subprocess.run(
+        [COMMAND, "models", "run", "vip-deeplab", frame.path, "--weights", weights, "--out", out], check=True
+    )
     print("After:", roadboard.score(frame, out).metrics)
 
 

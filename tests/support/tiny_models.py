@@ -8,15 +8,18 @@ import transformers as hf
 
 import roadboard
 from roadboard.catalogue import RunSettings
+from roadboard.frames import Frame
 from roadboard.images import Images
 from roadboard_worker.models.devices import Device
+from roadboard_worker.models.interface import Shot
 from roadboard_worker.models.loading import Surroundings, load_model
 from roadboard_worker.models.running import run_model
 from roadboard_worker.models.training import trainer
 from roadboard_worker.models.training.recipes import recipe_for
-from tests.support.toy_roads import CLASSES
+from tests.support.toy_roads import CLASSES, SIDE, toy_frame
 
 CPU = Surroundings(Device.named("cpu"))
+QUICK = {"width": 64, "batch_size": 4, "learning_rate": 3e-3}
 _SWIN = {"embed_dim": 16, "depths": [1] * 4, "num_heads": [1] * 4, "window_size": 2, "drop_path_rate": 0.0}
 _CLIP_TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
 
@@ -58,7 +61,9 @@ def _sam2():
     )
     decoder = {"hidden_size": 64, "mlp_dim": 32, "num_attention_heads": 2, "iou_head_hidden_dim": 16}
     prompts = {"hidden_size": 64, "image_size": 64}
-    sam = hf.Sam2Model(hf.Sam2Config(vision_config=vision, prompt_encoder_config=prompts, mask_decoder_config=decoder))
+    sam = hf.Sam2Model(
+        hf.Sam2Config(vision_config=vision, prompt_encoder_config=prompts, mask_decoder_config=decoder)
+    )
     for module in sam.modules():  # transformers' own start is so faint that a frozen encoder shows nothing.
         if isinstance(module, torch.nn.Conv2d):
             torch.nn.init.kaiming_normal_(module.weight)
@@ -106,6 +111,10 @@ def train(model, data, out, goes_on=lambda step: True, surroundings=CPU, **setti
 
 def load(model, weights=None, surroundings=CPU, **settings):
     return load_model(RunSettings(model, weights, **settings), surroundings).model
+
+
+def toy_shots(clip, length):
+    return [Shot(Frame(str(clip), str(time), SIDE, SIDE), toy_frame(clip, time)[0]) for time in range(length)]
 
 
 def predict(model, shots):

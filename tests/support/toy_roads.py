@@ -50,12 +50,15 @@ def prepare_roads(out, clips=6, length=3, first_clip=100):
     for clip in range(first_clip, first_clip + clips):
         for time in range(length):
             pixels, classes = toy_frame(clip, time)
-            box = np.s_[46 : 60, 26 + 3 * time : 42 + 3 * time]
+            box = np.s_[46:60, 26 + 3 * time : 42 + 3 * time]
             pixels[box] = colours[clip % len(colours)]
             label = np.where(classes == SKY, 255, 0).astype(np.uint8)
             label[box] = 1
             labels[f"road{clip}", f"{time:03}"] = label
-            write(out.with_name(f"{out.name}-images") / f"road{clip}/{time:03}.png", imagecodecs.png_encode(pixels))
+            write(
+                out.with_name(f"{out.name}-images") / f"road{clip}/{time:03}.png",
+                imagecodecs.png_encode(pixels),
+            )
     source = write_folder(out.with_name(f"{out.name}-labels"), as_files(labels))
     images = out.with_name(f"{out.name}-images")
     return roadboard.import_labels("masks", source, out, images=images, settings={"window": 2})

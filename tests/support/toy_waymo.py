@@ -15,7 +15,12 @@ HEIGHT, WIDTH, FOCAL = 64, 96, 90.0
 HEADINGS = {1: 0, 2: 45, 3: -45}
 """Degrees to the left, by camera. Each sees 56 degrees."""
 _COLOURS = {CAR: (210, 40, 40), PEDESTRIAN: (240, 220, 60), ROAD: (105, 105, 110), SKY: (120, 170, 240)}
-_OBJECTS = [(CAR, 14, 4, -9, 14, 9), (CAR, -50, 3, -8, 13, 10), (CAR, -2, -2, 5, 12, 8), (PEDESTRIAN, 56, -2, 2, 8, 14)]
+_OBJECTS = [
+    (CAR, 14, 4, -9, 14, 9),
+    (CAR, -50, 3, -8, 13, 10),
+    (CAR, -2, -2, 5, 12, 8),
+    (PEDESTRIAN, 56, -2, 2, 8, 14),
+]
 """Class, heading, turn per frame, elevation, width and height, in degrees."""
 INTRINSIC = [FOCAL, FOCAL, WIDTH / 2, HEIGHT / 2, 0.0, 0.0, 0.0, 0.0, 0.0]
 
@@ -34,13 +39,18 @@ def toy_drive(length=5):
             around = heading + np.degrees(np.arctan2(left, FOCAL))
             values = np.where(elevation > 10, SKY, ROAD) * 1000
             for number, (kind, start, turn, level, width, height) in enumerate(_OBJECTS, start=1):
-                is_inside = (abs(around - start - turn * time) < width / 2) & (abs(elevation - level) < height / 2)
+                is_inside = (abs(around - start - turn * time) < width / 2) & (
+                    abs(elevation - level) < height / 2
+                )
                 values[is_inside] = kind * 1000 + number
             pixels = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
             for kind, colour in _COLOURS.items():
                 pixels[values // 1000 == kind] = colour
             ids = {number: (100 + number, True) for number in range(1, len(_OBJECTS) + 1)}
-            yield Image(values, ids, "drive", 1000 + time, camera), bytes(imagecodecs.jpeg8_encode(pixels, level=95))
+            yield (
+                Image(values, ids, "drive", 1000 + time, camera),
+                bytes(imagecodecs.jpeg8_encode(pixels, level=95)),
+            )
 
 
 def _doubles(number, values):
@@ -54,7 +64,9 @@ def write_v1(folder, length=5):
     ]
     frames = {}
     for image, jpeg in toy_drive(length):
-        frames.setdefault(image.timestamp, []).append((4, message((1, image.camera), (2, jpeg), (10, image.label()))))
+        frames.setdefault(image.timestamp, []).append(
+            (4, message((1, image.camera), (2, jpeg), (10, image.label())))
+        )
     records = [message((1, message((1, "drive"), *cameras)), (2, time), *own) for time, own in frames.items()]
     return write(folder / "drive.tfrecord", b"".join(map(encode_record, records))).parent
 
@@ -75,7 +87,9 @@ def write_v2(folder, length=5):
             {"key.camera_name": camera}
             | {
                 f"[CameraCalibrationComponent].{name}": value
-                for name, value in zip([*names, "extrinsic.transform"], [*INTRINSIC, extrinsic(camera)], strict=True)
+                for name, value in zip(
+                    [*names, "extrinsic.transform"], [*INTRINSIC, extrinsic(camera)], strict=True
+                )
             }
             for camera in HEADINGS
         ],

@@ -15,7 +15,7 @@ from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.masks.dvis_blocks import Refiner, Sizes, Tracker
 from roadboard_worker.models.masks.network import MaskTransformer, Segmentation
 from roadboard_worker.models.masks.predicting import clip_scores
-from roadboard_worker.models.scores import SCORES
+from roadboard_worker.models.scores import SCORES, Score
 from roadboard_worker.models.streams import batched
 
 _WINDOW = 30
@@ -52,6 +52,7 @@ class DvisScores:
     """The tracker runs through a sequence. The refiner sees a window at a time, which bounds the memory."""
 
     network: Dvis
+    score: Score
     width: int
     window: int
     batch_size: int
@@ -70,7 +71,7 @@ class DvisScores:
                 tracks, memory = self.network.tracker(queries, memory)
                 refined = self.network.refiner(tracks[-1], queries)[-1]
             classes, masks = self.network.segment(refined, pixels)
-            yield from clip_scores(SCORES["dvis"], classes[0], masks[0], window, size)
+            yield from clip_scores(self.score, classes[0], masks[0], window, size)
 
 
 def load(settings: RunSettings, surroundings: Surroundings) -> Loaded:
@@ -80,7 +81,7 @@ def load(settings: RunSettings, surroundings: Surroundings) -> Loaded:
     assert card.width is not None
     width, window = settings.width or card.width, settings.clip_length or _WINDOW
     return Loaded(
-        DvisScores(network, width, window, settings.batch_size or device.batch_size, device),
+        DvisScores(network, SCORES["dvis"], width, window, settings.batch_size or device.batch_size, device),
         {"Width": str(width), "Refiner's window": str(window), "Training": card.training},
         [weights.used],
         uses_video=True,

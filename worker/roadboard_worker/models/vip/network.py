@@ -120,6 +120,4 @@ class VipDeepLab(nn.Module):
 
     def offsets_back(self, earlier_top: Tensor, features: Features) -> Tensor:
         """From each pixel to where its object's centre was in the earlier frame."""
-        return self.next_offsets(
-            self.next_frame(torch.cat([earlier_top, features[-1]], dim=1), features)
-        )
+        return self.next_offsets(self.next_frame(torch.cat([earlier_top, features[-1]], dim=1), features))

@@ -13,8 +13,8 @@ from roadboard_worker.models.vip.panorama import Overlap, seen_at
 from roadboard_worker.models.vip.targets import centre_spread
 
 LEAST_STITCHING_IOU = 0.5
-_REACH = 2
-"""In spreads of a centre. A pixel that points further from every earlier centre is of a new object."""
+_REACHES = (0.25, 2)
+"""In spreads of a centre. Close hits are matched first, and a pixel that misses both is of a new object."""
 
 
 class View(NamedTuple):
@@ -52,10 +52,13 @@ class Tracks:
         found = find_instances(view.classes, view.heatmap, view.offsets)
         ids = np.array([0, *(next(self._new_ids) for _ in found.centres)])
         if earlier and view.offsets_back is not None:
-            reach = _REACH * centre_spread(view.heatmap.shape[1])
-            carried = pointing_at(earlier.instances.centres, view.offsets_back, found.numbers > 0, reach)
-            for old, new in mutual_best(carried, earlier.instances.kinds, found.numbers, found.kinds, 0):
-                ids[new] = earlier.ids[old]
+            is_open, spread = np.arange(len(ids)) > 0, centre_spread(view.heatmap.shape[1])
+            for reach in _REACHES:
+                centres, kinds = earlier.instances.centres, earlier.instances.kinds
+                carried = pointing_at(centres, view.offsets_back, is_open[found.numbers], reach * spread)
+                for old, new in mutual_best(carried, kinds, found.numbers, found.kinds, 0):
+                    if earlier.ids[old] not in ids:
+                        ids[new], is_open[new] = earlier.ids[old], False
         return _Tracked(found, ids)
 
 

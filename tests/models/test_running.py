@@ -1,0 +1,172 @@
+"""Weights, the stream from images to a file, and devices."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import constants
+from safetensors.torch import load_file, save_file
+from transformers import Mask2FormerConfig
+
+import roadboard
+from roadboard import RoadboardError
+from roadboard.images import Images
+from roadboard_worker.models.devices import Device
+from roadboard_worker.models.inputs import as_input
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.pretrained import config_of
+from roadboard_worker.models.running import write_predictions
+from tests.support.panoptic import write
+from tests.support.tiny_models import CPU, QUICK, load, predict, run_and_score, toy_shots, train
+
+
+def test_random_scores_as_chance_does_and_repeats_with_its_seed(roads):
+    first, again, other = (run_and_score("random", roads, seed=seed)[1] for seed in (None, 0, 1))
+    assert first == again != other
+    assert first["auroc"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_our_forward_pass_is_transformers_own_on_its_weights(tiny):
+    network = load("max-logit", tiny("mask2former", passes_for_trained=True), width=64).network
+    pixels = as_input(toy_shots(0, 2), (64, 96), CPU.device)
+    with torch.no_grad():
+        theirs, decoded = network.core(pixels), network(pixels[:, None])
+        ours = network.segment(decoded.queries[-1], decoded.pixels)
+    torch.testing.assert_close(ours.classes, theirs.class_queries_logits)
+    torch.testing.assert_close(ours.masks[:, :, 0], theirs.masks_queries_logits)
+
+
+def test_the_file_scores_like_the_models_own_floats(mask2former, roads, tmp_path):
+    images, model = Images(roads.path), load("max-softmax", mask2former)
+    with roadboard.ObstacleWriter(tmp_path / "floats") as writer:
+        for frame in images.frames:
+            writer.add(
+                *frame.key, predict(model, [toy_shots(0, 1)[0]._replace(pixels=images.pixels(frame))])[0]
+            )
+    run, metrics = run_and_score("max-softmax", roads, mask2former)
+    assert metrics == pytest.approx(roadboard.score(roads, tmp_path / "floats").metrics, abs=1e-3)
+    digest = hashlib.sha256(Path(mask2former, "model.safetensors").read_bytes()).hexdigest()
+    assert [(each.name, each.sha256) for each in run.provenance.weights] == [(Path(mask2former).name, digest)]
+    assert str(Path(mask2former).parent) not in repr(run)
+
+
+def test_weights_come_from_the_hubs_cache_by_name_and_revision(mask2former, roads, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    shutil.copytree(mask2former, tmp_path / "models--lab--roads/snapshots" / ("a" * 40))
+    write(tmp_path / "models--lab--roads/refs/v2", b"a" * 40)
+    assert run_and_score("energy", roads, "lab/roads@v2")[0].provenance.weights[0].name == "lab/roads@v2"
+    with pytest.raises(
+        RoadboardError, match="no folder lab/roads, and the Hugging Face hub does not give it"
+    ):
+        load("energy", "lab/roads")
+
+
+def test_unfit_weights_are_refused_with_what_is_needed(tiny, mask2former, clips, roads, tmp_path):
+    def altered(source, change):
+        folder = shutil.copytree(source, tmp_path / f"copy-{len(list(tmp_path.iterdir()))}")
+        change(folder / "model.safetensors")
+        return str(folder)
+
+    def with_tensors(change):
+        return lambda path: save_file(change(load_file(path)), path, {"format": "pt"})
+
+    theirs = tiny("mask2former", passes_for_trained=True)
+    headless = with_tensors(lambda all_: {k: v for k, v in all_.items() if "class_predictor" not in k})
+    poisoned = with_tensors(
+        lambda all_: {k: v * torch.nan if "class_predictor" in k else v for k, v in all_.items()}
+    )
+    stopped = train(
+        "mask2former", clips, tmp_path / "stopped", lambda step: False, init=theirs, steps=9, **QUICK
+    )
+    for model, weights, words in [
+        ("cc-sam2", None, "no published weights .* `roadboard models train cc-sam2`"),
+        ("aem", None, "`roadboard models train eam`"),
+        (
+            "cc-sam2",
+            tiny("sam2"),
+            "holds sam2 weights, and this needs cc-sam2 .* `roadboard models train cc-sam2`",
+        ),
+        ("hm2f-video", mask2former, "holds mask2former weights, and this needs hm2f-video"),
+        ("energy", tiny("swin"), "holds swin weights, and this needs mask2former"),
+        ("energy", tiny("mask2former"), "has never been trained"),
+        ("energy", stopped, "has not finished"),
+        ("energy", altered(theirs, headless), "lacks 2 of its tensors"),
+        ("energy", altered(mask2former, headless), "damaged"),
+        ("energy", altered(mask2former, poisoned), "NaN"),
+        ("energy", altered(theirs, lambda path: path.write_bytes(path.read_bytes()[:999])), "damaged"),
+        (
+            "energy",
+            altered(theirs, lambda path: path.rename(path.with_name("pytorch_model.bin"))),
+            "has no model.safe",
+        ),
+        ("energy", f"{mask2former}/model.safetensors", "Give the folder"),
+        ("energy", "typo", "There is no folder typo"),
+        ("random", mask2former, "Random takes no weights"),
+        ("vip-deeplab", mask2former, "is for the panoptic track"),
+    ]:
+        with pytest.raises(RoadboardError, match=words):
+            run_and_score(model, roads, weights)
+
+
+def test_a_strangers_config_can_name_no_code_to_fetch(tiny):
+    values = json.loads(Path(tiny("mask2former"), "config.json").read_text())
+    fetching = dict.fromkeys(
+        ["_attn_implementation_internal", "attn_implementation", "auto_map", "backbone"], "x/code"
+    )
+    backbone = values["backbone_config"] | fetching | {"model_type": "timm_backbone"}
+    config = config_of(Mask2FormerConfig, values | fetching | {"backbone_config": backbone})
+    assert "x/code" not in repr([vars(config), vars(config.backbone_config)])
+    assert (config.backbone_config.model_type, config.backbone_config.embed_dim) == ("swin", 16)
+
+
+def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
+    dvis = train("dvis", clips, tmp_path / "dvis", init=mask2former, steps=1, **QUICK | {"batch_size": 1})
+    [shot], read, leads = toy_shots(0, 1), [], []
+
+    class Endless:
+        def pixels(self, frame):
+            return read.append(frame) or shot.pixels
+
+        track, calibration = "obstacle", lambda self, frame: None
+
+    frames = [shot.frame._replace(name=str(number)) for number in range(90)]
+    model = load("dvis", dvis, clip_length=6, batch_size=6)
+    info = roadboard.SubmissionInfo()
+    write_predictions(
+        model, Endless(), frames, tmp_path / "out", info, lambda _: leads.append(len(read) - len(leads))
+    )
+    assert len(leads) == 90
+    assert max(leads) < 30
+
+
+@pytest.mark.parametrize(
+    ("device", "tolerance"),
+    [
+        (Device(torch.device("cpu"), is_bf16=True), 0.05),
+        (Device(torch.device("cuda")), 0.005),
+        (Device(torch.device("cuda"), is_bf16=True), 0.05),
+    ],
+    ids=["bf16", "cuda", "cuda bf16"],
+)
+def test_other_devices_train_and_agree_with_float32_on_the_cpu(
+    device, tolerance, tiny, mask2former, clips, tmp_path
+):
+    if device.is_cuda and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    there, once = Surroundings(device), QUICK | {"steps": 1, "batch_size": 1, "learning_rate": 1e-5}
+    starts = {
+        "m2f-video": once | {"init": mask2former},
+        "dvis": once | {"init": mask2former, "clip_length": 2},
+        "cc-sam2": {"steps": 1, "encoder": tiny("sam2")},
+    }
+    for model, settings in starts.items():
+        weights = train(model, clips, tmp_path / model, surroundings=there, **settings)
+        exact, other = (
+            np.array(predict(load(model, weights, each), toy_shots(50, 2))) for each in (CPU, there)
+        )
+        assert abs(other - exact).mean() < tolerance * np.ptp(exact), model

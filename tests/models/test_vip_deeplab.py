@@ -1,0 +1,106 @@
+import shutil
+from math import log
+
+import numpy as np
+import pytest
+import torch
+
+import roadboard
+from roadboard_worker.models.training.labels import CLASS_BITS, IGNORED
+from roadboard_worker.models.vip.network import Heads
+from roadboard_worker.models.vip.targets import targets_of
+from roadboard_worker.models.vip.tracks import Tracks, View
+from roadboard_worker.models.vip.training import vip_loss
+from tests.support.ideal_tracks import judge, links
+from tests.support.panoptic import Image, prepare
+from tests.support.requirements import SHARED, needs_real_data
+from tests.support.tiny_models import run_and_score, train
+from tests.support.toy_waymo import CAR, PEDESTRIAN, ROAD, write_v1, write_v2
+
+
+@pytest.fixture
+def drive(tmp_path):
+    return roadboard.import_labels(
+        "waymo", write_v1(tmp_path / "v1"), tmp_path / "drive", images=tmp_path / "v1"
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ideal_centres_and_offsets_give_back_the_tracks(seed, tmp_path):
+    """Objects jump from frame to frame, so overlap alone would lose them. Each comes and goes once."""
+    generator, images = np.random.default_rng(seed), []
+    lives = np.sort(generator.integers(0, 7, (8, 2)), axis=1)
+    for time in range(6):
+        pixels = np.full((60, 120), ROAD * 1000)
+        for number, cell in enumerate(generator.permutation(9)[:8]):
+            top, left = 20 * (cell // 3) + generator.integers(8), 40 * (cell % 3) + generator.integers(20)
+            if lives[number, 0] <= time <= lives[number, 1]:
+                height, width = generator.integers(1, (12, 20))
+                pixels[top : top + height, left : left + width] = (
+                    (CAR, PEDESTRIAN)[number % 2] * 1000 + number + 1
+                )
+        images.append(Image(pixels, {number: (number, True) for number in range(1, 9)}, timestamp=time))
+    metrics, sightings = judge(prepare(images, tmp_path / "truth"), stitches=False)
+    assert len(links(sightings)[0]) > 5
+    assert metrics == pytest.approx({"wstq": 1, "waq": 1, "miou": 1})
+
+
+def test_an_id_passes_only_within_a_class_and_a_flat_peak_is_one_centre():
+    labels = np.full((20, 20), ROAD, np.int32)
+    labels[5:15, 5:15] = 1 << CLASS_BITS | CAR
+    targets, tracks = targets_of(labels), Tracks()
+
+    def ids_as(kind):
+        view = View(
+            np.where(labels == ROAD, ROAD, kind),
+            targets.heatmap.clip(0, 0.5),
+            targets.offsets,
+            targets.offsets,
+        )
+        return set(tracks.step({"FRONT": view}, [])["FRONT"].instances[labels != ROAD].tolist())
+
+    first = ids_as(CAR)
+    assert len(first) == 1
+    assert ids_as(CAR) == first != ids_as(PEDESTRIAN)
+
+
+def test_stitching_follows_objects_from_camera_to_camera(drive):
+    assert judge(drive, stitches=False)[0]["waq"] < 0.9
+    assert judge(drive, stitches=True)[0]["waq"] == pytest.approx(1)
+
+
+@needs_real_data
+def test_stitching_raises_waq_on_the_real_frame(tmp_path):
+    source = SHARED / "data/waymo/pvps_data_one_frame.tfrecord"
+    truth = roadboard.import_labels("waymo", source, tmp_path / "frame", images=source)
+    (apart, _), (stitched, sightings) = (judge(truth, stitches) for stitches in (False, True))
+    assert stitched["waq"] > apart["waq"] + 0.02
+    _, across, false_merges = links(sightings)
+    assert (sum(across), len(across), false_merges) == (3, 4, 0)
+
+
+def test_the_loss_on_a_worked_example():
+    """Two cars' pixels, 2 apart; a crowd's; and the rest unlabelled. In the next frame the car is 3 further."""
+    labels = torch.full((1, 2, 1, 20), IGNORED, dtype=torch.int32)
+    labels[0, 0, 0, [0, 2]] = labels[0, 1, 0, [3, 5]] = 1 << CLASS_BITS | CAR
+    labels[0, 0, 0, 9] = CAR
+    nothing = Heads(*(torch.zeros(1, channels, 1, 20) for channels in (28, 1, 2)))
+    hardest, centre, offset, back = 3 / 4 * log(28), np.exp(-1 / 18) ** 2, 1 / 2, (2 + 4) / 2 / 2
+    assert float(vip_loss(nothing, nothing.offsets, labels)) == pytest.approx(
+        hardest + 200 * centre + 0.01 * (offset + back)
+    )
+
+
+def test_it_learns_a_drive_from_v2_files_and_writes_a_submission(tiny, drive, tmp_path):
+    source = write_v2(tmp_path / "v2")
+    settings = {"encoder": tiny("resnet"), "width": 96, "batch_size": 2, "learning_rate": 1e-2}
+    weights = train("vip-deeplab", source, tmp_path / "weights", steps=130, **settings)
+    run, metrics = run_and_score("vip-deeplab", drive, weights)
+    assert (run.method, run.uses_video) == ("ViP-DeepLab", True)
+    assert metrics["miou"] > 0.85
+    assert metrics["waq"] > 0.6  # With new ids in each image, it could not pass 0.3.
+    shutil.rmtree(source / "camera_calibration")
+    with pytest.raises(roadboard.RoadboardError, match="camera_calibration"):
+        run_and_score(
+            "vip-deeplab", roadboard.import_labels("waymo", source, tmp_path / "bare", images=source), weights
+        )

@@ -1,0 +1,62 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from roadboard import RoadboardError
+from roadboard_worker.models.sam.proposals import boxes_of, distinct, stability
+from roadboard_worker.models.sam.zero_shot import ZeroShotScores, painted
+from roadboard_worker.models.training.labels import CITYSCAPES_CLASSES
+from tests.support.tiny_models import CPU, load, predict, toy_shots
+from tests.support.toy_roads import CAR, GRASS, ROAD, SKY, toy_frame
+
+
+def test_the_score_on_a_worked_example():
+    masks = torch.tensor([[[0, 1, 0, 0]], [[1, 1, 1, 0]]], dtype=torch.bool)
+    scores = painted(masks, torch.tensor([[0.4, 0.3, 0.3], [0.1, 0.9, 0.0]]))
+    assert scores.tolist() == [pytest.approx([0.1, 0.6, 0.1, 1])]
+
+
+def test_stability_boxes_and_suppression_on_worked_examples():
+    logits = torch.tensor([[[-5, 0.5, 2, -5], [-5, 2, 2, -0.5], [-5, -5, -5, -5]]])
+    assert stability(logits).tolist() == [pytest.approx(3 / 5)]
+    assert boxes_of(logits > 0).tolist() == [[0, 1, 2, 3]]
+    # The second has an IoU of 0.8 with the first, and of 0.75 with the third, which has 0.6 with the first.
+    boxes = torch.tensor([[0, 0, 10, 10], [0, 0, 10, 8], [0, 0, 10, 6]])
+    assert distinct(boxes, torch.tensor([0.9, 0.8, 0.7])) == [0, 2]
+    assert distinct(boxes, torch.tensor([0.8, 0.9, 0.7])) == [1]
+
+
+class KnowingSam:
+    """Gives the region under each point, but is unsure of the sky's and gives the grass a weak one."""
+
+    config = SimpleNamespace(prompt_encoder_config=SimpleNamespace(image_size=64))
+    regions = torch.from_numpy(toy_frame(0, 0)[1])
+
+    def get_image_embeddings(self, pixels):
+        return None
+
+    def __call__(self, input_points, **_):
+        columns, rows = input_points[0, :, 0].long().T
+        kinds = self.regions[rows, columns][:, None, None, None]
+        masks = torch.where(self.regions == kinds, torch.where(kinds == GRASS, 0.5, 9), -9)
+        return SimpleNamespace(pred_masks=masks[None], iou_scores=torch.where(kinds == SKY, 0.69, 0.7))
+
+
+def test_each_good_mask_gets_clips_doubt_about_its_own_crop(tiny):
+    weights = {kind: tiny(kind, passes_for_trained=True) for kind in ("sam2", "clip")}
+    real = load("zs-sam2", weights["sam2"], classifier=weights["clip"], points=2)
+    [shot], regions = toy_shots(0, 1), KnowingSam.regions.numpy()
+    assert (predict(real, [shot])[0] == 1).all()  # A random SAM 2 is sure of no mask.
+    [scores] = predict(ZeroShotScores(KnowingSam(), real.classifier, 16, 7, CPU.device), [shot])
+    assert (scores[np.isin(regions, (SKY, GRASS))] == 1).all()
+    for kind in (ROAD, CAR):
+        rows, columns = np.nonzero(regions == kind)
+        with torch.no_grad():
+            crop = shot.pixels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+            [probabilities, _] = real.classifier.probabilities([crop, crop[:3]])
+        assert (len(probabilities), float(probabilities.sum())) == (len(CITYSCAPES_CLASSES), pytest.approx(1))
+        np.testing.assert_allclose(scores[regions == kind], 1 - float(probabilities.max()), atol=1e-6)
+    with pytest.raises(RoadboardError, match="has never been trained"):
+        load("zs-sam2", weights["sam2"], classifier=tiny("clip"))

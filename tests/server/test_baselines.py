@@ -1,0 +1,146 @@
+import io
+import tarfile
+
+import pytest
+
+from roadboard_server.jobs import leases
+from roadboard_server.jobs.models import GPU_QUEUE
+from roadboard_server.operations import cleaning
+from roadboard_server.submissions import baseline_runs
+from roadboard_server.sweeper import sweep
+from tests.support.panoptic import zip_bytes
+from tests.support.toy_roads import prepare_roads
+from tests.support.world import CHALLENGE
+
+ROADS, BASELINES = f"{CHALLENGE}/splits/roads", f"{CHALLENGE}/baselines"
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+@pytest.fixture(scope="module")
+def roads(tmp_path_factory):
+    return prepare_roads(tmp_path_factory.mktemp("split") / "roads").path
+
+
+def send(organizer, folder, pattern="*", split=ROADS):
+    archive = zip_bytes({path.name: path.read_bytes() for path in folder.glob(pattern)})
+    assert organizer.request("PUT", f"{split}/truth", content=archive).is_success
+
+
+def start(organizer, **settings):
+    return organizer.do("POST", BASELINES, **{"split": "roads", "model": "random"} | settings)["id"]
+
+
+def runs(organizer):
+    return organizer.do("GET", BASELINES)["runs"]
+
+
+def claim(world, lease_seconds=60):
+    with world.site.db.write() as session:
+        return leases.claim_next(session, GPU_QUEUE, "a test", lease_seconds)
+
+
+def test_a_model_is_listed_as_a_baseline_outside_quota_dates_and_the_final_ranking(world, roads):
+    organizer, team = world.organizer, world.team("a")
+    send(organizer, roads)
+    run_id = start(organizer, seed=7, method="=Chance <b>")
+    world.work()
+    assert [run["state"] for run in runs(organizer)] == ["queued"]  # No scoring worker takes it.
+    world.work([GPU_QUEUE])
+    assert [run["state"] for run in runs(organizer)] == ["scoring"]
+    world.score_all()
+    [entry] = world.visitor.board(ROADS)
+    assert (entry["rank"], entry["team"], entry["method"], entry["attempts"]) == (
+        1,
+        None,
+        "=Chance <b>",
+        None,
+    )
+    assert (entry["baseline"]["model"], entry["baseline"]["configuration"]["Seed"]) == ("random", "7")
+    assert entry["metrics"]["auroc"] == pytest.approx(0.5, abs=0.02)
+    assert team.get(f"{ROADS}/quota").json()["remaining"] == 3
+    report = team.report(entry["submission_id"])
+    assert (report["baseline"], report["sequences"], report["is_own"]) == (entry["baseline"], None, False)
+    assert team.post(f"/api/v1/submissions/{report['id']}/withdraw").status_code == 403
+    for page in ("/challenges/pvps/roads", f"/submissions/{report['id']}"):
+        text = world.visitor.get(page).text
+        assert '<span class="tag">baseline</span>' in text
+        assert "anonymous</i>" not in text
+        assert "<b>" not in text.partition("=Chance")[2][:9]
+    assert world.visitor.get(f"{ROADS}/leaderboard.csv").text.rstrip().endswith(",random")
+    assert "& baseline &" in world.visitor.get(f"{ROADS}/leaderboard.tex").text
+    organizer.do("POST", f"{ROADS}/finalize")
+    assert world.visitor.get(f"{ROADS}/leaderboard").json()["final"] == []
+    organizer.do("DELETE", f"{BASELINES}/{run_id}")
+    assert (world.visitor.board(ROADS), runs(organizer)[0]["state"]) == ([], "removed")
+
+
+@on_sqlite
+def test_what_cannot_run_is_refused_with_the_reason(world, roads):
+    organizer = world.organizer
+    send(organizer, roads, "[tl]*")
+
+    def refusal(**settings):
+        return organizer.post(BASELINES, json={"split": "roads", "model": "random"} | settings).json()[
+            "detail"
+        ]
+
+    assert "--images" in refusal()
+    send(organizer, roads)
+    assert "Choose from: random" in refusal(model="oracle")
+    assert "is for the obstacle track" in refusal(split="test")
+    assert "roadboard models train cc-sam2" in refusal(model="cc-sam2")
+    assert "from 32 to 8,192" in refusal(model="energy", width=10**6)
+    for weights in (str(roads), "../blobs", "a/../..", "~/weights"):
+        assert "the workers' weights folder" in refusal(model="cc-sam2", weights=weights)
+    (world.site.settings.data_dir / "weights/empty").mkdir(parents=True)
+    start(organizer, model="random", weights=" ")
+    organizer.do("DELETE", f"{BASELINES}/{runs(organizer)[0]['id']}")
+    start(organizer, model="cc-sam2", weights="empty")
+    world.work([GPU_QUEUE])
+    assert [(run["state"], (run["error"] or "")[:30]) for run in runs(organizer)] == [
+        ("failed", "empty has no model.safetensors"),
+        ("removed", ""),
+    ]
+    assert world.stored_files() == []
+
+
+def test_a_lost_run_is_tried_again_and_only_the_present_attempt_counts(make_world, roads, tmp_path):
+    world = make_world(max_attempts=2)
+    organizer, file = world.organizer, tmp_path / "file"
+    send(organizer, roads)
+    run_id = start(organizer)
+    for _ in range(2):
+        lost = claim(world, lease_seconds=-1)
+        sweep(world.site)
+    assert (runs(organizer)[0]["state"], runs(organizer)[0]["error"]) == (
+        "failed",
+        "The lease of worker a test ran out.",
+    )
+    assert [(job["id"], job["kind"]) for job in organizer.do("GET", f"{CHALLENGE}/jobs")["jobs"]] == [
+        (run_id, "predict")
+    ]
+    assert "A reference model" in world.page_for(organizer, "/manage/pvps/jobs")
+    organizer.do("POST", f"{CHALLENGE}/jobs/{run_id}/retry")
+    present = claim(world)
+    file.write_bytes(b"predictions")
+    baseline_runs.record_predictions(world.site, lost, file, {})
+    assert (runs(organizer)[0]["state"], world.stored_files()) == ("running", [])
+    organizer.do("DELETE", ROADS)
+    baseline_runs.record_predictions(world.site, present, file, {})
+    assert (runs(organizer), world.stored_files()) == ([], [])
+
+
+@on_sqlite
+def test_images_outlast_a_new_truth_stay_out_of_downloads_and_go_with_their_split(world, roads, monkeypatch):
+    organizer = world.organizer
+    monkeypatch.setattr(cleaning, "YOUNGEST_ORPHAN", -cleaning.YOUNGEST_ORPHAN)
+    send(organizer, roads)
+    send(organizer, roads, "[tl]*")
+    assert start(organizer)
+    with tarfile.open(fileobj=io.BytesIO(organizer.get(f"{ROADS}/truth").content)) as download:
+        assert [name.rpartition("/")[2] for name in download.getnames()] == ["truth.json", "labels.bin"]
+    assert list(cleaning.clean_up(world.site, is_dry_run=False)) == []
+    organizer.do("DELETE", ROADS)
+    assert [blob.key.split("/")[0] for blob in cleaning.clean_up(world.site, is_dry_run=False)] == [
+        "images"
+    ] * 2
