@@ -3,8 +3,9 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home roadboard \
  && install --directory --owner roadboard --mode 700 /var/lib/roadboard /var/lib/roadboard/blobs /var/lib/roadboard/spool
 
+ARG EXTRAS=server
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[server]"
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[$EXTRAS]"
 
 # Numba cannot keep its compiled kernels beside the installed code, which is root's.
 ENV ROADBOARD_DATA_DIR=/var/lib/roadboard NUMBA_CACHE_DIR=/home/roadboard/kernels PYTHONUNBUFFERED=1

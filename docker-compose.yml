@@ -90,7 +90,11 @@ services:
   gpu-worker:
     <<: *worker
     profiles: [gpu]
+    build: {context: ., args: {EXTRAS: "server,models"}}
     command: [roadboard, worker, --queue, gpu, --queue, scoring, --queue, pictures]
+    volumes:
+      - blobs:/var/lib/roadboard/blobs
+      - ./weights:/var/lib/roadboard/weights:ro
     deploy:
       resources:
         reservations:

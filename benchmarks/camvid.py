@@ -1,4 +1,4 @@
-"""A smoke test of CC-SAM2 on real SAM 2 features and real frames, with the commands that an organizer would use.
+"""A smoke test of CC-SAM2 on real SAM 2 features and real frames, with an organizer's commands.
 
 It trains on the clip's first frames without its people, who are then the obstacles in the later ones.
 """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -25,6 +26,8 @@ def configured_settings() -> Settings:
             f"This command needs the server extra ({error.name} is missing). "
             'In Roadboard\'s folder, run: pip install ".[server]"'
         ) from None
+    # A folder that was made beforehand, such as a mount point, may be open to all.
+    os.umask(os.umask(0) | 0o007)
     return load_settings()
 
 

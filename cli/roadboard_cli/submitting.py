@@ -204,6 +204,11 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
         reason = [printable(line, 2000) for line in (report["error"] or "It was cancelled.").splitlines()]
         raise roadboard.RoadboardError("\n".join([*reason, "No slot was used."]))
     splits = client.request("GET", f"/challenges/{report['challenge']}")["splits"]
+    path = f"/challenges/{report['challenge']}/splits/{report['split']}/leaderboard?entry={report['id']}"
+    listed = client.request("GET", path)["entries"]
+    scores = (listed[0] if listed else report)["metrics"] or {}  # Only the board has a weighted score.
     for metric in next(split for split in splits if split["name"] == report["split"])["metrics"]:
-        if metric["name"] in (report["metrics"] or {}):
-            print(f"{printable(metric['label']):<20}{percent(report['metrics'][metric['name']]):>7}")
+        if metric["name"] in scores:
+            print(f"{printable(metric['label']):<20}{percent(scores[metric['name']]):>7}")
+    if listed and listed[0]["rank"]:
+        print(f"{'Rank':<20}{listed[0]['rank']:>7}")

@@ -1,7 +1,9 @@
-"""Walks the folders that data sets and predictions come in."""
+"""Walks the folders that data sets and predictions come in, and makes those that results go into."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from roadboard.errors import RoadboardError
 
@@ -15,6 +17,14 @@ def entries_under(source: Path) -> Iterator[Path]:
         yield source
         return
     yield from _walk(source, frozenset([source.resolve()]))
+
+
+@contextmanager
+def scratch_for(out: Path) -> Iterator[Path]:
+    """For files to be renamed into `out`. It is inside `out` where that exists, as a mount point would."""
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".unfinished-", dir=out if out.exists() else out.parent) as name:
+        yield Path(name)
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:

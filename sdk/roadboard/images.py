@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, NamedTuple
 
 import imagecodecs
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import InvalidLabels, Problem
+from roadboard.folders import scratch_for
 from roadboard.frames import Frame, FrameKey, natural_order
 from roadboard.problems import Problems, printable
 from roadboard.threads import Progress, for_each
@@ -163,7 +163,7 @@ def record_images(
 
 @contextmanager
 def _replacing(out: Path) -> Iterator[tuple[BinaryIO, Path]]:
-    with TemporaryDirectory(prefix=".import-", dir=out) as scratch:
+    with scratch_for(out) as scratch:
         with Path(scratch, IMAGE_FILES).open("wb") as file:
             yield file, Path(scratch, IMAGE_INDEX)
         for name in (IMAGE_FILES, IMAGE_INDEX):

@@ -1,16 +1,14 @@
-"""Streams frames out of protobuf shards, and into one. All tracks share the message around the frames."""
+"""Streams frames out of protobuf shards. All tracks share the message around the frames."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from types import TracebackType
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
 from roadboard import limits, wire
 from roadboard.archives import INCOMPLETE, Member
-from roadboard.errors import OverLimit, Problem, RoadboardError
+from roadboard.errors import OverLimit, Problem
 from roadboard.frames import FrameKey
 from roadboard.info import SubmissionInfo
 from roadboard.intake import Intake
@@ -20,8 +18,8 @@ from roadboard.v1.header_pb2 import SubmissionHeader
 FrameMessage = TypeVar("FrameMessage", bound=Message)
 
 _HEADER_TYPES = {**dict.fromkeys(range(1, 7), wire.LENGTH), 7: wire.VARINT, 8: wire.FIXED32}
-_FRAME_IN_LIST = 1
-_LIST_START = bytes([_FRAME_IN_LIST << 3 | wire.LENGTH])
+FRAME_IN_LIST = 1
+_LIST_START = bytes([FRAME_IN_LIST << 3 | wire.LENGTH])
 _TRACK_OF_FIELD = {track.frame_list_field: track.name for track in TRACKS.values()}
 
 
@@ -99,7 +97,7 @@ class ShardReader(Generic[FrameMessage]):
 
     def _frame_list(self, reader: wire.WireReader, size: int) -> Iterator[tuple[FrameKey, FrameMessage]]:
         for field in self._counted(reader.fields(size)):
-            if (field.number, field.wire_type) != (_FRAME_IN_LIST, wire.LENGTH):
+            if (field.number, field.wire_type) != (FRAME_IN_LIST, wire.LENGTH):
                 raise wire.Malformed
             if field.size > self.frame_limit:
                 limit = limits.readable_size(self.frame_limit)
@@ -117,7 +115,7 @@ class ShardReader(Generic[FrameMessage]):
         if field.wire_type != _HEADER_TYPES[field.number] or field.size > self.frame_limit:
             raise wire.Malformed
         payload = reader.read(field.size)
-        if field.number == _FRAME_IN_LIST and self._is_frame(payload):
+        if field.number == FRAME_IN_LIST and self._is_frame(payload):
             raise Problem(f"Bare frame lists, without the {self._format.message_name} around them")
         if field.size > room:
             limit = limits.readable_size(limits.HEADER_BYTES)
@@ -143,42 +141,3 @@ class ShardReader(Generic[FrameMessage]):
                     f"It has more than the limit of {limits.PROTOBUF_FIELDS:,} frames and fields."
                 )
             yield field
-
-
-class ShardWriter:
-    """Writes a submission frame by frame. The file gets its name only once it is whole."""
-
-    def __init__(self, path: Path, info: SubmissionInfo, frame_list_field: int) -> None:
-        header = info.to_header().SerializeToString()
-        if len(header) > limits.HEADER_BYTES:
-            limit = limits.readable_size(limits.HEADER_BYTES)
-            raise RoadboardError(f"The names, authors and description are over the limit of {limit}.")
-        if path.is_dir() or not path.parent.is_dir():
-            raise RoadboardError(f"{path} must name a file in a folder that exists.")
-        self._path = path
-        self._frame_list_field = frame_list_field
-        self._partial = path.with_name(f"{path.name}.partial")
-        self._file = self._partial.open("wb")
-        self._file.write(header)
-
-    def write_frame(self, frame: Message) -> None:
-        # Protobuf merges a message field that repeats, so a list per frame reads as one long list.
-        frame_list = wire.length_delimited(_FRAME_IN_LIST, frame.SerializeToString())
-        self._file.write(wire.length_delimited(self._frame_list_field, frame_list))
-
-    def close(self) -> None:
-        if not self._file.closed:
-            self._file.close()
-            self._partial.replace(self._path)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        if error is None:
-            self.close()
-        else:
-            self._file.close()
-            self._partial.unlink(missing_ok=True)

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, NamedTuple
 
 import imagecodecs
 
 from roadboard.errors import InvalidLabels
+from roadboard.folders import scratch_for
 from roadboard.frames import Frame, FrameKey, natural_order
 
 FORMAT_VERSION = 1
@@ -141,13 +141,8 @@ def require_free_for_truth(out: Path) -> None:
 def writing_truth(out: Path) -> Iterator[TruthWriter]:
     """`out` is left as it was unless the writer's `finish` is reached."""
     require_free_for_truth(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    # Inside `out` where it exists, since it may be a mount point.
-    with (
-        TemporaryDirectory(prefix=".import-", dir=out if out.exists() else out.parent) as scratch,
-        Path(scratch, RECORDS).open("wb") as file,
-    ):
-        yield TruthWriter(out, Path(scratch), file)
+    with scratch_for(out) as scratch, (scratch / RECORDS).open("wb") as file:
+        yield TruthWriter(out, scratch, file)
 
 
 def _content_hash(

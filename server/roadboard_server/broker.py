@@ -25,10 +25,16 @@ def broker_queue(queue: str) -> str:
 def create_celery(settings: Settings) -> Celery:
     own_file = sa.URL.create("sqlite", database=str(settings.data_dir / "broker.sqlite3"))
     url = settings.broker_url or f"sqla+{own_file.render_as_string()}"
+    if url.startswith("rediss://") and "ssl_cert_reqs=" not in url:  # kombu would check no certificate.
+        url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     if url.startswith("sqla+sqlite"):
         options: dict[str, Any] = {"connect_args": {"timeout": SQLITE_WAIT_SECONDS}}
     else:
-        options = {"socket_connect_timeout": 3, "socket_timeout": 10}
+        # With kombu's own names for these, our workers would requeue other programs' running tasks.
+        options = {
+            key: f"roadboard.{key}" for key in ("unacked_key", "unacked_index_key", "unacked_mutex_key")
+        }
+        options |= {"socket_connect_timeout": 3, "socket_timeout": 10}
     app = Celery("roadboard", set_as_current=False)
     app.conf.update(
         # Not `broker_url`, which another program's CELERY_BROKER_URL would override.
@@ -95,7 +101,10 @@ class Broker:
 
     def _send(self, channel: Any, queue: str) -> None:
         producer = self.app.amqp.Producer(channel)
-        self.app.send_task(WAKE_TASK, [queue], queue=broker_queue(queue), producer=producer, retry=False)
+        # send_task does not heed task_ignore_result, and would load another program's CELERY_RESULT_BACKEND.
+        self.app.send_task(
+            WAKE_TASK, [queue], queue=broker_queue(queue), producer=producer, retry=False, ignore_result=True
+        )
 
     def _disconnect(self) -> None:
         connection, self._connection = self._connection, None

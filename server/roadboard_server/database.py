@@ -1,11 +1,12 @@
 """Transactions that behave alike on SQLite and PostgreSQL."""
 
 import enum
-import threading
+import fcntl
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from sqlalchemy.orm import DeclarativeBase, Session
 from roadboard_server.times import utc_now
 
 SQLITE_WAIT_SECONDS = 30
+_STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
@@ -87,8 +89,7 @@ class Database:
                 # Without the last, a machine that has vanished would hang a query for a quarter of an hour.
                 connect_args={"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
             )
-        # SQLite's own waiting is by sleeping and polling, in which the unlucky wait for seconds.
-        self._own_turn = threading.RLock() if self.is_sqlite else nullcontext()
+            sa.event.listen(self.engine, "handle_error", _as_outage)
         self._writing_engine = self.engine.execution_options(writing=True)
 
     @contextmanager
@@ -103,7 +104,7 @@ class Database:
         Unless it `is_slow`, PostgreSQL ends one that stalls: a frozen worker would never free its job.
         """
         with (
-            self._own_turn,
+            _turn_at(f"{self.engine.url.database}.lock") if self.is_sqlite else nullcontext(),
             Session(self._writing_engine, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -138,6 +139,22 @@ def database_time(session: Session) -> datetime:
     if session.get_bind().dialect.name == "postgresql":
         return session.scalars(sa.select(sa.func.clock_timestamp(type_=UtcDateTime))).one()
     return utc_now()
+
+
+@contextmanager
+def _turn_at(lock_file: str) -> Iterator[None]:
+    """SQLite's own waiting is by polling, in which the unlucky wait for seconds. And before 3.51.3, a write
+    that overlaps another connection's checkpoint can corrupt the database."""
+    with Path(lock_file).open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _as_outage(context: sa.engine.ExceptionContext) -> None:
+    """psycopg calls these internal errors, but they pass like a lost connection."""
+    error = context.original_exception
+    if getattr(error, "sqlstate", None) in (_STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER):
+        raise sa.exc.OperationalError(None, None, error)
 
 
 def _prepare_sqlite(connection: Any, record: object) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from roadboard_server.accounts.tokens import SECRET_PATTERN
 
-_FIELDS = ("submission_id", "job_id", "attempt", "worker", "seconds")
+_FIELDS = ("submission_id", "job_id", "attempt", "worker")
 
 
 class _Formatter(logging.Formatter):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def test_the_file_scores_like_the_models_own_floats(mask2former, roads, tmp_path
     assert metrics == pytest.approx(roadboard.score(roads, tmp_path / "floats").metrics, abs=1e-3)
     digest = hashlib.sha256(Path(mask2former, "model.safetensors").read_bytes()).hexdigest()
     assert [(each.name, each.sha256) for each in run.provenance.weights] == [(Path(mask2former).name, digest)]
-    assert str(Path(mask2former).parent) not in repr(run)
+    assert str(Path(mask2former).parent) not in repr(run) + Path(mask2former, "config.json").read_text()
 
 
 def test_weights_come_from_the_hubs_cache_by_name_and_revision(mask2former, roads, tmp_path, monkeypatch):
@@ -111,6 +112,23 @@ def test_unfit_weights_are_refused_with_what_is_needed(tiny, mask2former, clips,
     ]:
         with pytest.raises(RoadboardError, match=words):
             run_and_score(model, roads, weights)
+
+
+def test_weights_that_transformers_4_saved_lack_only_an_unused_norm(tiny, tmp_path):
+    whole = tiny("mask2former", passes_for_trained=True)
+    path = shutil.copytree(whole, tmp_path / "old") / "model.safetensors"
+    tensors = load_file(path)
+    kept = {
+        name: tensor
+        for name, tensor in tensors.items()
+        if not re.search(r"encoder\.(swin\.)?layernorm", name)
+    }
+    assert len(kept) == len(tensors) - 2
+    save_file(kept, path, {"format": "pt"})
+    old, new = (
+        predict(load("energy", each, width=64), toy_shots(0, 1)) for each in (str(path.parent), whole)
+    )
+    np.testing.assert_array_equal(old, new)
 
 
 def test_a_strangers_config_can_name_no_code_to_fetch(tiny):

@@ -14,9 +14,11 @@ from roadboard_worker.models.training.labels import IGNORED, OUTLIER
 from roadboard_worker.models.training.outliers import Outliers
 from roadboard_worker.models.training.recipes import recipe_for
 from roadboard_worker.models.training.sampling import Sampler, collate
+from roadboard_worker.models.training.waymo_dataset import open_waymo
 from tests.support.panoptic import write
 from tests.support.requirements import SHARED, needs_real_data
 from tests.support.tiny_models import CPU, QUICK, train
+from tests.support.toy_waymo import write_v1
 
 
 def png(values):
@@ -125,6 +127,35 @@ def test_an_interrupted_training_ends_with_the_very_same_weights(mask2former, cl
     for folder, words in ((out, "already has finished weights"), (clips, "Choose a new or empty folder")):
         with pytest.raises(RoadboardError, match=words):
             train("dvis", clips, folder, **settings)
+
+
+def test_a_bad_file_costs_no_step(mask2former, clips, tmp_path):
+    data, steps = shutil.copytree(clips, tmp_path / "data"), []
+    settings = QUICK | {"init": mask2former, "steps": 24, "batch_size": 1}
+    bad = write(data / "labels/clip3/1.png", b"")
+    with pytest.raises(RoadboardError, match=r"1\.png cannot be used"):
+        train("mask2former", data, tmp_path / "out", lambda step: not steps.append(step.done), **settings)
+    assert steps
+    bad.unlink()
+    settings["learning_rate"] /= 2
+    train("mask2former", data, tmp_path / "out", lambda step: not steps.append(step.done), **settings)
+    assert steps == list(range(1, 25))
+
+
+def test_waymo_files_are_imported_again_when_they_are_others(tmp_path):
+    for length in (1, 2):
+        dataset = open_waymo(write_v1(tmp_path / "v1", length), tmp_path / "scratch", lambda fraction: None)
+        assert list(map(len, dataset.clips)) == [length] * 3
+
+
+def test_ade20ks_street_classes_are_no_outliers(tmp_path):
+    road, bed = 7, 8
+    write(tmp_path / "annotations/training/1.png", png([[road] * 8] * 6 + [[bed] * 8] * 2))
+    write(tmp_path / "images/training/1.png", png([[90] * 8] * 6 + [[200] * 8] * 2))
+    pixels, labels = np.zeros((3, 64, 96), np.uint8), np.zeros((64, 96), np.int32)
+    for seed in range(5):
+        Outliers(recipe_for("eam", outliers=str(tmp_path))).paste(pixels, labels, np.random.default_rng(seed))
+    assert set(pixels[0][labels == OUTLIER]) == {200}
 
 
 def test_dvis_from_an_encoder_trains_its_segmenter_first(tiny, clips, tmp_path):

@@ -80,7 +80,7 @@ def test_stitching_raises_waq_on_the_real_frame(tmp_path):
 
 
 def test_the_loss_on_a_worked_example():
-    """Two cars' pixels, 2 apart; a crowd's; and the rest unlabelled. In the next frame the car is 3 further."""
+    """A car's two pixels, 2 apart, and a crowd's one. In the next frame the car is 3 further."""
     labels = torch.full((1, 2, 1, 20), IGNORED, dtype=torch.int32)
     labels[0, 0, 0, [0, 2]] = labels[0, 1, 0, [3, 5]] = 1 << CLASS_BITS | CAR
     labels[0, 0, 0, 9] = CAR

@@ -112,3 +112,11 @@ def test_a_token_is_shown_once_and_can_be_revoked(world):
         401,
         200,
     )
+
+
+def test_someone_who_signs_up_during_set_up_has_organizers_to_ask(world):
+    organizer, account = world.organizer, {"email": "new@example.org", "password": PASSWORD}
+    for split in ("validation", "test"):
+        organizer.do("DELETE", f"{CHALLENGE}/splits/{split}")
+    world.visitor.do("POST", "/api/v1/accounts", **account)
+    assert "new@example.org" in organizer.get(f"{CHALLENGE}/accounts").text

@@ -121,3 +121,20 @@ def test_mistakes_are_named(apply):
     for change, complaint in mistakes.items():
         with pytest.raises(RoadboardError, match=complaint):
             apply(CHALLENGE_FILE.replace(*change))
+
+
+def test_a_video_may_be_cut_into_stretches_but_not_into_alternating_frames(apply, tmp_path):
+    def cut(is_public):
+        for side in (True, False):
+            times = [time for time in range(20) if is_public(time) == side]
+            prepare(
+                [replace(TRUTHS["test"][0], context="one", timestamp=t) for t in times], tmp_path / f"{side}"
+            )
+        return apply(
+            'slug="b"\ntitle="B"\n[splits.a]\nlabels="public"\ntruth="../True"\n[splits.b]\ntruth="../False"'
+        )
+
+    for is_public in (lambda time: time % 2 == 0, lambda time: time % 7 == 3):
+        with pytest.raises(RoadboardError, match='frames of "one" alternate'):
+            cut(is_public)
+    assert cut(lambda time: 5 <= time < 9).created

@@ -127,3 +127,14 @@ def test_a_password_goes_only_over_verified_tls(mailing_world, port, tmp_path, m
 def test_mail_needs_the_sites_own_address():
     with pytest.raises(ValueError, match="PUBLIC_URL"):
         Settings(smtp_url="smtp://127.0.0.1", mail_from="a@example.org")
+
+
+def test_one_mailbox_gets_one_account(mailing_world, port):
+    world = mailing_world()
+    with running_smtp(port) as mailbox:
+        for name in ("a_b+1", "a_b+2", "a_b", "a-b+1", "a_bc"):
+            world.visitor.do("POST", "/api/v1/accounts", email=f"{name}@example.org")
+        assert [message["To"].partition("@")[0] for _, message in mailbox.take()] == ["a_b+1"] * 3 + [
+            "a-b+1",
+            "a_bc",
+        ]

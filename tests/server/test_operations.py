@@ -114,11 +114,34 @@ def test_a_file_that_rotted_in_the_store_is_not_blamed(make_world, tmp_path):
     world = make_world(max_attempts=1)
     team = world.team("a")
     submission = team.submit()
-    world.site.blobs.path(f"submissions/{submission}").write_bytes(entry()[:-9])
+    world.site.blobs.path(f"submissions/{submission}").write_bytes(entry(mistakes=1))  # Still valid.
     world.work()
     assert (team.report(submission)["error"], team.slots()) == (OUR_FAULT, 3)
     assert backups.back_up(world.site, tmp_path / "backup") == [f"submissions/{submission}"]
     assert "not the one that was uploaded" in world.organizer.get(f"{CHALLENGE}/jobs").text
+
+
+@on_sqlite
+def test_a_backup_notices_labels_that_have_rotted(world, tmp_path):
+    labels = next(world.site.blobs.path("truth").glob("*/labels.bin"))
+    labels.write_bytes(b"rot")
+    assert backups.back_up(world.site, tmp_path / "backup") == [f"truth/{labels.parent.name}"]
+
+
+@on_sqlite
+def test_a_backup_moves_into_an_unused_cluster_only(world, postgres, tmp_path):
+    team = world.team("a")
+    team.submit(method="Scored"), team.submit(method="Waiting")
+    world.finish(world.claim())
+    backups.back_up(world.site, tmp_path / "backup")
+    settings = Settings(data_dir=tmp_path / "node", database_url=postgres.new_database())
+    with opened_world(settings) as cluster:  # Compose has started it already.
+        backups.restore(tmp_path / "backup", settings)
+        cluster.team("b").submit(method="New")
+        cluster.score_all()
+        assert {row["method"] for row in cluster.visitor.board()} == {"Scored", "Waiting", "New"}
+        with pytest.raises(RoadboardError, match="already has accounts"):
+            backups.restore(tmp_path / "backup", settings)
 
 
 def test_metrics(make_world):

@@ -96,6 +96,7 @@ def test_our_failures_hold_the_switch_until_an_organizer_decides(make_world):
         assert "Retry them" in world.page_for(world.organizer, "/manage/pvps/splits/test")
         world.organizer.do("POST", f"{TEST}/rescoring", action=action)
         assert (progress(world), perfect(world)) == (None, scores)
+        assert world.organizer.do("GET", f"{CHALLENGE}/jobs")["counts"]["failed"] == 0
     assert (team.report(submission)["state"], team.slots()) == ("scored", 2)
     world.organizer.do("POST", f"{TEST}/rescoring", action="retry")
     world.score_all()

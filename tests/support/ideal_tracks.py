@@ -61,7 +61,7 @@ def judge(truth, stitches):
 
 
 def links(sightings):
-    """Whether the id holds over each step in time and between each two cameras; and ids that objects share."""
+    """Whether the id holds over each step in time, and between cameras; and ids that objects share."""
     pairs = [pair for own in sightings.values() for pair in combinations(own, 2)]
     over_time = [a[2] == b[2] for a, b in pairs if (a[0] + 1, a[1]) == b[:2]]
     across = [a[2] == b[2] for a, b in pairs if a[0] == b[0]]

@@ -75,7 +75,7 @@ def test_train_and_run_with_the_commands_and_the_page(one_machine, open_page, tm
     queued = run(
         "models", "run", "vip-deeplab", "toys/drive", "--queue", "--wait", "--weights", vip, env=site.env
     )
-    assert re.search(r"ViP-DeepLab is listed: /submissions/\w+\n  wSTQ: \d", queued.stdout), queued.stderr
+    assert re.search(r"ViP-DeepLab is scored: /submissions/\w+\n  wSTQ: \d", queued.stdout), queued.stderr
     assert [line.split("\t")[2:4] for line in site.admin("baselines", "toys").splitlines()] == [
         ["ViP-DeepLab", "scored"],
         ["CC-SAM2", "scored"],

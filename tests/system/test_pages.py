@@ -75,7 +75,16 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
     ]
     urls += [
         f"/manage/pvps{tail}"
-        for tail in ("", "/splits/drives", "/teams", "/submissions", "/people", "/jobs", "/audit")
+        for tail in (
+            "",
+            "/splits/drives",
+            "/teams",
+            "/submissions",
+            "/people",
+            "/baselines",
+            "/jobs",
+            "/audit",
+        )
     ]
     urls += [host.do("POST", f"{CHALLENGE}/invitations")["link"], (tmp_path / "report.html").as_uri()]
     page, faults = sign_in(open_page(one_machine.client.base_url), host.email), []

@@ -89,7 +89,9 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
             if isinstance(error, ChildAbandoned) or stopping.is_set():
                 leases.release(session, claim)
             elif job := leases.held_job(session, claim):
-                may_pass = is_outage or os.strerror(errno.ENOSPC) in reason
+                # A model would fill the disk again at every try.
+                is_full = os.strerror(errno.ENOSPC) in reason and job.kind is not JobKind.PREDICT
+                may_pass = is_outage or is_full
                 record = outcomes.record_outage if may_pass else outcomes.record_failure
                 record(site, session, job, reason, settings.retry_seconds)
     finally:

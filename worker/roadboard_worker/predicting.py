@@ -18,14 +18,14 @@ _log = logging.getLogger(__name__)
 def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     with site.db.read() as session:
         run = baseline_runs.run_of(session, claim.job_id)
-        split, truth = run.split, run.split.next_truth or run.split.truth
+        split = run.split
     assert split.images_hash is not None
     _log.info("Running %s", run.settings["model"], extra={"job_id": claim.job_id, "attempt": claim.attempt})
     request = {
         "settings": run.settings,
         "method": run.method,
         "images": str(whole_images(site.blobs, split.images_hash).path),
-        "frames": stored_truth(site.blobs, truth).frames,
+        "frames": stored_truth(site.blobs, split.truth).frames,
         "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),
         "out": str(file := folder / "predictions"),
     }

@@ -37,9 +37,8 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         "metric_revision": evaluation.metric_revision,
     }
     with site.blobs.fetched(submission.blob_key, folder) as file:
+        _require_intact(file, submission.sha256)
         outcome = in_child(scoring_child.__name__, {**request, "submission": str(file)})
-        if "result" not in outcome:
-            _require_intact(file, submission.sha256)
     if "result" in outcome:
         return outcomes.record_result(site, claim, outcome["result"], folder / scoring_child.STATISTICS)
     info = outcome["info"] and SubmissionInfo.from_json(outcome["info"])
@@ -47,7 +46,7 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
 
 
 def _require_intact(file: Path, sha256: str) -> None:
-    """Before a file is blamed."""
+    """Damage in the store must neither be blamed on the team nor, in a plain tar, change its score."""
     with file.open("rb") as stream:
         if hashlib.file_digest(stream, "sha256").hexdigest() != sha256:
             raise ChildFailed("The stored file is not the one that was uploaded.")

@@ -64,6 +64,7 @@ def rescore(
     """Replace a split's truth and rescore its entries, or show how far that is."""
     slug, name = slug_and_name(path)
     with configured_site() as site:
+        from roadboard.api import existing
         from roadboard_cli.display import progress_bar
         from roadboard_server.challenges.audit import Machine
         from roadboard_server.jobs.models import SCORING_QUEUE
@@ -78,7 +79,7 @@ def rescore(
                 if is_asked:
                     steer_rescoring(desk, split, how)
         if truth:
-            set_truth(site, Machine.HOST, slug, name, truth)
+            set_truth(site, Machine.HOST, slug, name, existing(truth))
         with site.db.read() as session:
             if wait and not has_worker(session, SCORING_QUEUE):
                 print("No worker is running. The rescoring waits for one.", file=sys.stderr)

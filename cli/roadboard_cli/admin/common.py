@@ -41,9 +41,9 @@ def slug_and_name(path: str) -> tuple[str, str]:
 
 
 @contextmanager
-def desk_and_split(path: str, *, changes: bool = True) -> Iterator[tuple[Desk, Split]]:
+def desk_and_split(path: str) -> Iterator[tuple[Desk, Split]]:
     slug, name = slug_and_name(path)
-    with desk_for(slug, changes=changes) as desk:
+    with desk_for(slug) as desk:
         yield desk, desk.split(name)
 
 

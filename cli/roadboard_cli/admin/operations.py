@@ -45,13 +45,13 @@ def backup(out: Folder) -> None:
 
 @app.command()
 def restore(backup: Folder) -> None:
-    """Check a backup, and restore it into a new or empty data folder."""
+    """Check a backup, and restore it into an empty site: one machine, or a cluster."""
     settings = configured_settings()
     from roadboard_server.operations import backups
 
     _unwind_on_sigterm()
     backups.restore(backup, settings)
-    print(f"Restored to {settings.data_dir}")
+    print(f"Restored to {'the database and the store' if settings.database_url else settings.data_dir}")
 
 
 @app.command()

@@ -130,6 +130,6 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
                 show(run.progress)
     if run.state is not baselines.RunState.SCORED or run.metrics is None:
         raise RoadboardError(run.error or "It was removed.")
-    print(f"{run.method} is listed: {site.settings.link(f'/submissions/{run.submission_id}')}")
+    print(f"{run.method} is scored: {site.settings.link(f'/submissions/{run.submission_id}')}")
     for metric in ranking.columns:
         print(f"  {metric.label}: {percent(ranking.scores(run.metrics)[metric.name])}")

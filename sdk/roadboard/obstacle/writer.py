@@ -11,7 +11,7 @@ from roadboard.frames import FrameKey
 from roadboard.info import SubmissionInfo
 from roadboard.obstacle.messages import SHARD_FORMAT, encode_frame
 from roadboard.obstacle.score_maps import ScoreMap, map_size, require_range
-from roadboard.shards import ShardWriter
+from roadboard.shard_writer import ShardWriter
 
 Range = tuple[float, float]
 

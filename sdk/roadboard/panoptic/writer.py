@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from roadboard.info import SubmissionInfo
 from roadboard.panoptic.classes import CAMERAS, CLASS_COUNT, THINGS
 from roadboard.panoptic.messages import SHARD_FORMAT
-from roadboard.shards import ShardWriter
+from roadboard.shard_writer import ShardWriter
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame, CameraSegmentationLabel
 
 _DIVISOR = (1 << 16) // CLASS_COUNT

@@ -19,7 +19,7 @@ from roadboard import api
 from roadboard.api import StrPath
 from roadboard.archives import is_litter
 from roadboard.errors import RoadboardError, SiteError
-from roadboard.folders import entries_under
+from roadboard.folders import entries_under, scratch_for
 from roadboard.frame_lists import FrameList
 from roadboard.images import forget_images
 from roadboard.intake import Receipt
@@ -195,8 +195,7 @@ class Client:
         """Where the organizers offer it."""
         out = Path(out)
         require_free_for_truth(out)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".download-", dir=out if out.exists() else out.parent) as scratch:
+        with scratch_for(out) as scratch:
             archive = Path(scratch, "archive")
             try:
                 with (
@@ -206,7 +205,7 @@ class Client:
                     file.writelines(self._connection.checked(response).iter_bytes())
             except httpx.TransportError as error:
                 raise self._connection.unreachable(error) from None
-            unpack_truth(archive, Path(scratch), sys.maxsize).verify()
+            unpack_truth(archive, scratch, sys.maxsize).verify()
             out.mkdir(exist_ok=True)
             forget_images(out)
             for name in (RECORDS, MANIFEST):

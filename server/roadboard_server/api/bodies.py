@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import anyio.to_thread
+from anyio.lowlevel import RunVar
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 _THREADS = {"steps": 16, "writes": 2, "endings": 3}
 """Few write at once. The others then stop reading, so the event loop soon comes round to a page."""
-_limiters: WeakKeyDictionary[object, dict[str, anyio.CapacityLimiter]] = WeakKeyDictionary()
+_limiters: RunVar[dict[str, anyio.CapacityLimiter]] = RunVar("upload threads")
 
 
 def raw_body(media_type: str = "application/octet-stream") -> dict[str, Any]:
@@ -38,20 +38,20 @@ def require_raw(request: Request) -> None:
         raise WrongMediaType("Send the file as the raw body, not as a form: `curl -X POST -T FILE`.")
 
 
-async def in_upload_thread(site: Site, function: Callable[..., Result], *arguments: Any) -> Result:
+async def in_upload_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """Uploads have threads of their own, so that however many wait on a disk or a lock, pages get theirs."""
-    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter(site, "steps"))
+    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter("steps"))
 
 
-async def in_ending_thread(site: Site, function: Callable[..., Result], *arguments: Any) -> Result:
+async def in_ending_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """For moving a whole file into the store, which may take minutes that no other step should wait for."""
-    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter(site, "endings"))
+    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter("endings"))
 
 
-def _limiter(site: Site, kind: str) -> anyio.CapacityLimiter:
-    if site.db not in _limiters:
-        _limiters[site.db] = {name: anyio.CapacityLimiter(count) for name, count in _THREADS.items()}
-    return _limiters[site.db][kind]
+def _limiter(kind: str) -> anyio.CapacityLimiter:
+    if _limiters.get(None) is None:
+        _limiters.set({name: anyio.CapacityLimiter(count) for name, count in _THREADS.items()})
+    return _limiters.get()[kind]
 
 
 async def copy_body(request: Request, write: Callable[[bytearray], None], site: Site) -> None:
@@ -64,13 +64,13 @@ async def copy_body(request: Request, write: Callable[[bytearray], None], site: 
         while (chunk := await asyncio.wait_for(anext(chunks, None), stall_seconds)) is not None:
             batch += chunk
             if len(batch) >= MIB:
-                await anyio.to_thread.run_sync(write, batch, limiter=_limiter(site, "writes"))
+                await anyio.to_thread.run_sync(write, batch, limiter=_limiter("writes"))
                 batch = bytearray()
     except TimeoutError:
         trouble = Stalled(f"No data came for {stall_seconds:g} seconds. The upload used no slot.")
     except ClientDisconnect:
         trouble = Refusal("The upload was cut off.")
     if batch:
-        await anyio.to_thread.run_sync(write, batch, limiter=_limiter(site, "writes"))
+        await anyio.to_thread.run_sync(write, batch, limiter=_limiter("writes"))
     if trouble:
         raise trouble

@@ -8,7 +8,7 @@ from roadboard.frame_lists import FrameList
 from roadboard.track import Metric
 from roadboard.truth_archives import tar_of_truth
 from roadboard_server.api.dependencies import CurrentSite, Viewer
-from roadboard_server.api.leaderboards import CsvResponse, csv_download
+from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes

@@ -1,9 +1,10 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 
 from roadboard_server.api.dependencies import CurrentSite, Viewer
+from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import COMBINED
 from roadboard_server.challenges.queries import get_challenge, get_split
 from roadboard_server.leaderboards.boards import Board, BoardQuery, board_of
@@ -22,10 +23,6 @@ View = Annotated[BoardQuery, Query()]
 TwoEntries = Annotated[
     list[str], Query(default_factory=list, description="A submission's id. Give it twice.")
 ]
-
-
-class CsvResponse(Response):
-    media_type = "text/csv"
 
 
 @router.get(f"{_SPLIT}/leaderboard")
@@ -78,7 +75,3 @@ def show_comparison(entry: TwoEntries, viewer: Viewer, site: CurrentSite) -> Com
     """The paired differences between two entries of one split, and where each is ahead."""
     with site.db.read() as session:
         return compare(session, entry, viewer)
-
-
-def csv_download(text: str, name: str) -> CsvResponse:
-    return CsvResponse(text, headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})

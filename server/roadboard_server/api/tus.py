@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import format_datetime
@@ -93,7 +94,7 @@ async def find_offset(
         with site.db.read() as session:
             return uploads.get_upload(session, user, upload_id)
 
-    if (upload := await _settled(site, await in_upload_thread(site, find), None)).refusal:
+    if (upload := await _settled(site, await in_upload_thread(find), None)).refusal:
         raise Gone(upload.refusal)
     given = {"Upload-Metadata": upload.client_metadata} if upload.client_metadata else {}
     return _answer(site, upload, background, 200, {"Upload-Length": str(upload.size), **given})
@@ -108,12 +109,12 @@ async def add_bytes(
         raise WrongMediaType(f"Send the header `Content-Type: {tus_protocol.MEDIA_TYPE}`.")
     offset = byte_count(request, "Upload-Offset")
     try:
-        upload = await in_upload_thread(site, uploads.keep_alive, site, user, upload_id)
+        upload = await in_upload_thread(uploads.keep_alive, site, user, upload_id)
     except Conflict as closed:
         raise Forbidden(str(closed)) from None  # To a tus client, 409 means "ask for the offset and go on".
     if upload.refusal:
         raise Gone(upload.refusal)
-    if offset != (present := await in_upload_thread(site, uploads.offset_of, site, upload)):
+    if offset != (present := await in_upload_thread(uploads.offset_of, site, upload)):
         raise Conflict(f"The upload is at byte {present}, not {offset}.")
     if offset + byte_count(request, "Content-Length", "0") > upload.size:
         raise TooLarge(f"This is more than the {upload.size:,} bytes that the upload announced.")
@@ -130,7 +131,7 @@ async def add_bytes(
     finally:
         upload = await _settled(site, upload, utc_now() if offset > present else None)
     if not upload.is_settled:
-        await in_upload_thread(site, part.sync)
+        await in_upload_thread(part.sync)
     return _answer(site, upload, background, 204, {})
 
 
@@ -165,7 +166,10 @@ def amend_upload(upload_id: str, body: Amendment, user: SignedIn, site: CurrentS
 async def _settled(site: Site, upload: Upload, last_byte_at: datetime | None) -> Upload:
     if upload.is_settled or uploads.offset_of(site, upload) < upload.size:
         return upload
-    return await in_ending_thread(site, uploads.settle, site, upload, last_byte_at)
+    # A client's retries during a slow move to the store must not each hold one of the few threads for that.
+    while await in_upload_thread(uploads.partial_file(site, upload).is_locked):
+        await asyncio.sleep(0.2)
+    return await in_ending_thread(uploads.settle, site, upload, last_byte_at)
 
 
 def upload_info(site: Site, upload: Upload) -> UploadInfo:

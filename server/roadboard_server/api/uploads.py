@@ -71,10 +71,10 @@ async def submit(
     """
     require_raw(request)
     entry = values.entry(user, slug, split)
-    limit = await in_upload_thread(site, permit, site, entry, byte_count(request, "Content-Length", "0"))
+    limit = await in_upload_thread(permit, site, entry, byte_count(request, "Content-Length", "0"))
     with receiving(site, limit) as arriving:
         await copy_body(request, arriving.write, site)
-        submission_id = await in_ending_thread(site, accept, site, entry, arriving, utc_now())
+        submission_id = await in_ending_thread(accept, site, entry, arriving, utc_now())
     background.add_task(site.broker.wake, SCORING_QUEUE)
     response.headers["Location"] = f"/api/v1/submissions/{submission_id}"
     return Accepted(id=submission_id)

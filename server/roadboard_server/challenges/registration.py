@@ -20,6 +20,7 @@ from roadboard_server.accounts.users import add_user, find_user, require_address
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge, Registration
 from roadboard_server.challenges.queries import all_challenges, get_challenge
+from roadboard_server.database import serialise
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
@@ -67,10 +68,9 @@ def sign_up(
         # A code counts for more than a request that waits, but only with its own challenge's organizers.
         waiting = find_user(session, email, lock=True)
         asked = sa.select(Registration.challenge_id).where(Registration.user_id == (waiting and waiting.id))
-        may_replace = has_code and session.scalar(asked) in (None, challenge and challenge.id)
+        may_replace = has_code and session.scalar(asked) in (None, challenge.id)
         user = add_user(session, email, password_hash, is_verified=has_code, replacing_unverified=may_replace)
-        if challenge:
-            session.add(Registration(user_id=user.id, challenge_id=challenge.id))
+        session.add(Registration(user_id=user.id, challenge_id=challenge.id))
         audit.record(session, user, challenge, "signed up", "with the registration code" * has_code)
     return NextStep.SIGN_IN if has_code else NextStep.AWAIT_APPROVAL
 
@@ -80,6 +80,12 @@ def ask_for_reset(site: Site, email: str, client: str) -> None:
     if not site.settings.smtp_url:
         raise Conflict("This site sends no mail. Ask an organizer of your challenge for a reset link.")
     _mail_link(site, email, client, "", may_create=False)
+
+
+def challenges_to_ask(session: Session) -> list[Challenge]:
+    """Those without a split are unlisted, unless a co-organizer would have no one else to ask."""
+    challenges = all_challenges(session)
+    return [challenge for challenge in challenges if challenge.splits] or list(challenges)
 
 
 def prune_unconfirmed(session: Session) -> None:
@@ -92,7 +98,7 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
     with site.db.write() as session:
         _PER_CLIENT.spend(session, client)
         _PER_ADDRESS.spend(session, digest_of(address))
-        user = find_user(session, address, lock=True)
+        user = find_user(session, address, lock=True) or _of_same_mailbox(session, address)
         if user is None and not may_create:
             return
         user = user or add_user(session, address, None, is_verified=False)
@@ -110,6 +116,19 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
         )
 
 
+def _of_same_mailbox(session: Session, address: str) -> User | None:
+    """Or me+1@, me+2@ and so on would each get a quota, and enough scores give hidden labels away."""
+    name, _, domain = address.partition("@")
+    name = name.partition("+")[0]
+    serialise(session, f"mailbox {name}@{domain}")
+    is_tagged = User.email.startswith(f"{name}+", autoescape=True) & User.email.endswith(
+        f"@{domain}", autoescape=True
+    )
+    return session.scalar(
+        sa.select(User).where((User.email == f"{name}@{domain}") | is_tagged).order_by(User.id).limit(1)
+    )
+
+
 def _by_code(session: Session, code: str) -> Challenge:
     if challenge := session.scalar(
         sa.select(Challenge).where(Challenge.registration_digest == code_digest(code))
@@ -118,10 +137,12 @@ def _by_code(session: Session, code: str) -> Challenge:
     raise Invalid("This registration code is not valid. Leave it out to ask for approval instead.")
 
 
-def _asked_for(session: Session, slug: str) -> Challenge | None:
+def _asked_for(session: Session, slug: str) -> Challenge:
     if slug:
         return get_challenge(session, slug.replace("\0", ""))
-    challenges = [challenge for challenge in all_challenges(session) if challenge.splits]
+    challenges = challenges_to_ask(session)
+    if not challenges:
+        raise Conflict("This site has no challenge yet. Ask its host for an account.")
     if len(challenges) > 1:
         raise Invalid("Choose the challenge whose organizers should approve your account.")
-    return challenges[0] if challenges else None
+    return challenges[0]

@@ -2,12 +2,14 @@
 
 import functools
 from collections import Counter
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.frames import FrameKey
+from roadboard.frames import FrameKey, natural_order
+from roadboard.problems import printable
 from roadboard.tracks import track_named
 from roadboard.truth import MANIFEST, RECORDS, Truth
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
@@ -102,3 +104,24 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
                     f"{hidden.challenge.slug}/{hidden.name} share {which}. "
                     "Cut them apart with `roadboard import --frames`."
                 )
+            if not is_across and (
+                sequence := _interleaved(frames_of(public, False), frames_of(hidden, False))
+            ):
+                raise Conflict(
+                    f'The frames of "{printable(sequence)}" alternate between the public split '
+                    f"{public.name} and the hidden split {hidden.name}, so a neighbour's public labels "
+                    "would score well. Cut by whole sequences, or into long stretches."
+                )
+
+
+def _interleaved(public: set[tuple[FrameKey, str]], hidden: set[tuple[FrameKey, str]]) -> str | None:
+    """A sequence in which most frames of the smaller part lie next to one of the other."""
+    sides = {key: True for key, _ in public} | {key: False for key, _ in hidden}
+    shared = {key[0] for key, _ in public} & {key[0] for key, _ in hidden}
+    in_order = sorted((key for key in sides if key[0] in shared), key=natural_order)
+    for sequence, keys in groupby(in_order, lambda key: key[0]):
+        are_public = [sides[key] for key in keys]
+        changes = sum(one != other for one, other in pairwise(are_public))
+        if changes > max(2, min(are_public.count(True), are_public.count(False)) / 2):
+            return str(sequence)
+    return None

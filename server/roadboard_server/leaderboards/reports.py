@@ -133,9 +133,10 @@ def report_from(session: Session, sight: Sight, viewer: User | None) -> Report:
 
 
 def own_submission(session: Session, submission_id: str, user: User) -> Submission:
-    if not report_of(session, submission_id, user).is_own:
+    submission = sight_of(session, submission_id, user).evaluation.submission
+    if submission.team is None or submission.team != team_of(session, user, submission.split.challenge):
         raise Forbidden("Only a member of the submission's team may do this.")
-    return session.get_one(Submission, submission_id)
+    return submission
 
 
 def own_history(session: Session, split: Split, user: User) -> list[Summary]:

@@ -3,17 +3,21 @@
 import hashlib
 import json
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.errors import RoadboardError
+from roadboard.errors import InvalidLabels, RoadboardError
+from roadboard.folders import scratch_for
+from roadboard.images import Images
 from roadboard.limits import MIB
+from roadboard.truth import Truth
 from roadboard_server.operations.cleaning import referenced_keys
+from roadboard_server.operations.moving import copy_site, require_unused
 from roadboard_server.settings import Settings
 from roadboard_server.site import DATABASE_FILE, Site, open_site
 from roadboard_server.storage.folder import sync
@@ -29,9 +33,8 @@ def back_up(site: Site, out: Path) -> list[str]:
     if not site.db.is_sqlite:
         raise RoadboardError("This backs up a site on SQLite. For PostgreSQL, follow docs/operations.md.")
     _require_empty(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".backup-", dir=out if out.exists() else out.parent) as scratch:
-        folder, missing = Path(scratch), set[str]()
+    with scratch_for(out) as folder:
+        missing = set[str]()
         digests: dict[str, str] = {}
         # Blobs never change, but one may be deleted after the snapshot. The next then does not need it.
         while True:
@@ -52,35 +55,52 @@ def back_up(site: Site, out: Path) -> list[str]:
         files |= {f"blobs/{key}": digests[key] for key in sorted(keys - missing)}
         manifest = {"format_version": FORMAT_VERSION, "release": version("roadboard"), "sha256": files}
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
+        damaged = {key for key in keys - missing if uploaded[key] not in (None, digests[key])}
+        damaged |= set(_damaged_splits(folder / "blobs"))
         _move_in(folder, out, ["blobs", DATABASE_FILE, MANIFEST])
-    return sorted(key for key in keys if key in missing or uploaded[key] not in (None, digests[key]))
+    return sorted(damaged | keys & missing)
 
 
 def restore(backup: Path, settings: Settings) -> None:
-    """Into a data folder that is new or empty, and only if every file is as it was written."""
-    if settings.database_url or settings.storage_url:
-        raise RoadboardError(
-            "This restores a one-machine site. Unset ROADBOARD_DATABASE_URL and ROADBOARD_STORAGE_URL."
-        )
+    """Into a site that is new or empty, and only if every file is as it was written."""
     files, target = _read_manifest(backup), settings.data_dir
+    if settings.database_url or settings.storage_url:
+        with closing(open_site(settings)) as site, scratch_for(target) as folder:
+            with site.db.read() as session:
+                require_unused(session)
+            with _unpacked(backup, files, folder) as restored:
+                return copy_site(restored, site, folder)
     _require_empty(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".restore-", dir=target if target.exists() else target.parent) as scratch:
-        folder = Path(scratch)
-        for name, digest in files.items():
-            if not (backup / name).is_file() or _copy(backup / name, folder / name) != digest:
-                raise RoadboardError(f"The backup is damaged: {name} is missing or has changed.")
-        with (
-            closing(open_site(settings.model_copy(update={"data_dir": folder, "broker_url": None}))) as site,
-            site.db.write() as session,
-        ):
-            session.execute(sa.delete(Upload))  # Their bytes are in no backup.
+    with scratch_for(target) as folder:
+        with _unpacked(backup, files, folder):
+            pass
         # A log that is still there holds part of the database.
-        _move_in(
-            folder,
-            target,
-            ["blobs", *(log.name for log in folder.glob(f"{DATABASE_FILE}-wal")), DATABASE_FILE],
-        )
+        logs = [log.name for log in folder.glob(f"{DATABASE_FILE}-wal")]
+        return _move_in(folder, target, ["blobs", *logs, DATABASE_FILE])
+
+
+@contextmanager
+def _unpacked(backup: Path, files: dict[str, str], folder: Path) -> Iterator[Site]:
+    """Checked and migrated, as a one-machine site in the folder."""
+    for name, digest in files.items():
+        if not (backup / name).is_file() or _copy(backup / name, folder / name) != digest:
+            raise RoadboardError(f"The backup is damaged: {name} is missing or has changed.")
+    with closing(
+        open_site(Settings(data_dir=folder, database_url=None, storage_url=None, broker_url=None))
+    ) as site:
+        with site.db.write() as session:
+            session.execute(sa.delete(Upload))  # Their bytes are in no backup.
+        yield site
+
+
+def _damaged_splits(blobs: Path) -> Iterator[str]:
+    """Or a rotating backup would in time replace the last good copy of the labels."""
+    for kind, name in ((Truth, "truth"), (Images, "images")):
+        for folder in filter(lambda each: any(each.iterdir()), blobs.glob(f"{name}/*")):
+            try:
+                kind(folder).verify()
+            except (InvalidLabels, FileNotFoundError):
+                yield f"{name}/{folder.name}"
 
 
 def _snapshot(site: Site, path: Path) -> dict[str, str | None]:

@@ -80,6 +80,8 @@ def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -
             f'The split "{split.name}" has no images. Run `roadboard import` with --images, and give the '
             "split that truth. Its scores stay as they are."
         )
+    if split.next_truth_id:
+        raise Conflict(f'The split "{split.name}" is being rescored. Start the baseline once that has ended.')
     [job] = new_jobs(desk.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {desk.challenge.id}")
     name = public_name(method, "method name") if method and method.strip() else None
     run = BaselineRun(job=job, split=split, settings=asdict(settings), method=name)

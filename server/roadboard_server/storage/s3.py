@@ -28,17 +28,22 @@ class BucketStore(BlobStore):
         super().__init__(spool)
         self._url = url
         endpoint = os.environ.get("AWS_ENDPOINT_URL", "")
-        with self._reaching():
-            self._bucket = S3Store.from_url(
+
+        def client(patience: timedelta) -> S3Store:
+            return S3Store.from_url(
                 url,
                 # Its default limit of 30 s is on the whole transfer.
                 client_options={
                     "timeout": timedelta(hours=6),
-                    "read_timeout": timedelta(seconds=60),
+                    "read_timeout": patience,
                     "allow_http": endpoint.startswith("http://"),
                 },
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=20)},
             )
+
+        with self._reaching():
+            # The wait for an answer starts before a part is sent, so it covers a slow link's whole part.
+            self._bucket, self._patient_bucket = client(timedelta(minutes=1)), client(timedelta(minutes=10))
 
     def __str__(self) -> str:
         return self._url
@@ -46,7 +51,7 @@ class BucketStore(BlobStore):
     def put(self, staged: Path, key: str) -> None:
         with staged.open("rb") as file, self._reaching():
             part_bytes = max(_PART_BYTES, staged.stat().st_size // _MOST_PARTS + 1)
-            self._bucket.put(key, file, chunk_size=part_bytes, max_concurrency=3)
+            self._patient_bucket.put(key, file, chunk_size=part_bytes, max_concurrency=3)
         staged.unlink(missing_ok=True)
 
     def read(self, key: str) -> bytes:

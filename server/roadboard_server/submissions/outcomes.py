@@ -18,22 +18,19 @@ from sqlalchemy.orm import Session
 
 from roadboard.errors import InvalidSubmission
 from roadboard.info import SubmissionInfo
-from roadboard.problems import printable
 from roadboard.result import STATISTICS_VERSION
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import Job, JobKind, JobState
-from roadboard_server.refusals import Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions import galleries, notices, rescoring
+from roadboard_server.submissions.eligibility import eligibility_problems, method_name
 from roadboard_server.submissions.evaluations import evaluation_of, queue_rescorings
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import Evaluation, Outcome, Submission
-from roadboard_server.submissions.quota import charged_addresses, refund
-from roadboard_server.teams.queries import members_of
-from roadboard_server.text import public_name
+from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
 
 LONGEST_OUTAGE = timedelta(days=1)
@@ -52,7 +49,7 @@ def record_result(site: Site, claim: Claim, result: dict[str, Any], statistics: 
     with _ending(site, claim) as (session, evaluation):
         if evaluation:
             submission, is_first = evaluation.submission, evaluation.submission.outcome is None
-            if is_first and (problems := _eligibility_problems(session, submission, info)):
+            if is_first and (problems := eligibility_problems(session, submission, info)):
                 _refuse(site, session, submission, problems)
             else:
                 _store_scores(evaluation, result, statistics_key, resamples)
@@ -75,7 +72,7 @@ def record_invalid(site: Site, claim: Claim, problems: list[str], info: Submissi
             return
         # A file that yields no header at all has worse problems than a missing method name.
         if info and info != SubmissionInfo():
-            problems = [*problems, *_eligibility_problems(session, submission, info)]
+            problems = [*problems, *eligibility_problems(session, submission, info)]
         _refuse(site, session, submission, problems)
 
 
@@ -117,20 +114,6 @@ def delete_file_after_commit(site: Site, session: Session, submission: Submissio
         sa.event.listen(session, "after_commit", lambda _: site.blobs.delete(key))
 
 
-def account_problem(account: str, addresses: set[str]) -> str | None:
-    if account and account.lower() not in addresses:
-        return f'Its account_name, "{printable(account)}", is not the address of a member of your team.'
-    return None
-
-
-def method_name(given: str | None, in_file: str) -> str:
-    if not given and not in_file:
-        raise Invalid(
-            "It has no method name. Set unique_method_name in the file, or give one with the upload."
-        )
-    return given or public_name(in_file, "file's method name")
-
-
 @contextmanager
 def _ending(site: Site, claim: Claim) -> Iterator[tuple[Session, Evaluation | None]]:
     """The evaluation is None if this attempt may write nothing."""
@@ -170,16 +153,3 @@ def _refuse(site: Site, session: Session, submission: Submission, problems: list
     delete_file_after_commit(site, session, submission)
     notices.tell_of_failure(site.settings, session, submission)
     _log.info("Not valid", extra={"submission_id": submission.id})
-
-
-def _eligibility_problems(session: Session, submission: Submission, info: SubmissionInfo) -> list[str]:
-    problems = []
-    try:
-        method_name(submission.method, info.method)
-    except Invalid as refusal:
-        problems.append(str(refusal))
-    if submission.team_id is not None:
-        members = {member.email for member in members_of(session, submission.team_id)}
-        if problem := account_problem(info.account, members | charged_addresses(session, submission)):
-            problems.append(problem)
-    return problems

@@ -80,6 +80,14 @@ class PartialFile:
         with _running_hashes_lock:
             return _running_hashes.pop(self.path, (0, hashlib.sha256()))
 
+    def is_locked(self) -> bool:
+        try:
+            with suppress(FileNotFoundError), self.path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        return False
+
     @contextmanager
     def locked(self) -> Iterator[BinaryIO]:
         try:

@@ -16,8 +16,8 @@ from roadboard_server.refusals import Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions.admission import require_may_submit
 from roadboard_server.submissions.details import EntryDetails, Visibility
+from roadboard_server.submissions.eligibility import account_problem, method_name
 from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Submission
-from roadboard_server.submissions.outcomes import account_problem, method_name
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import members_of

@@ -22,7 +22,7 @@ from roadboard_server.submissions.evaluations import (
     queue_rescorings,
 )
 from roadboard_server.submissions.listings import publish
-from roadboard_server.submissions.models import Evaluation, Outcome, Submission
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Outcome, Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import tell_team
 
@@ -60,6 +60,8 @@ def start(settings: Settings, session: Session, split: Split, version: TruthVers
 
 def abandon(session: Session, split: Split) -> None:
     cancel_jobs(session, Submission.split_id == split.id, ~Evaluation.is_current)
+    for evaluation in session.scalars(_of_next_truth(split).where(Job.state == JobState.FAILED)).all():
+        evaluation.job.state = JobState.CANCELLED
     split.next_truth = split.next_metric_revision = None
 
 
@@ -105,8 +107,7 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
     # Those that are still waiting for their first scores start again, with the new truth.
     cancel_jobs(session, in_split, Submission.outcome.is_(None))
     successors = session.scalars(_of_next_truth(split)).all()
-    is_live = sa.or_(_IS_SCORED, Submission.outcome.is_(None))
-    outdated = session.scalars(CURRENT.where(in_split, is_live).order_by(Submission.submitted_at)).all()
+    outdated = session.scalars(CURRENT.where(in_split, IS_LIVE).order_by(Submission.submitted_at)).all()
     split.truth, split.metric_revision = split.next_truth, split.next_metric_revision
     split.next_truth = split.next_metric_revision = None
     session.flush()

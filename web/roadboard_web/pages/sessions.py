@@ -13,8 +13,7 @@ from roadboard_server.accounts.models import TokenKind
 from roadboard_server.accounts.tokens import BROWSER_SESSION, revoke_token
 from roadboard_server.api.dependencies import SESSION_COOKIE, ClientAddress, CurrentSite, require_csrf_token
 from roadboard_server.challenges import registration
-from roadboard_server.challenges.queries import all_challenges
-from roadboard_server.challenges.registration import NextStep
+from roadboard_server.challenges.registration import NextStep, challenges_to_ask
 from roadboard_server.refusals import Forbidden, Refusal
 from roadboard_server.site import Site
 from roadboard_web.rendering import Page
@@ -140,13 +139,14 @@ def ask_to_sign_in(request: Request) -> Response:
 
 
 def _local(path: str) -> str:
-    is_a_way_in = path.startswith(("/sign-", "/set-password", "/forgot-password"))
-    return path if re.fullmatch(r"(/[A-Za-z0-9_-]{1,100}){1,6}", path) and not is_a_way_in else "/"
+    # A comparison is nothing without its query.
+    is_a_dead_end = path.startswith(("/sign-", "/set-password", "/forgot-password", "/compare"))
+    return path if re.fullmatch(r"(/[A-Za-z0-9_-]{1,100}){1,6}", path) and not is_a_dead_end else "/"
 
 
 def _titles(site: Site) -> dict[str, str]:
     with site.db.read() as session:
-        return {challenge.slug: challenge.title for challenge in all_challenges(session) if challenge.splits}
+        return {challenge.slug: challenge.title for challenge in challenges_to_ask(session)}
 
 
 def _enter(request: Request, site: Site, secret: str, next: str) -> Response:

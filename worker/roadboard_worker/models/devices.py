@@ -1,5 +1,7 @@
 """Where a network runs, and in what precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -36,6 +38,14 @@ class Device:
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.place) if self.is_cuda else "CPU"
         return f"{name}, {'bf16' if self.is_bf16 else 'float32'}"
+
+
+@contextmanager
+def explaining_memory(options: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise RoadboardError(f"The device ran out of memory. Try a lower {options}.") from None
 
 
 def full_precision(tensor: torch.Tensor) -> torch.autocast:

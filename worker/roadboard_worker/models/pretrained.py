@@ -37,6 +37,7 @@ def load_pretrained(kind: Any, weights: Weights, may_lack: str | None = None, **
         raise weights.damaged() from error
     if lacking := sorted(name for name in report["missing_keys"] if not (may_lack and may_lack in name)):
         raise RoadboardError(f"{weights.name} lacks {len(lacking):,} of its tensors, such as {lacking[0]}.")
+    network.config.name_or_path = ""  # It would end up in weights that are shared.
     return network
 
 

@@ -15,6 +15,7 @@ from roadboard.frames import Frame
 from roadboard.images import Images
 from roadboard.info import SubmissionInfo
 from roadboard.threads import Progress, default_jobs, no_progress
+from roadboard_worker.models.devices import explaining_memory
 from roadboard_worker.models.interface import Loaded, Model, Shot
 from roadboard_worker.models.loading import Surroundings, load_model
 from roadboard_worker.models.streams import ahead
@@ -74,7 +75,7 @@ def write_predictions(
         for _, shots in groupby(ahead(read, frames, default_jobs()), lambda shot: shot.frame.sequence):
             yield from model.predict(shots)
 
-    with torch.inference_mode():
+    with torch.inference_mode(), explaining_memory("batch size, clip length or width"):
         written = WRITERS[images.track](out, info, zip(frames, predictions(), strict=True))
         for count, _ in enumerate(written, start=1):
             progress(count / len(frames))

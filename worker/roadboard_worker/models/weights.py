@@ -124,9 +124,9 @@ def locate(source: str, base: Path) -> Weights:
 
 
 def save(network: nn.Module, card: Card, out: Path) -> None:
-    (out / CONFIG).write_text(json.dumps({"roadboard_format": FORMAT_VERSION, **asdict(card)}, indent=1))
-    partial = out / f"{TENSORS}.partial"
+    partial = out / f".{TENSORS}"
     save_file({name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}, partial)
+    (out / CONFIG).write_text(json.dumps({"roadboard_format": FORMAT_VERSION, **asdict(card)}, indent=1))
     partial.replace(out / TENSORS)
 
 

@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
-from roadboard_server.api.leaderboards import CsvResponse, csv_download
+from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import Moment
 from roadboard_server.organizing import finishing
 from roadboard_server.organizing.desk import changing

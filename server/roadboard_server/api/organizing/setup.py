@@ -1,7 +1,14 @@
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from roadboard_server.api.bodies import byte_count, copy_body, in_upload_thread, raw_body, require_raw
+from roadboard_server.api.bodies import (
+    byte_count,
+    copy_body,
+    in_ending_thread,
+    in_upload_thread,
+    raw_body,
+    require_raw,
+)
 from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
 from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.challenges.config import ChallengeSettings, Slug, SplitSettings, Title, given_values
@@ -84,11 +91,11 @@ async def set_truth(
             editing.require_split_name(split)
             require_size(byte_count(request, "Content-Length", "0"), limit)
 
-    await in_upload_thread(site, permit)
+    await in_upload_thread(permit)
     with receiving(site, limit) as arriving:
         await copy_body(request, arriving.write, site)
-        await in_upload_thread(site, relabelling.set_truth, site, user, slug, split, arriving.path, new)
-    return await in_upload_thread(site, show_rescoring, slug, split, user, site)
+        await in_ending_thread(relabelling.set_truth, site, user, slug, split, arriving.path, new)
+    return await in_upload_thread(show_rescoring, slug, split, user, site)
 
 
 @router.get(f"{_SPLIT}/rescoring")

@@ -69,7 +69,8 @@ class MaskTransformer(nn.Module):
         """Ours, or a Mask2Former as transformers saves it."""
         if weights.card and weights.card.network in ("mask2former", "m2f-video", "hm2f-video"):
             return weights.load_into(cls(weights.card.architecture))
-        core = load_pretrained(Mask2FormerForUniversalSegmentation, weights)
+        # Swin's last norm is unused here, and was not saved before transformers 5.
+        core = load_pretrained(Mask2FormerForUniversalSegmentation, weights, may_lack="swin.layernorm")
         network = cls({"mask2former": core.config.to_dict(), "is_temporal": False})
         network.core = core
         return network

@@ -15,7 +15,7 @@ from roadboard_worker.models.masks.losses import OUTLIER_LOSSES, mask_loss
 from roadboard_worker.models.masks.network import SWIN_STAGES, MaskTransformer
 from roadboard_worker.models.pretrained import load_pretrained
 from roadboard_worker.models.training.plans import Batch, Plan, Stage
-from roadboard_worker.models.training.recipes import Recipe
+from roadboard_worker.models.training.recipes import RBA_NEEDS, SAM2, Recipe
 
 _ENCODER_RATE = 0.1
 
@@ -27,6 +27,12 @@ def plan(recipe: Recipe, surroundings: Surroundings) -> Plan:
     if recipe.model in EXPOSURES:
         assert earlier is not None
         _require_classes(earlier, recipe)
+        if earlier.is_temporal:
+            raise RoadboardError(
+                "Outlier exposure starts from a Mask2Former for images, and --init is for video."
+            )
+        if recipe.model == "rba" and earlier.core.config.decoder_layers != 2:
+            raise RoadboardError(RBA_NEEDS)
         stages = [_whole(earlier, recipe)]
         return Plan("mask2former", earlier, stages, exposure=recipe.model)
     network = _assemble(recipe, earlier, surroundings)
@@ -54,8 +60,10 @@ def _assemble(recipe: Recipe, earlier: MaskTransformer | None, surroundings: Sur
     if recipe.decoder_layers:
         values["decoder_layers"] = recipe.decoder_layers + 1  # transformers counts the learnt queries too.
     hiera, encoder = earlier and earlier.architecture.get("hiera"), None
-    if recipe.encoder and recipe.model == "hm2f-video":
-        encoder = load_pretrained(Sam2Model, surroundings.weights(recipe.encoder)).vision_encoder.backbone
+    if recipe.model == "hm2f-video" and (recipe.encoder or not hiera):
+        encoder = load_pretrained(
+            Sam2Model, surroundings.weights(recipe.encoder or SAM2)
+        ).vision_encoder.backbone
         hiera = encoder.config.to_dict()
     elif recipe.encoder:
         weights = surroundings.weights(recipe.encoder)

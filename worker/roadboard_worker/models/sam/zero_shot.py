@@ -56,7 +56,7 @@ class CropClassifier:
 def painted(masks: Tensor, probabilities: Tensor) -> Tensor:
     """Where masks overlap the smaller counts, or the road's would hide whatever lies on it."""
     scores = torch.ones(masks.shape[1:], device=masks.device)
-    for number in masks.sum((1, 2)).argsort(descending=True, stable=True).tolist():
+    for number in sorted(range(len(masks)), key=lambda number: -int(masks[number].count_nonzero())):
         scores.masked_fill_(masks[number], 1 - probabilities[number].max())
     return scores
 

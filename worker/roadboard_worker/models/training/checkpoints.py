@@ -52,7 +52,7 @@ class Checkpoint:
         tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
         for number, state in optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{number}/{key}": tensor for key, tensor in state.items()}
-        partial = self._path.with_suffix(".partial")
+        partial = self._path.with_name(f".{CHECKPOINT}")
         facts = {"roadboard": json.dumps({"steps_done": steps_done, "settings": self._settings})}
         save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, partial, facts)
         with partial.open("rb") as file:

@@ -21,10 +21,17 @@ from roadboard_worker.models.training.recipes import Recipe
 
 _SIZES = (0.1, 0.5)
 """Of an object's longer side, as shares of the frame's shorter one."""
-_IN_CITYSCAPES_TOO = {
+_ADE20K_STREET = {
+    **{"wall": 1, "building": 2, "sky": 3, "tree": 5, "road": 7, "grass": 10, "sidewalk": 12, "person": 13},
+    **{"earth": 14, "plant": 18, "car": 21, "house": 26, "field": 30, "fence": 33, "signboard": 44},
+    **{"skyscraper": 49, "path": 53, "palm": 73, "bus": 81, "truck": 84, "streetlight": 88, "pole": 94},
+    **{"van": 103, "minibike": 117, "bicycle": 128, "traffic light": 137},
+}
+_COCO_STREET = {
     *("person", "bicycle", "car", "motorcycle", "bus", "train", "truck"),
     *("traffic light", "stop sign", "potted plant"),
 }
+"""Cityscapes has these classes too, so they are no outliers."""
 
 Source = Callable[[], tuple[Pixels, NDArray[Any]]]
 """Reads an image, and a number for each of its objects' pixels. 0 is no object."""
@@ -45,7 +52,10 @@ class Outliers:
         if generator.random() >= self._probability:
             return
         image, objects = self._sources[generator.integers(len(self._sources))]()
-        for number in generator.choice(objects[objects > 0], self._count) if objects.any() else ():
+        numbers, areas = np.unique(objects[objects > 0], return_counts=True)
+        # Leaves out specks, and the greys at the edge of a smoothed mask.
+        numbers = numbers[areas >= areas.max(initial=0) / 20]
+        for number in generator.choice(numbers, self._count) if len(numbers) else ():
             rows, columns = np.nonzero(objects == number)
             box = np.s_[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
             shape = np.array(objects[box].shape)
@@ -74,10 +84,11 @@ def _folder(root: Path) -> list[Source]:
     }
     if lacking := [mask for mask, image in pairs.items() if image is None]:
         raise RoadboardError(f"Masks without an image: {len(lacking):,}, such as {lacking[0]}.")
-    return [partial(_read_pair, image, mask) for mask, image in pairs.items() if image]
+    known = list(_ADE20K_STREET.values()) if masks.name == "annotations" else []
+    return [partial(_read_pair, image, mask, known) for mask, image in pairs.items() if image]
 
 
-def _read_pair(image: Path, mask: Path) -> tuple[Pixels, NDArray[Any]]:
+def _read_pair(image: Path, mask: Path, known: list[int]) -> tuple[Pixels, NDArray[Any]]:
     with blaming(image):
         pixels = decode_image(image.read_bytes())
     with blaming(mask):
@@ -85,7 +96,8 @@ def _read_pair(image: Path, mask: Path) -> tuple[Pixels, NDArray[Any]]:
         png.require_one_channel()
         if (png.height, png.width) != pixels.shape[:2]:
             raise Problem("Its size is not its image's")
-        return pixels, png.pixels()
+        objects = png.pixels()
+    return pixels, np.where(np.isin(objects, known), 0, objects)
 
 
 def _coco(path: Path) -> list[Source]:
@@ -95,7 +107,7 @@ def _coco(path: Path) -> list[Source]:
         raise RoadboardError(f"The images of {path} must be in {folder}.")
     try:
         coco = json.loads(path.read_bytes())
-        known = {category["id"] for category in coco["categories"] if category["name"] in _IN_CITYSCAPES_TOO}
+        known = {category["id"] for category in coco["categories"] if category["name"] in _COCO_STREET}
         outlines = defaultdict(list)
         for each in coco["annotations"]:
             if not each.get("iscrowd") and each["category_id"] not in known:

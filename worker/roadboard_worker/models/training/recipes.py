@@ -8,7 +8,11 @@ from roadboard.errors import RoadboardError
 from roadboard.problems import printable
 
 _SWIN = "microsoft/swin-base-patch4-window7-224"
-_SAM2 = "facebook/sam2.1-hiera-base-plus"
+SAM2 = "facebook/sam2.1-hiera-base-plus"
+RBA_NEEDS = (
+    "RbA starts from a Mask2Former with one decoder layer. Make one with "
+    "`roadboard models train mask2former --decoder-layers 1`, and give it as --init."
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,9 @@ RECIPES = {
             outliers_per_image=3,
         ),
         replace(_EXPOSURE, model="rba", init=None, outlier_images=300),
-        Recipe("cc-sam2", 1, epochs=40, largest_gradient=1, encoder=_SAM2, clip_length=2),
+        Recipe("cc-sam2", 1, epochs=40, largest_gradient=1, encoder=SAM2, clip_length=2),
         _VIDEO,
-        replace(_VIDEO, model="hm2f-video", steps=32_000, decays=False, encoder=_SAM2),
+        replace(_VIDEO, model="hm2f-video", steps=32_000, decays=False, encoder=SAM2),
         replace(_VIDEO, model="dvis", clip_length=5),
         Recipe(
             "vip-deeplab",
@@ -109,7 +113,7 @@ def recipe_for(model: str, **given: Any) -> Recipe:
     implied: dict[str, Any] = {}
     if "steps" in given or "epochs" in given:
         implied |= {"steps": None, "epochs": None}
-    if "init" in given and model != "hm2f-video":
+    if "init" in given:
         implied["encoder"] = None
     if "width" in given:
         implied["crop"] = None  # The default one is made for the default width.
@@ -117,8 +121,5 @@ def recipe_for(model: str, **given: Any) -> Recipe:
     if model in EXPOSURES and not recipe.outliers:
         raise RoadboardError("Outlier exposure needs objects to paste. Give --outliers.")
     if model in EXPOSURES and not recipe.init:
-        raise RoadboardError(
-            "RbA starts from a Mask2Former with one decoder layer. Make one with "
-            "`roadboard models train mask2former --decoder-layers 1`, and give it as --init."
-        )
+        raise RoadboardError(RBA_NEEDS)
     return recipe

@@ -1,6 +1,5 @@
 """Trains a model from its recipe to its weights, through as many interruptions as there are."""
 
-import hashlib
 import shutil
 import time
 from collections.abc import Callable
@@ -9,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from torch import nn
 
 from roadboard.errors import RoadboardError
 from roadboard.threads import Progress, no_progress
+from roadboard_worker.models.devices import Device, explaining_memory
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.training.checkpoints import Checkpoint
 from roadboard_worker.models.training.datasets import Dataset, open_dataset
@@ -21,10 +22,10 @@ from roadboard_worker.models.training.plans import plan_for
 from roadboard_worker.models.training.recipes import Recipe
 from roadboard_worker.models.training.sampling import Sampler
 from roadboard_worker.models.training.waymo_dataset import open_waymo
-from roadboard_worker.models.weights import CHECKPOINT, CONFIG, TENSORS, Card, save
+from roadboard_worker.models.weights import CHECKPOINT, TENSORS, Card, save
 
 CHECKPOINT_SECONDS = 600
-_IMPORTED = "imported"
+_IMPORTED = ".roadboard-import"
 
 
 class Step(NamedTuple):
@@ -51,8 +52,8 @@ def train(
     recipe = replace(recipe, clip_length=min(recipe.clip_length, max(map(len, dataset.clips))))
     if recipe.model == "dvis" and recipe.clip_length < 2:
         raise RoadboardError("DVIS learns from clips of two frames or more.")
-    names = "\n".join(example.name for clip in dataset.clips for example in clip)
-    checkpoint = Checkpoint(out, asdict(recipe) | {"frames": hashlib.sha256(names.encode()).hexdigest()[:12]})
+    # The cure for a divergence or a bad file must not cost the checkpoint.
+    checkpoint = Checkpoint(out, asdict(replace(recipe, learning_rate=0)) | {"data": data.resolve().name})
     outliers = Outliers(recipe) if recipe.outliers else None
     torch.manual_seed(recipe.seed)
     plan = plan_for(recipe, surroundings)
@@ -68,21 +69,9 @@ def train(
         for stage in plan.stages
     ]
     out.mkdir(parents=True, exist_ok=True)
-    total, before, saved_at = sum(run.steps for run in runs), 0, time.monotonic()
-    for run in runs:
-        if (first := max(0, checkpoint.steps_done - before)) < run.steps:
-            optimizer = run.prepare(network)
-            if first:
-                checkpoint.restore_optimizer(optimizer)
-            losses = run.losses(optimizer, first, at_once, surroundings.device)
-            for done, loss in enumerate(losses, start=before + first + 1):
-                must_stop = not goes_on(Step(run.stage.name, done, total, loss)) and done < total
-                if must_stop or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
-                    checkpoint.save(done, network, optimizer)
-                    saved_at = time.monotonic()
-                if must_stop:
-                    return False
-        before += run.steps
+    with explaining_memory("--at-once, --width or --crop"):
+        if not _run_stages(runs, network, checkpoint, at_once, surroundings.device, goes_on):
+            return False
     words = _in_words(recipe, dataset, runs)
     save(
         network,
@@ -94,11 +83,42 @@ def train(
     return True
 
 
+def _run_stages(
+    runs: list[StageRun],
+    network: nn.Module,
+    checkpoint: Checkpoint,
+    at_once: int,
+    device: Device,
+    goes_on: Callable[[Step], bool],
+) -> bool:
+    total, done, end = sum(run.steps for run in runs), checkpoint.steps_done, 0
+    for run in runs:
+        start, end = end, end + run.steps
+        if done >= end:
+            continue
+        optimizer, saved_at = run.prepare(network), time.monotonic()
+        if done > start:
+            checkpoint.restore_optimizer(optimizer)
+        try:
+            for loss in run.losses(optimizer, done - start, at_once, device):
+                done += 1
+                must_stop = not goes_on(Step(run.stage.name, done, total, loss)) and done < total
+                if must_stop or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
+                    checkpoint.save(done, network, optimizer)
+                    saved_at = time.monotonic()
+                if must_stop:
+                    return False
+        except RoadboardError:  # It comes before a step changes any weight.
+            if done > checkpoint.steps_done:
+                checkpoint.save(done, network, optimizer)
+            raise
+    return True
+
+
 def _require_free(out: Path) -> None:
     if (out / TENSORS).exists():
         raise RoadboardError(f"{out} already has finished weights. Choose another folder.")
-    ours = (Path(CHECKPOINT).stem, _IMPORTED, ".", *((CONFIG, TENSORS) * (out / CHECKPOINT).exists()))
-    if out.is_file() or any(not path.name.startswith(ours) for path in out.glob("*")):
+    if out.is_file() or (not (out / CHECKPOINT).exists() and any(out.glob("[!.]*"))):
         raise RoadboardError(f"{out} exists and holds no unfinished training. Choose a new or empty folder.")
 
 

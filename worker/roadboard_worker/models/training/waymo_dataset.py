@@ -1,5 +1,7 @@
 """Waymo's panoptic labels, as a clip for each camera and sequence."""
 
+import hashlib
+import shutil
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -12,6 +14,7 @@ from roadboard.errors import RoadboardError
 from roadboard.images import Images, Pixels
 from roadboard.panoptic.classes import UNDEFINED
 from roadboard.panoptic.records import Regions
+from roadboard.panoptic.waymo_files import waymo_files
 from roadboard.threads import Progress
 from roadboard.truth import MANIFEST, Truth
 from roadboard_worker.models.training.datasets import Dataset, Example
@@ -21,9 +24,12 @@ from roadboard_worker.models.training.labels import CLASS_BITS, IGNORED
 def open_waymo(source: Path, scratch: Path, progress: Progress) -> Dataset:
     """v1 and v2 files can only be read in order, so they are imported into `scratch` first."""
     if not (source / MANIFEST).exists():
-        if Images.beside(scratch) is None:
-            roadboard.import_labels("waymo", source, scratch, images=source, progress=progress)
-        source = scratch
+        files = [(path.name, path.stat().st_size) for path in waymo_files([source])]
+        imported = scratch / hashlib.sha256(repr(sorted(files)).encode()).hexdigest()
+        if Images.beside(imported) is None:
+            shutil.rmtree(scratch, ignore_errors=True)
+            roadboard.import_labels("waymo", source, imported, images=source, progress=progress)
+        source = imported
     truth, images = Truth(source), Images(source)
     if truth.track != "panoptic":
         raise RoadboardError(

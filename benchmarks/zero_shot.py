@@ -1,0 +1,40 @@
+"""Whether ZS-SAM2's masks from real SAM 2 follow the classes of a real CamVid frame."""
+
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import torch
+from transformers import Sam2Model
+
+from roadboard.images import decode_image
+from roadboard_worker.models.devices import Device
+from roadboard_worker.models.inputs import enlarged, normalised, resized
+from roadboard_worker.models.pretrained import load_pretrained
+from roadboard_worker.models.sam.class_conditioned import input_size
+from roadboard_worker.models.sam.proposals import propose_masks
+from roadboard_worker.models.weights import locate
+from tests.support.requirements import SHARED
+
+CAMVID = SHARED / "data/camvid"
+
+
+def main() -> None:
+    label = min((CAMVID / "labels").iterdir())
+    classes, pixels = (
+        imagecodecs.png_decode(label.read_bytes()),
+        decode_image((CAMVID / "images" / label.name).read_bytes()),
+    )
+    device = Device.named(None)
+    sam = load_pretrained(Sam2Model, locate("facebook/sam2.1-hiera-tiny", Path())).to(device.place).eval()
+    with torch.inference_mode(), device.autocast():
+        logits = propose_masks(sam, normalised(resized(pixels, input_size(sam))[None], device), 32, 16)
+    masks = (enlarged(logits, classes.shape) > 0).cpu().numpy()
+    print(f"{len(masks)} masks cover {masks.any(axis=0).mean():.0%} of the frame")
+    for name, labels in (("as they are", classes), ("mirrored, as a control", classes[:, ::-1])):
+        shares = [np.bincount(labels[mask]).max() / mask.sum() for mask in masks if mask.any()]
+        print(f"Mean share of a mask's commonest class, with the labels {name}: {np.mean(shares):.0%}")
+
+
+if __name__ == "__main__":
+    main()
