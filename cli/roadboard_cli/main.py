@@ -3,7 +3,6 @@
 import errno
 import io
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -33,6 +32,8 @@ app.add_typer(admin.app, name="admin")
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(version("roadboard"))
         raise typer.Exit
 
