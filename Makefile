@@ -2,6 +2,8 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Only what is used gets compiled, and only once.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test programs lint protos constraints
 
