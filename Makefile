@@ -11,7 +11,7 @@ run: .venv/server.installed
 	$(BIN)/roadboard demo --port $(PORT)
 
 test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --maxschedchunk 1
 
 programs: | $(BIN)/python
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/programs --override-channels --channel conda-forge \

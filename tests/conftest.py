@@ -17,6 +17,11 @@ for name in [name for name in os.environ if name.upper().startswith((ENV_PREFIX,
     del os.environ[name]
 
 
+def pytest_collection_modifyitems(items):
+    """The slow ones first, so that no core waits for another's last minute."""
+    items.sort(key=lambda item: item.path.parent.name != "system")
+
+
 @pytest.fixture(autouse=True)
 def own_logins(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

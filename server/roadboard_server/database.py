@@ -2,6 +2,8 @@
 
 import enum
 import fcntl
+import threading
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -90,6 +92,8 @@ class Database:
                 connect_args={"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
             )
             sa.event.listen(self.engine, "handle_error", _as_outage)
+        # SQLite's own waiting is by sleeping and polling, in which the unlucky wait for seconds.
+        self._own_turn = threading.Lock() if self.is_sqlite else nullcontext()
         self._writing_engine = self.engine.execution_options(writing=True)
 
     @contextmanager
@@ -104,7 +108,8 @@ class Database:
         Unless it `is_slow`, PostgreSQL ends one that stalls: a frozen worker would never free its job.
         """
         with (
-            _turn_at(f"{self.engine.url.database}.lock") if self.is_sqlite else nullcontext(),
+            self._own_turn,
+            _among_processes(f"{self.engine.url.database}.lock") if self.is_sqlite else nullcontext(),
             Session(self._writing_engine, expire_on_commit=False) as session,
             session.begin(),
         ):
@@ -142,11 +147,18 @@ def database_time(session: Session) -> datetime:
 
 
 @contextmanager
-def _turn_at(lock_file: str) -> Iterator[None]:
-    """SQLite's own waiting is by polling, in which the unlucky wait for seconds. And before 3.51.3, a write
-    that overlaps another connection's checkpoint can corrupt the database."""
+def _among_processes(lock_file: str) -> Iterator[None]:
+    """Before SQLite 3.51.3, a write during another connection's checkpoint can corrupt the file."""
+    give_up_at = time.monotonic() + SQLITE_WAIT_SECONDS
     with Path(lock_file).open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > give_up_at:  # Its holder may be suspended.
+                    raise sa.exc.OperationalError(None, None, TimeoutError("database is locked")) from None
+                time.sleep(0.002)
         yield
 
 

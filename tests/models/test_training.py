@@ -142,6 +142,14 @@ def test_a_bad_file_costs_no_step(mask2former, clips, tmp_path):
     assert steps == list(range(1, 25))
 
 
+def test_a_diverged_training_can_start_again_at_a_lower_rate(mask2former, clips, tmp_path):
+    settings = QUICK | {"init": mask2former, "steps": 4, "batch_size": 1}
+    with pytest.raises(RoadboardError, match="diverged"):
+        train("mask2former", clips, tmp_path / "out", **settings | {"learning_rate": 1e30})
+    files = list(Path(train("mask2former", clips, tmp_path / "out", **settings)).iterdir())
+    assert files[0].stat().st_mode == files[1].stat().st_mode  # A worker may be another user.
+
+
 def test_waymo_files_are_imported_again_when_they_are_others(tmp_path):
     for length in (1, 2):
         dataset = open_waymo(write_v1(tmp_path / "v1", length), tmp_path / "scratch", lambda fraction: None)

@@ -127,9 +127,8 @@ def test_a_video_may_be_cut_into_stretches_but_not_into_alternating_frames(apply
     def cut(is_public):
         for side in (True, False):
             times = [time for time in range(20) if is_public(time) == side]
-            prepare(
-                [replace(TRUTHS["test"][0], context="one", timestamp=t) for t in times], tmp_path / f"{side}"
-            )
+            images = [replace(image, context="one", timestamp=t) for t in times for image in TRUTHS["test"]]
+            prepare(images, tmp_path / f"{side}")
         return apply(
             'slug="b"\ntitle="B"\n[splits.a]\nlabels="public"\ntruth="../True"\n[splits.b]\ntruth="../False"'
         )
@@ -137,4 +136,4 @@ def test_a_video_may_be_cut_into_stretches_but_not_into_alternating_frames(apply
     for is_public in (lambda time: time % 2 == 0, lambda time: time % 7 == 3):
         with pytest.raises(RoadboardError, match='frames of "one" alternate'):
             cut(is_public)
-    assert cut(lambda time: 5 <= time < 9).created
+    assert cut(lambda time: time // 5 % 2 == 0).created  # As Waymo's sequences of five frames.

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from roadboard_server import database
 from roadboard_server.broker import Broker, broker_queue, create_celery
 from roadboard_server.database import Database
 from roadboard_server.settings import Settings
@@ -36,16 +37,23 @@ def test_another_programs_celery_settings_and_redis_keys_are_left_alone(monkeypa
 
 
 def test_postgresql_ending_a_stalled_transaction_is_an_outage(postgres):
-    database = Database(postgres.new_database(), stall_seconds=0.05)
+    db = Database(postgres.new_database(), stall_seconds=0.05)
 
     def stall():
-        with database.write() as session:
+        with db.write() as session:
             time.sleep(0.3)
             session.execute(sa.text("SELECT 1"))
 
     with pytest.raises(sa.exc.OperationalError):
         stall()
-    database.engine.dispose()
+    db.engine.dispose()
+
+
+def test_a_writer_gives_up_on_another_that_is_stuck(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "SQLITE_WAIT_SECONDS", 0.05)
+    stuck, other = (Database(f"sqlite:///{tmp_path}/db") for _ in range(2))
+    with stuck.write(), pytest.raises(sa.exc.OperationalError, match="locked"), other.write():
+        pass
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -129,12 +129,21 @@ def test_mail_needs_the_sites_own_address():
         Settings(smtp_url="smtp://127.0.0.1", mail_from="a@example.org")
 
 
-def test_one_mailbox_gets_one_account(mailing_world, port):
+def test_one_mailbox_gets_one_account_and_one_limit(mailing_world, port):
     world = mailing_world()
     with running_smtp(port) as mailbox:
-        for name in ("a_b+1", "a_b+2", "a_b", "a-b+1", "a_bc"):
+
+        def sign_up(name):
             world.visitor.do("POST", "/api/v1/accounts", email=f"{name}@example.org")
-        assert [message["To"].partition("@")[0] for _, message in mailbox.take()] == ["a_b+1"] * 3 + [
-            "a-b+1",
-            "a_bc",
+            [(_, message)] = mailbox.take()
+            return message
+
+        links = [link_in(sign_up(name)) for name in ("a_b+slip", "a_b+1")]
+        assert [world.client.post(link, data={"password": PASSWORD}).status_code for link in links] == [
+            404,
+            303,
         ]
+        world.client.cookies.clear()
+        names = [sign_up(name)["To"].partition("@")[0] for name in ("a_b+2", "a_b", "a_b+3", "a-b+1", "a_bc")]
+        assert names == ["a_b+1"] * 3 + ["a-b+1", "a_bc"]
+        assert world.visitor.post("/api/v1/accounts", json={"email": "a_b+4@example.org"}).status_code == 429

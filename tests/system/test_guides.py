@@ -59,16 +59,16 @@ def test_an_organizer_a_team_and_an_operator(one_machine, postgres, tmp_path):
     site, port = one_machine, free_port()
     site.env["PATH"] = f"{Path(sys.executable).parent}:{site.env['PATH']}"
     download_sos(tmp_path / "street_obstacle_sequences")
-    (tmp_path / "roadboard").mkdir(0o755)
+    (tmp_path / "roadboard-site").mkdir(0o755)
     own_words = {
-        "/srv/": f"{tmp_path}/",
+        "$HOME": tmp_path,
         "/mnt/roadboard": tmp_path / "mounted",
         "postgresql://roadboard:PASSWORD@db/roadboard": postgres.new_database(),
         "queue:6379": f"127.0.0.1:{port}",
     }
     code = re.findall(r"(?:\w{4}-){3}\w{4}", follow("organizer", site, own_words))[-1]
     assert [entry["method"] for entry in site.visitor.board(TEST)] == ["Random"]
-    assert [path for path in (tmp_path / "roadboard").iterdir() if path.stat().st_mode & 0o007] == []
+    assert [path for path in (tmp_path / "roadboard-site").iterdir() if path.stat().st_mode & 0o007] == []
 
     account = {"email": "team@example.org", "password": PASSWORD}
     site.visitor.do("POST", "/api/v1/accounts", code=code, **account)

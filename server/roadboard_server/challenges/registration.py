@@ -97,8 +97,10 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
     address, home = require_address(email), site.settings.link("")
     with site.db.write() as session:
         _PER_CLIENT.spend(session, client)
-        _PER_ADDRESS.spend(session, digest_of(address))
-        user = find_user(session, address, lock=True) or _of_same_mailbox(session, address)
+        _PER_ADDRESS.spend(session, digest_of("@".join(_mailbox(address))))
+        user = find_user(session, address, lock=True)
+        if user is None and may_create:
+            user = _of_same_mailbox(session, address)
         if user is None and not may_create:
             return
         user = user or add_user(session, address, None, is_verified=False)
@@ -116,17 +118,22 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
         )
 
 
+def _mailbox(address: str) -> tuple[str, str]:
+    name, _, domain = address.partition("@")
+    return name.partition("+")[0], domain
+
+
 def _of_same_mailbox(session: Session, address: str) -> User | None:
     """Or me+1@, me+2@ and so on would each get a quota, and enough scores give hidden labels away."""
-    name, _, domain = address.partition("@")
-    name = name.partition("+")[0]
+    name, domain = _mailbox(address)
     serialise(session, f"mailbox {name}@{domain}")
     is_tagged = User.email.startswith(f"{name}+", autoescape=True) & User.email.endswith(
         f"@{domain}", autoescape=True
     )
-    return session.scalar(
-        sa.select(User).where((User.email == f"{name}@{domain}") | is_tagged).order_by(User.id).limit(1)
-    )
+    is_same = (User.email == f"{name}@{domain}") | is_tagged
+    # An unproven one may be a slip, which must not shut out the real address.
+    session.execute(sa.delete(User).where(is_same, User.verified_at.is_(None), User.password_hash.is_(None)))
+    return session.scalar(sa.select(User).where(is_same).order_by(User.id).limit(1))
 
 
 def _by_code(session: Session, code: str) -> Challenge:

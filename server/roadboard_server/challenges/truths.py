@@ -104,9 +104,7 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
                     f"{hidden.challenge.slug}/{hidden.name} share {which}. "
                     "Cut them apart with `roadboard import --frames`."
                 )
-            if not is_across and (
-                sequence := _interleaved(frames_of(public, False), frames_of(hidden, False))
-            ):
+            if not is_across and (sequence := _interleaved(_moments(blobs, public), _moments(blobs, hidden))):
                 raise Conflict(
                     f'The frames of "{printable(sequence)}" alternate between the public split '
                     f"{public.name} and the hidden split {hidden.name}, so a neighbour's public labels "
@@ -114,10 +112,16 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
                 )
 
 
-def _interleaved(public: set[tuple[FrameKey, str]], hidden: set[tuple[FrameKey, str]]) -> str | None:
+def _moments(blobs: BlobStore, split: Split) -> set[FrameKey]:
+    """Of the truth that it has or is moving to. A moment's cameras differ only after a comma."""
+    frames = stored_truth(blobs, split.next_truth or split.truth).frames
+    return {(frame.sequence, frame.name.partition(",")[0]) for frame in frames}
+
+
+def _interleaved(public: set[FrameKey], hidden: set[FrameKey]) -> str | None:
     """A sequence in which most frames of the smaller part lie next to one of the other."""
-    sides = {key: True for key, _ in public} | {key: False for key, _ in hidden}
-    shared = {key[0] for key, _ in public} & {key[0] for key, _ in hidden}
+    sides = dict.fromkeys(public, True) | dict.fromkeys(hidden, False)
+    shared = {sequence for sequence, _ in public} & {sequence for sequence, _ in hidden}
     in_order = sorted((key for key in sides if key[0] in shared), key=natural_order)
     for sequence, keys in groupby(in_order, lambda key: key[0]):
         are_public = [sides[key] for key in keys]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -127,6 +128,7 @@ def save(network: nn.Module, card: Card, out: Path) -> None:
     partial = out / f".{TENSORS}"
     save_file({name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}, partial)
     (out / CONFIG).write_text(json.dumps({"roadboard_format": FORMAT_VERSION, **asdict(card)}, indent=1))
+    shutil.copymode(out / CONFIG, partial)  # safetensors writes for the owner alone.
     partial.replace(out / TENSORS)
 
 

@@ -18,6 +18,10 @@ from roadboard_worker.models.training.sampling import Sampler, collate
 _DECAY_POWER = 0.9
 
 
+class Diverged(RoadboardError):
+    """The present weights are of no use."""
+
+
 class StageRun:
     def __init__(self, stage: Stage, sampler: Sampler, recipe: Recipe) -> None:
         self.stage, self._sampler, self._recipe = stage, sampler, recipe
@@ -68,8 +72,6 @@ class StageRun:
             if not math.isfinite(
                 total + float(nn.utils.clip_grad_norm_(parameters, recipe.largest_gradient))
             ):
-                raise RoadboardError(
-                    f"The training diverged at step {step + 1}. Try a lower --learning-rate."
-                )
+                raise Diverged(f"The training diverged at step {step + 1}. Try a lower --learning-rate.")
             optimizer.step()
             yield total

@@ -16,7 +16,7 @@ from roadboard_worker.models.devices import Device, explaining_memory
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.training.checkpoints import Checkpoint
 from roadboard_worker.models.training.datasets import Dataset, open_dataset
-from roadboard_worker.models.training.loop import StageRun
+from roadboard_worker.models.training.loop import Diverged, StageRun
 from roadboard_worker.models.training.outliers import Outliers
 from roadboard_worker.models.training.plans import plan_for
 from roadboard_worker.models.training.recipes import Recipe
@@ -108,8 +108,8 @@ def _run_stages(
                     saved_at = time.monotonic()
                 if must_stop:
                     return False
-        except RoadboardError:  # It comes before a step changes any weight.
-            if done > checkpoint.steps_done:
+        except RoadboardError as error:  # It comes before a step changes any weight.
+            if done > checkpoint.steps_done and not isinstance(error, Diverged):
                 checkpoint.save(done, network, optimizer)
             raise
     return True
