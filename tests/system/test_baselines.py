@@ -41,13 +41,13 @@ def test_train_and_run_with_the_commands_and_the_page(one_machine, open_page, tm
         "--encoder",
         sam,
         "--classes=4",
-        "--steps=60",
+        "--steps=150",
     ]
-    training, _ = site.start(*command, until="Step 1 of 60", OMP_NUM_THREADS="1")
+    training, _ = site.start(*command, until="Step 1 of 150", OMP_NUM_THREADS="1")
     training.send_signal(signal.SIGINT)
     assert training.wait(60) == 1
     assert "Give the same command to go on" in site.logs[training].read_text()
-    train("cc-sam2", clips, weights, encoder=sam, steps=60)
+    train("cc-sam2", clips, weights, encoder=sam, steps=150)
 
     page = open_page(site.client.base_url)
     sign_in(page, organizer.email)
@@ -57,7 +57,7 @@ def test_train_and_run_with_the_commands_and_the_page(one_machine, open_page, tm
     expect(page.get_by_role("alert").filter(visible=True)).to_contain_text("roadboard models train cc-sam2")
     page.locator("[name=weights]").fill("cc")
     page.get_by_role("button", name="Run").click()
-    page.get_by_role("link", name="CC-SAM2").wait_for(timeout=120_000)
+    page.get_by_role("button", name="Remove").wait_for(timeout=120_000)
     expect(page.locator(".state")).to_have_text("scored")
     page.get_by_role("link", name="CC-SAM2").click()
     expect(page.locator("main")).to_contain_text(

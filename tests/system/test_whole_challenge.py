@@ -91,6 +91,7 @@ def test_a_whole_challenge(open_page, one_machine):
         page.goto("/challenges/pvps/test/submit")
         page.evaluate(DROP, list(entry(mistakes=mistakes)))
         upload(page, method=f"With {mistakes} mistakes")
+        page.wait_for_url("**/submissions/*")  # The submit page lists earlier ones as scored.
         expect(page.locator(".state").first).to_have_text("scored")
         if page is mate:
             next_slot = datetime.fromisoformat(
