@@ -5,9 +5,13 @@ import pytest
 import torch
 
 from roadboard import RoadboardError
+from roadboard_worker.models.devices import Device
+from roadboard_worker.models.loading import Surroundings
+from roadboard_worker.models.sam import proposals
 from roadboard_worker.models.sam.proposals import boxes_of, distinct, stability
 from roadboard_worker.models.sam.zero_shot import ZeroShotScores, painted
 from roadboard_worker.models.training.labels import CITYSCAPES_CLASSES
+from tests.support.stand_in_device import PLACE, StandInDevice
 from tests.support.tiny_models import CPU, load, predict, toy_shots
 from tests.support.toy_roads import CAR, GRASS, ROAD, SKY, toy_frame
 
@@ -60,3 +64,16 @@ def test_each_good_mask_gets_clips_doubt_about_its_own_crop(tiny):
         np.testing.assert_allclose(scores[regions == kind], 1 - float(probabilities.max()), atol=1e-6)
     with pytest.raises(RoadboardError, match="has never been trained"):
         load("zs-sam2", weights["sam2"], classifier=tiny("clip"))
+
+
+def test_it_runs_on_a_device_with_its_own_memory(tiny, monkeypatch):
+    for threshold in ("LEAST_PREDICTED_IOU", "LEAST_STABILITY"):  # A random SAM 2 is sure of no mask.
+        monkeypatch.setattr(proposals, threshold, 0)
+    sam, clip = (tiny(kind, passes_for_trained=True) for kind in ("sam2", "clip"))
+    with StandInDevice():
+        there, here = (
+            predict(load("zs-sam2", sam, each, classifier=clip, points=2), toy_shots(0, 1))[0]
+            for each in (Surroundings(Device(PLACE)), CPU)
+        )
+    assert here.min() < 1
+    np.testing.assert_allclose(there, here, atol=1e-6)

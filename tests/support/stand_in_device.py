@@ -1,0 +1,66 @@
+"""A second device that computes on the CPU and has CUDA's rules about where a tensor may be used.
+
+It shows that data is moved where it must be. It says nothing of CUDA's kernels, speed or memory.
+"""
+
+from weakref import WeakSet
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+PLACE = torch.device("cpu", 1)
+_CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
+
+
+class WrongDevice(AssertionError):
+    pass
+
+
+class StandInDevice(TorchFunctionMode):
+    """While it is entered, in this thread, tensors can be put on `PLACE`."""
+
+    def __init__(self):
+        super().__init__()
+        self._storages = WeakSet()
+        self.calls = 0
+
+    def holds(self, tensor):
+        return tensor.untyped_storage() in self._storages
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        kwargs, name = kwargs or {}, function.__name__
+        tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, Tensor)]
+        is_there = any(map(self.holds, tensors))
+        if is_there and function == Tensor.device.__get__:
+            return PLACE
+        if is_there and name in ("numpy", "__array__"):
+            raise WrongDevice("NumPy cannot read the device's memory")
+        goal = self._goal(name, args, kwargs)
+        if goal is None and is_there and name not in _CROSSING:
+            # An index and a single number may come from the CPU.
+            operands = [args[0], *args[2:]] if name in ("__getitem__", "__setitem__") else tensors
+            if any(isinstance(each, Tensor) and each.ndim and not self.holds(each) for each in operands):
+                raise WrongDevice(f"{name} has tensors on two devices")
+        result = function(*args, **kwargs)
+        if name in _CROSSING:
+            return result
+        ends_there = is_there if goal is None else goal == PLACE
+        if goal is not None and isinstance(result, Tensor) and tensors and self.holds(result) != ends_there:
+            result = result.clone()
+        if ends_there:
+            self.calls += 1
+            self._storages.update(t.untyped_storage() for t in tree_leaves(result) if isinstance(t, Tensor))
+        return result
+
+    def _goal(self, name, args, kwargs):
+        """The device that a call asks for."""
+        if name == "cpu":
+            return torch.device("cpu")
+        for asked in (kwargs.get("device"), *(args[1:] if name in ("to", "type_as") else ())):
+            if isinstance(asked, Tensor):
+                return PLACE if self.holds(asked) else torch.device("cpu")
+            if isinstance(asked, str | torch.device):
+                return torch.device(asked)
+        return None
