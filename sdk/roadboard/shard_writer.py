@@ -28,6 +28,11 @@ class ShardWriter:
         self._file = self._partial.open("wb")
         self._file.write(header)
 
+    @property
+    def size(self) -> int:
+        """The bytes written so far."""
+        return self._file.tell()
+
     def write_frame(self, frame: Message) -> None:
         # Protobuf merges a message field that repeats, so a list per frame reads as one long list.
         frame_list = wire.length_delimited(FRAME_IN_LIST, frame.SerializeToString())

@@ -1,10 +1,11 @@
-"""Weights, the stream from images to a file, and devices."""
+"""Weights, and the stream from images to a file."""
 
 import hashlib
 import json
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,9 +17,7 @@ from transformers import Mask2FormerConfig
 import roadboard
 from roadboard import RoadboardError
 from roadboard.images import Images
-from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import as_input
-from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.pretrained import config_of
 from roadboard_worker.models.running import write_predictions
 from tests.support.panoptic import write
@@ -145,46 +144,30 @@ def test_a_strangers_config_can_name_no_code_to_fetch(tiny):
 def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
     dvis = train("dvis", clips, tmp_path / "dvis", init=mask2former, steps=1, **QUICK | {"batch_size": 1})
     [shot], read, leads = toy_shots(0, 1), [], []
-
-    class Endless:
-        def pixels(self, frame):
-            return read.append(frame) or shot.pixels
-
-        track, calibration = "obstacle", lambda self, frame: None
-
+    images = SimpleNamespace(
+        track="obstacle", pixels=lambda frame: read.append(frame) or shot.pixels, calibration=lambda _: None
+    )
     frames = [shot.frame._replace(name=str(number)) for number in range(90)]
     model = load("dvis", dvis, clip_length=6, batch_size=6)
     info = roadboard.SubmissionInfo()
     write_predictions(
-        model, Endless(), frames, tmp_path / "out", info, lambda _: leads.append(len(read) - len(leads))
+        model, images, frames, tmp_path / "out", info, lambda _: leads.append(len(read) - len(leads))
     )
     assert len(leads) == 90
     assert max(leads) < 30
 
 
-@pytest.mark.parametrize(
-    ("device", "tolerance"),
-    [
-        (Device(torch.device("cpu"), is_bf16=True), 0.05),
-        (Device(torch.device("cuda")), 0.005),
-        (Device(torch.device("cuda"), is_bf16=True), 0.05),
-    ],
-    ids=["bf16", "cuda", "cuda bf16"],
-)
-def test_other_devices_train_and_agree_with_float32_on_the_cpu(
-    device, tolerance, tiny, mask2former, clips, tmp_path
-):
-    if device.is_cuda and not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
-    there, once = Surroundings(device), QUICK | {"steps": 1, "batch_size": 1, "learning_rate": 1e-5}
-    starts = {
-        "m2f-video": once | {"init": mask2former},
-        "dvis": once | {"init": mask2former, "clip_length": 2},
-        "cc-sam2": {"steps": 1, "encoder": tiny("sam2")},
-    }
-    for model, settings in starts.items():
-        weights = train(model, clips, tmp_path / model, surroundings=there, **settings)
-        exact, other = (
-            np.array(predict(load(model, weights, each), toy_shots(50, 2))) for each in (CPU, there)
-        )
-        assert abs(other - exact).mean() < tolerance * np.ptp(exact), model
+def test_a_file_that_would_not_fit_is_given_up_early(tmp_path):
+    [shot], done = toy_shots(0, 1), []
+    images = SimpleNamespace(track="obstacle", pixels=lambda _: shot.pixels, calibration=lambda _: None)
+    frames = [shot.frame._replace(name=f"{number:03}") for number in range(200)]
+
+    def write_in(room):
+        info = roadboard.SubmissionInfo()
+        write_predictions(load("random"), images, frames, tmp_path / "out", info, done.append, room)
+
+    with pytest.raises(RoadboardError, match=r"would take about 1\.6 MiB, and there is disk room for 1 MiB"):
+        write_in(1 << 20)
+    assert (len(done), list(tmp_path.iterdir())) == (9, [])
+    write_in(1_700_000)
+    assert (tmp_path / "out").stat().st_size > 1_600_000

@@ -105,6 +105,17 @@ def test_what_cannot_run_is_refused_with_the_reason(world, roads):
     assert world.stored_files() == []
 
 
+@on_sqlite
+def test_a_model_leaves_the_disks_reserve_free(make_world, roads):
+    world = make_world()
+    send(world.organizer, roads)
+    start(world.organizer)
+    make_world(disk_reserve=1 << 60).work([GPU_QUEUE])
+    [run] = runs(world.organizer)
+    assert (run["state"], world.stored_files()) == ("failed", [])
+    assert "there is disk room for 0 bytes" in run["error"]
+
+
 def test_a_lost_run_is_tried_again_and_only_the_present_attempt_counts(make_world, roads, tmp_path):
     world = make_world(max_attempts=2)
     organizer, file = world.organizer, tmp_path / "file"

@@ -1,6 +1,7 @@
 """The job that runs a reference model. PyTorch is imported by its child process alone."""
 
 import logging
+import shutil
 from pathlib import Path
 
 from roadboard_server.challenges.images import whole_images
@@ -28,8 +29,17 @@ def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         "frames": stored_truth(site.blobs, split.truth).frames,
         "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),
         "out": str(file := folder / "predictions"),
+        "room": _room(site, folder),
     }
     outcome = in_child(_CHILD, request)
     if "refusal" in outcome:
         return baseline_runs.record_refusal(site, claim, outcome["refusal"])
     return baseline_runs.record_predictions(site, claim, file, outcome)
+
+
+def _room(site: Site, folder: Path) -> int:
+    """The file is written in the job's folder and copied to the store. Neither may crowd out the database."""
+    places = (folder, site.blobs.spool)
+    free = min(shutil.disk_usage(place).free for place in places) - site.settings.disk_reserve
+    is_one_disk = len({place.stat().st_dev for place in places}) == 1
+    return max(0, free // 2 if is_one_disk else free)

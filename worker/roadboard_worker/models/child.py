@@ -24,6 +24,7 @@ def _run(request: dict[str, Any], folder: Path) -> dict[str, Any]:
             Surroundings(Device.named(None), Path(request["weights_folder"])),
             request["method"],
             ProgressPrinter(),
+            request["room"],
         )
     except RoadboardError as error:
         return {"refusal": str(error)}

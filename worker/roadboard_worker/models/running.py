@@ -1,25 +1,31 @@
 """Runs a model over a split's images, into a submission file."""
 
+import shutil
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from roadboard.catalogue import EXPOSURES, MODELS, Provenance, RunSettings
+from roadboard.errors import RoadboardError
 from roadboard.frames import Frame
 from roadboard.images import Images
 from roadboard.info import SubmissionInfo
+from roadboard.limits import readable_size
 from roadboard.threads import Progress, default_jobs, no_progress
 from roadboard_worker.models.devices import explaining_memory
 from roadboard_worker.models.interface import Loaded, Model, Shot
 from roadboard_worker.models.loading import Surroundings, load_model
 from roadboard_worker.models.streams import ahead
 from roadboard_worker.models.writing import WRITERS
+
+_FRAMES_FOR_A_FORECAST = 10
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,9 @@ def run_model(
     surroundings: Surroundings,
     method: str | None = None,
     progress: Progress = no_progress,
+    room: int | None = None,
 ) -> Run:
+    """`room` is the most bytes that the file may take. By default, all that its disk has free."""
     settings.require_fit(images.track)
     images.require_all(frames)
     loaded = load_model(settings, surroundings)
@@ -47,7 +55,7 @@ def run_model(
     facts += [f"{name}: {value}" for name, value in loaded.configuration.items()]
     info = SubmissionInfo(method=method, description="\n".join(facts))
     started = time.monotonic()
-    write_predictions(loaded.model, images, frames, out, info, progress)
+    write_predictions(loaded.model, images, frames, out, info, progress, room)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("roadboard", "torch", "transformers"))
     configuration = loaded.configuration | {
         "Device": str(surroundings.device),
@@ -65,6 +73,7 @@ def write_predictions(
     out: Path,
     info: SubmissionInfo,
     progress: Progress = no_progress,
+    room: int | None = None,
 ) -> None:
     """Threads decode the next images and compress the last predictions while the model works."""
 
@@ -75,9 +84,20 @@ def write_predictions(
         for _, shots in groupby(ahead(read, frames, default_jobs()), lambda shot: shot.frame.sequence):
             yield from model.predict(shots)
 
-    with torch.inference_mode(), explaining_memory("batch size, clip length or width"):
-        written = WRITERS[images.track](out, info, zip(frames, predictions(), strict=True))
-        for count, _ in enumerate(written, start=1):
+    room = shutil.disk_usage(out.parent).free if room is None else room
+    pixels = list(accumulate(frame.height * frame.width for frame in frames))
+    with (
+        torch.inference_mode(),
+        explaining_memory("batch size, clip length or width"),
+        closing(WRITERS[images.track](out, info, zip(frames, predictions(), strict=True))) as sizes,
+    ):
+        for count, size in enumerate(sizes, start=1):
+            forecast = size * pixels[-1] // pixels[count - 1]
+            if (forecast if count >= _FRAMES_FOR_A_FORECAST else size) > room:
+                raise RoadboardError(
+                    f"The predictions would take about {readable_size(forecast)}, and there is disk room for "
+                    f"{readable_size(room)}."
+                )
             progress(count / len(frames))
 
 

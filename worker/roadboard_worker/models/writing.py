@@ -1,7 +1,7 @@
-"""Predictions into each track's submission file. A writer yields once for each that it has written."""
+"""Predictions into each track's submission file. After each, a writer yields the file's size so far."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,16 @@ from roadboard.v1.obstacle_pb2 import ObstacleFrame
 from roadboard_worker.models.interface import ObstacleScores, Panoptic
 from roadboard_worker.models.streams import ahead
 
-Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Iterator[None]]
+Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Generator[int, None, None]]
 
 
 def _write_obstacles(
     out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, ObstacleScores]]
-) -> Iterator[None]:
+) -> Generator[int, None, None]:
     with ObstacleWriter(out, info) as writer:
-        yield from map(writer.write_frame, ahead(_in_16_bits, predictions, default_jobs()))
+        for frame in ahead(_in_16_bits, predictions, default_jobs()):
+            writer.write_frame(frame)
+            yield writer.size
 
 
 def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
@@ -41,11 +43,12 @@ def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
 
 def _write_panoptic(
     out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, Panoptic]]
-) -> Iterator[None]:
-    def add(prediction: tuple[Frame, Panoptic]) -> None:
+) -> Generator[int, None, None]:
+    def add(prediction: tuple[Frame, Panoptic]) -> int:
         frame, labels = prediction
         timestamp, camera = frame.name.split(",")
         writer.add(frame.sequence, int(timestamp), camera, *labels)
+        return writer.size
 
     with PanopticWriter(out, info) as writer:
         yield from ahead(add, predictions, 1)
