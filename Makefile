@@ -15,7 +15,7 @@ test: .venv/dev.installed
 
 programs: | $(BIN)/python
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/programs --override-channels --channel conda-forge \
-		seaweedfs docker-compose
+		seaweedfs docker-compose nginx
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -2,7 +2,6 @@
 
 import re
 import ssl
-import subprocess
 from datetime import timedelta
 
 import pytest
@@ -11,8 +10,7 @@ from aiosmtpd.smtp import AuthResult
 from roadboard_server.settings import Settings
 from roadboard_server.sweeper import tidy
 from roadboard_server.times import utc_now
-from tests.support.requirements import find_program
-from tests.support.services import free_port, running_smtp
+from tests.support.services import free_port, running_smtp, self_signed
 from tests.support.world import CHALLENGE, PASSWORD
 
 SITE = "https://board.example.org"
@@ -96,19 +94,7 @@ def test_results_reach_the_team_after_an_outage_and_names_stay_text(mailing_worl
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("server", ["trusted", "untrusted", "without TLS"])
 def test_a_password_goes_only_over_verified_tls(mailing_world, port, tmp_path, monkeypatch, server):
-    key, certificate, logins = tmp_path / "key", tmp_path / "certificate", []
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run([find_program("openssl"), *request, "-keyout", key, "-out", certificate], check=True)
+    (key, certificate), logins = self_signed(tmp_path), []
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(certificate, key)
     if server == "trusted":

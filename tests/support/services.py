@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL, Redis, S3 and SMTP servers on loopback."""
+"""Throwaway PostgreSQL, Redis, S3, SMTP and nginx servers on loopback."""
 
 import email
 import email.policy
@@ -45,6 +45,16 @@ def free_port():
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def self_signed(folder):
+    """A key and a certificate for 127.0.0.1."""
+    key, certificate = folder / "key", folder / "certificate"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [find_program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True
+    )
+    return key, certificate
 
 
 class Mailbox:
@@ -138,6 +148,23 @@ class Process:
 def start_redis(port):
     command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     return Process(command, lambda: is_listening(port))
+
+
+def start_nginx(folder, port, location):
+    """With TLS. The certificate is returned too."""
+    key, certificate = self_signed(folder)
+    kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
+    (config := folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+        http {{
+            access_log off; {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
+            server {{
+                listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};
+                {location}
+            }}
+        }}""")
+    command = [find_program("nginx"), "-c", config, "-e", folder / "nginx.log"]
+    return Process(command, lambda: is_listening(port)), certificate
 
 
 def start_s3(folder):
