@@ -1,8 +1,12 @@
 import io
 import tarfile
+from dataclasses import asdict
 
+import numpy as np
 import pytest
 
+import roadboard
+from roadboard.catalogue import Provenance, WeightsUsed
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.operations import cleaning
@@ -91,18 +95,51 @@ def test_what_cannot_run_is_refused_with_the_reason(world, roads):
     assert "is for the obstacle track" in refusal(split="test")
     assert "roadboard models train cc-sam2" in refusal(model="cc-sam2")
     assert "from 32 to 8,192" in refusal(model="energy", width=10**6)
-    for weights in (str(roads), "../blobs", "a/../..", "~/weights"):
+    for weights in (str(roads), "../blobs", "a/../..", "~/weights", "..", "a/b@../c"):
         assert "the workers' weights folder" in refusal(model="cc-sam2", weights=weights)
-    (world.site.settings.data_dir / "weights/empty").mkdir(parents=True)
+    (world.site.settings.data_dir / "weights/leer (Ü 2)").mkdir(parents=True)
     start(organizer, model="random", weights=" ")
     organizer.do("DELETE", f"{BASELINES}/{runs(organizer)[0]['id']}")
-    start(organizer, model="cc-sam2", weights="empty")
+    start(organizer, model="cc-sam2", weights="leer (Ü 2)")
     world.work([GPU_QUEUE])
     assert [(run["state"], (run["error"] or "")[:30]) for run in runs(organizer)] == [
-        ("failed", "empty has no model.safetensors"),
+        ("failed", "leer (Ü 2) has no model.safete"),
         ("removed", ""),
     ]
-    assert world.stored_files() == []
+    assert "Dismiss" in world.page_for(organizer, "/manage/pvps/baselines")
+    organizer.do("DELETE", f"{BASELINES}/{runs(organizer)[0]['id']}")
+    assert (runs(organizer)[0]["state"], world.stored_files()) == ("removed", [])
+
+
+def test_a_name_has_one_run_on_a_board_and_one_set_of_weights_on_the_combined_one(world, roads, tmp_path):
+    organizer, file = world.organizer, tmp_path / "file"
+    with roadboard.ObstacleWriter(file) as writer:
+        for frame in roadboard.open_truth(roads).frames:
+            writer.add(*frame.key, np.eye(frame.height, frame.width, dtype=np.float32))
+    for split in ("roads", "more"):
+        send(organizer, roads, split=f"{CHALLENGE}/splits/{split}")
+    organizer.do("PATCH", CHALLENGE, combined={"splits": ["roads", "more"]})
+
+    def run(split, sha256):
+        run_id, provenance = start(organizer, split=split), Provenance("dvis", [WeightsUsed("w", sha256)], {})
+        facts = {"method": "DVIS", "provenance": asdict(provenance)}
+        baseline_runs.record_predictions(
+            world.site, claim(world), file, facts | {"uses_video": True, "uses_outlier_exposure": False}
+        )
+        world.score_all()
+        return run_id
+
+    def seen():
+        combined = world.visitor.do("GET", f"{CHALLENGE}/combined")["entries"]
+        return [run["state"] for run in runs(organizer)], len(combined)
+
+    run("more", "a")
+    run("roads", "a")
+    assert seen() == (["scored", "scored"], 1)
+    other_weights = run("roads", "b")
+    assert seen() == (["scored", "replaced", "scored"], 0)
+    organizer.do("DELETE", f"{BASELINES}/{other_weights}")
+    assert seen() == (["removed", "scored", "scored"], 1)
 
 
 @on_sqlite

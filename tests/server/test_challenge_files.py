@@ -116,6 +116,7 @@ def test_mistakes_are_named(apply):
         ('"test"', '"test"\nshare_truth = true'): "only public labels",
         ('"pvps"', '"pvps"\norganizers = ["who@example.org"]'): "who@example.org has no account",
         ('"test"', '"nowhere"'): "nowhere is not a prepared truth",
+        ('"test"', r'"prepared\test"'): "splits.test.truth: TOML reads a backslash as an escape",
         ('"test"', '"test"\nquota = {submissions = 0}'): "splits.test.quota.submissions",
     }
     for change, complaint in mistakes.items():

@@ -86,6 +86,7 @@ def test_train_and_run_with_the_commands_and_the_page(one_machine, open_page, tm
     assert len(lasting) == 3
     assert not any("libtorch" in Path(f"/proc/{process.pid}/maps").read_text() for process in lasting)
 
+    assert "give --queue" in run("models", "run", "random", "toys/roads", "--out", tmp_path / "no").stderr
     assert run("models", "run", "random", roads.path, "--out", tmp_path / "random").returncode == 0
     assert roadboard.score(roads, tmp_path / "random").info.method == "Random"
     assert len(json.loads(run("models", "list", "--json").stdout)) == 16

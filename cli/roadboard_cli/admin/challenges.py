@@ -146,6 +146,7 @@ def finalize(
         from roadboard_server.organizing import finishing
 
         finishing.finalize(desk, split, award or [], despite_failures)
+    print(f"The ranking of {path} is final.")
 
 
 @app.command("award")

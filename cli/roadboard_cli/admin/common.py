@@ -35,7 +35,7 @@ def desk_for(slug: str, *, changes: bool = True) -> Iterator[Desk]:
 
 def slug_and_name(path: str) -> tuple[str, str]:
     slug, _, name = path.partition("/")
-    if not name:
+    if not name or "/" in name:
         raise RoadboardError(f'"{path}" names no split. Give CHALLENGE/SPLIT.')
     return slug, name
 

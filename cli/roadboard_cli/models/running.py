@@ -71,6 +71,10 @@ def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None
     from roadboard.limits import readable_size
     from roadboard_cli.display import progress_bar
 
+    if not folder.is_dir():
+        raise RoadboardError(
+            f"There is no folder {folder}. For a split of the site, give --queue, not --out."
+        )
     images = Images(folder)
     settings.require_fit(images.track)
     if out.is_dir() or not out.parent.is_dir():
@@ -128,7 +132,7 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
                 with reading(site, Machine.HOST, slug) as desk:
                     run = baselines.info_of(desk, run.id)
                 show(run.progress)
-    if run.state is not baselines.RunState.SCORED or run.metrics is None:
+    if run.state is baselines.RunState.REMOVED or run.metrics is None:
         raise RoadboardError(run.error or "It was removed.")
     print(f"{run.method} is scored: {site.settings.link(f'/submissions/{run.submission_id}')}")
     for metric in ranking.columns:

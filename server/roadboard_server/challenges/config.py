@@ -155,6 +155,13 @@ class ChallengeSettings(_Table):
 class SplitConfig(SplitSettings):
     truth: Text
 
+    @field_validator("truth")
+    @classmethod
+    def _has_no_escape(cls, path: str) -> str:
+        if re.search(r"[\b\t\n\f\r]", path):
+            raise ValueError("TOML reads a backslash as an escape, so write the path with /")
+        return path
+
 
 class ChallengeConfig(ChallengeSettings):
     slug: Slug

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -71,6 +72,23 @@ class CombinedBoard:
     """The viewer's team's methods that are not on every split."""
 
 
+class _Method(NamedTuple):
+    """What the entries of one row have in common."""
+
+    team_id: int | None
+    team: str | None
+    """An anonymous entry never joins a named one, which would give its team away."""
+    name: str
+    network: tuple[str, ...]
+    """A baseline's model and the hashes of its weights."""
+
+
+def _method_of(line: Line) -> _Method:
+    baseline = line.entry.baseline
+    network = (baseline.model, *(each.sha256 for each in baseline.weights)) if baseline else ()
+    return _Method(line.team_id, line.entry.team, line.entry.method, network)
+
+
 class _Combined:
     """The same for every viewer."""
 
@@ -78,15 +96,14 @@ class _Combined:
         self, session: Session, splits: Sequence[Split], config: CombinedConfig, ranking: Ranking
     ) -> None:
         read = final_lines if all(split.finalized_at for split in splits) else latest_lines
-        # An anonymous entry never joins a named one, which would give its team away.
-        self._methods: defaultdict[tuple[int | None, str | None, str], dict[str, Line]] = defaultdict(dict)
+        self._methods: defaultdict[_Method, dict[str, Line]] = defaultdict(dict)
         for split in splits:
             for line in read(session, split, ranking):
                 if not line.entry.unranked_for:
-                    self._methods[line.team_id, line.entry.team, line.entry.method][split.name] = line
+                    self._methods[_method_of(line)][split.name] = line
         self.incomplete: defaultdict[int | None, list[Incomplete]] = defaultdict(list)
         joined = []
-        for (team_id, team, method), parts in self._methods.items():
+        for (team_id, team, method, _), parts in self._methods.items():
             if lacks := [split.name for split in splits if split.name not in parts]:
                 self.incomplete[team_id].append(Incomplete(method, team is None, lacks))
             else:

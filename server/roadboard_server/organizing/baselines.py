@@ -21,10 +21,12 @@ from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.refusals import Conflict, Invalid, NotFound
 from roadboard_server.submissions import amendments
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import BaselineRun, Evaluation, Outcome
+from roadboard_server.submissions.models import BaselineRun, Evaluation, Listing, Outcome, Submission
 from roadboard_server.text import public_name
 
-_PLAIN_SOURCE = re.compile(r"\w[\w.-]{0,99}(/\w[\w.-]{0,99})?(@\w[\w.-]{0,99}(/\w+){0,2})?", re.ASCII)
+_FOLDER_NAME = r"\w[^/@\x00-\x1f]{0,99}"
+_HUB_NAME = r"(?a:\w[\w.-]{0,99}/\w[\w.-]{0,99}(@\w[\w.-]{0,99}(/\w+){0,2})?)"
+_PLAIN_SOURCE = re.compile(f"{_FOLDER_NAME}|{_HUB_NAME}")
 
 
 class RunState(enum.StrEnum):
@@ -32,6 +34,7 @@ class RunState(enum.StrEnum):
     RUNNING = "running"
     SCORING = "scoring"
     SCORED = "scored"
+    REPLACED = "replaced"
     FAILED = "failed"
     REMOVED = "removed"
 
@@ -73,7 +76,7 @@ def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -
     if isinstance(desk.actor, User) and not all(map(_PLAIN_SOURCE.fullmatch, sources)):
         raise Invalid(
             "Give weights as OWNER/NAME on the Hugging Face hub, or as the name of a folder in the "
-            "workers' weights folder."
+            "workers' weights folder, which starts with a letter or digit and has no / or @."
         )
     if split.images_hash is None:
         raise Conflict(
@@ -101,7 +104,7 @@ def info_of(desk: Desk, run_id: int) -> RunInfo:
 
 
 def remove(desk: Desk, run_id: int) -> None:
-    """Stops it, or takes it off the board."""
+    """Stops it, or takes it off the board. One that it had replaced then comes back."""
     run = _run(desk, run_id)
     _stop(desk, run)
     if (submission := run.submission) and submission.outcome is None:
@@ -136,7 +139,7 @@ def _run(desk: Desk, run_id: int) -> BaselineRun:
 
 
 def _info(desk: Desk, run: BaselineRun) -> RunInfo:
-    settings, submission, state = RunSettings(**run.settings), run.submission, _state(run)
+    settings, submission, state = RunSettings(**run.settings), run.submission, _state(desk, run)
     evaluation = submission and desk.session.scalar(CURRENT.where(Evaluation.submission_id == submission.id))
     job = evaluation.job if evaluation else run.job
     return RunInfo(
@@ -146,7 +149,9 @@ def _info(desk: Desk, run: BaselineRun) -> RunInfo:
         settings=settings,
         started_at=run.job.created_at,
         state=state,
-        progress=job.progress if state in UNFINISHED else float(state is RunState.SCORED),
+        progress=job.progress
+        if state in UNFINISHED
+        else float(submission is not None and submission.outcome is Outcome.SCORED),
         error=run.refusal or job.last_failure or (submission.error if submission else None)
         if state is RunState.FAILED
         else None,
@@ -155,7 +160,7 @@ def _info(desk: Desk, run: BaselineRun) -> RunInfo:
     )
 
 
-def _state(run: BaselineRun) -> RunState:
+def _state(desk: Desk, run: BaselineRun) -> RunState:
     if (submission := run.submission) is None:
         states = {
             JobState.QUEUED: RunState.QUEUED,
@@ -165,4 +170,21 @@ def _state(run: BaselineRun) -> RunState:
         return states.get(run.job.state, RunState.FAILED)
     if submission.withdrawn_at or submission.outcome is Outcome.CANCELLED:
         return RunState.REMOVED
+    if submission.outcome is Outcome.SCORED and _is_replaced(desk, submission):
+        return RunState.REPLACED
     return RunState(submission.outcome or RunState.SCORING)
+
+
+def _is_replaced(desk: Desk, baseline: Submission) -> bool:
+    later = (
+        sa.select(Listing.id)
+        .join(Submission)
+        .where(
+            Listing.split_id == baseline.split_id,
+            Listing.until.is_(None),
+            Listing.method == baseline.method,
+            Submission.team_id.is_(None),
+            Submission.submitted_at > baseline.submitted_at,
+        )
+    )
+    return desk.session.scalar(later.limit(1)) is not None
