@@ -1,6 +1,6 @@
-"""A smoke test of CC-SAM2 on real SAM 2 features and real frames, with an organizer's commands.
+"""Smoke tests of the obstacle models on real encoders and real frames, with an organizer's commands.
 
-It trains on the clip's first frames without its people, who are then the obstacles in the later ones.
+Each trains on the clip's first frames without its people, who are then the obstacles in the later ones.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import imagecodecs
 import numpy as np
 
+from roadboard.catalogue import MODELS
 from tests.support.processes import COMMAND, Installation
 from tests.support.requirements import SHARED
 
@@ -20,6 +21,16 @@ ROAD, PEDESTRIAN, BICYCLIST, UNLABELLED = 3, 9, 10, 11
 TRAINING_FRAMES = 20
 BACKGROUNDS = {"road": [ROAD], "scene": list(range(PEDESTRIAN))}
 """The benchmarks count only the road. Against all known classes, mere not-road is not enough."""
+
+_HIERA, _SWIN = "--encoder=facebook/sam2.1-hiera-tiny", "--encoder=microsoft/swin-tiny-patch4-window7-224"
+_SMALL = ["--width=256", "--batch-size=1"]
+TRAININGS = {
+    "cc-sam2": [_HIERA],
+    "hm2f-video": [_HIERA, *_SMALL, "--steps=400"],
+    "mask2former": [_SWIN, *_SMALL, "--steps=400"],
+    "m2f-video": ["--init={weights}/mask2former", *_SMALL, "--steps=100"],
+    "dvis": ["--init={weights}/mask2former", *_SMALL, "--steps=50", "--clip-length=3"],
+}
 
 
 def lay_out(camvid: Path, folder: Path) -> None:
@@ -40,7 +51,8 @@ def lay_out(camvid: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--camvid", type=Path, default=SHARED / "data/camvid")
-    parser.add_argument("--weights", type=Path, required=True, help="Trained here unless it has weights.")
+    parser.add_argument("--weights", type=Path, required=True, help="It keeps a folder for each training.")
+    parser.add_argument("--only", nargs="+", choices=TRAININGS, default=list(TRAININGS))
     arguments = parser.parse_args()
     weights = arguments.weights.resolve()
     with TemporaryDirectory() as name, closing(Installation(folder := Path(name))) as site:
@@ -51,12 +63,13 @@ def main() -> None:
 
         site.prints_logs = False
         lay_out(arguments.camvid, folder)
-        if not (weights / "model.safetensors").exists():
-            left_out = [f"--ignore={value}" for value in (PEDESTRIAN, BICYCLIST, UNLABELLED)]
-            encoder = "--encoder=facebook/sam2.1-hiera-tiny"
-            roadboard(
-                "models", "train", "cc-sam2", "train", "--out", weights, encoder, "--classes=9", *left_out
-            )
+        classes = ["--classes=9", *(f"--ignore={value}" for value in (PEDESTRIAN, BICYCLIST, UNLABELLED))]
+        for training in arguments.only:
+            if not (weights / training / "model.safetensors").exists():
+                options = [option.format(weights=weights) for option in TRAININGS[training]]
+                roadboard(
+                    "models", "train", training, "train", "--out", weights / training, *options, *classes
+                )
         challenge = 'slug = "camvid"\ntitle = "CamVid"\n'
         for split in BACKGROUNDS:
             roadboard("import", "masks", split, "--images", "test/images", "--out", f"prepared/{split}")
@@ -66,9 +79,10 @@ def main() -> None:
         site.serve()
         for split in BACKGROUNDS:
             roadboard("models", "run", "random", f"camvid/{split}", "--queue", "--wait")
-            roadboard(
-                "models", "run", "cc-sam2", f"camvid/{split}", "--queue", "--wait", "--weights", weights
-            )
+            for model in MODELS.values():
+                if model.trained_by in arguments.only:
+                    own = f"--weights={weights / model.trained_by}"
+                    roadboard("models", "run", model.name, f"camvid/{split}", "--queue", "--wait", own)
         for entry in site.visitor.board("/api/v1/challenges/camvid/splits/road"):
             print(entry["rank"], entry["method"], entry["baseline"])
 

@@ -1,4 +1,4 @@
-"""Whether ZS-SAM2's masks from real SAM 2 follow the classes of a real CamVid frame."""
+"""Whether ZS-SAM2's masks from its default SAM 2 follow the classes of a real CamVid frame."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import Sam2Model
 
+from roadboard.catalogue import MODELS
 from roadboard.images import decode_image
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import enlarged, normalised, resized
@@ -26,7 +27,8 @@ def main() -> None:
         decode_image((CAMVID / "images" / label.name).read_bytes()),
     )
     device = Device.named(None)
-    sam = load_pretrained(Sam2Model, locate("facebook/sam2.1-hiera-tiny", Path())).to(device.place).eval()
+    weights = locate(str(MODELS["zs-sam2"].published_weights), Path())
+    sam = load_pretrained(Sam2Model, weights).to(device.place).eval()
     with torch.inference_mode(), device.autocast():
         logits = propose_masks(sam, normalised(resized(pixels, input_size(sam))[None], device), 32, 16)
     masks = (enlarged(logits, classes.shape) > 0).cpu().numpy()

@@ -11,9 +11,9 @@ CLIP = "laion/CLIP-ViT-H-14-laion2B-s32B-b79K"
 EXPOSURES = ("mask2anomaly", "eam", "rba")
 """The kinds of outlier exposure that can be trained."""
 
-_FORMULA = "formula tested; a tiny Mask2Former learns a toy clip; published weights not run"
+_FORMULA = "formula tested; smoke test on CamVid; published weights not run"
 _EXPOSURE = "formula tested; exposure raises AuPRC on a toy set"
-_TOY_VIDEO = "a tiny one learns a toy clip, and uses the neighbouring frame"
+_VIDEO = "smoke test on CamVid; uses the neighbouring frame"
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ MODELS = {
             "masks checked with real SAM 2; CLIP only as a tiny stand-in",
             published_weights="facebook/sam2.1-hiera-large",
         ),
-        ReferenceModel("m2f-video", "M2F-Video", "m2f-video", _TOY_VIDEO, "m2f-video"),
-        ReferenceModel("hm2f-video", "HM2F-Video", "hm2f-video", _TOY_VIDEO, "hm2f-video"),
-        ReferenceModel("dvis", "DVIS", "dvis", _TOY_VIDEO, "dvis"),
+        ReferenceModel("m2f-video", "M2F-Video", "m2f-video", _VIDEO, "m2f-video"),
+        ReferenceModel("hm2f-video", "HM2F-Video", "hm2f-video", _VIDEO, "hm2f-video"),
+        ReferenceModel("dvis", "DVIS", "dvis", _VIDEO, "dvis"),
         ReferenceModel(
             "vip-deeplab",
             "ViP-DeepLab",
