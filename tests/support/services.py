@@ -156,6 +156,7 @@ def start_nginx(folder, port, location):
     kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
     (config := folder / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid {folder}/nginx.pid; events {{}}
+        user root;  # Only root heeds this. Its default names a group that Debian lacks.
         http {{
             access_log off; {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
             server {{
