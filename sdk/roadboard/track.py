@@ -77,6 +77,12 @@ class Track(Protocol):
     def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
         """It may give others too."""
 
+    def label_content(self, record: bytes) -> bytes | None:
+        """One frame's labels without names or ids, by which a site knows them again.
+
+        None for a blank frame, such as unrelated data sets have in common.
+        """
+
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         """Raises InvalidSubmission exactly when `score` would, without the labels."""
 

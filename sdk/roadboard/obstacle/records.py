@@ -26,6 +26,11 @@ class Labels(NamedTuple):
     def from_bytes(cls, record: bytes) -> "Labels":
         return cls(*np.frombuffer(record, "<i4").reshape(3, -1))
 
+    def content(self) -> bytes | None:
+        """Where the road and the obstacles are, however those are numbered. None without any obstacle."""
+        is_obstacle = self.components != ROAD
+        return self._replace(components=is_obstacle).to_bytes() if is_obstacle.any() else None
+
     def pixel_counts(self) -> tuple[int, int]:
         """Of road, and of obstacles."""
         lengths = self.ends - self.starts

@@ -62,6 +62,11 @@ class ObstacleTrack:
 
         return find_images(request, wanted)
 
+    def label_content(self, record: bytes) -> bytes | None:
+        from roadboard.obstacle.records import Labels
+
+        return Labels.from_bytes(record).content()
+
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         from roadboard.obstacle.checking import check_predictions
 

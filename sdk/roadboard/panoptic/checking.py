@@ -6,8 +6,9 @@ from pathlib import Path
 
 from roadboard.frames import Frame
 from roadboard.intake import Options, Receipt
+from roadboard.panoptic.classes import NO_TRACK
 from roadboard.panoptic.predictions import read_predictions
-from roadboard.panoptic.segments import NO_TRACK, Segments
+from roadboard.panoptic.segments import Segments
 from roadboard.problems import Problems
 
 

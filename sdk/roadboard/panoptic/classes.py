@@ -40,3 +40,7 @@ CAMERAS = {1: "FRONT", 2: "FRONT_LEFT", 3: "FRONT_RIGHT", 4: "SIDE_LEFT", 5: "SI
 
 def image_name(timestamp: int, camera: int) -> str:
     return f"{timestamp},{CAMERAS.get(camera, 'UNKNOWN')}"
+
+
+NO_TRACK = 0
+"""In place of a track. Class 0 is no thing, so this is no real one."""

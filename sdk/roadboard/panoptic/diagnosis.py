@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from roadboard.findings import STRIPS, WORST_FRAMES, strip_around, varied
 from roadboard.frames import Frame
 from roadboard.kernels import kernel
-from roadboard.panoptic.classes import CAMERAS, CLASS_COUNT, CLASS_NAMES, UNDEFINED
+from roadboard.panoptic.classes import CAMERAS, CLASS_COUNT, CLASS_NAMES, NO_TRACK, UNDEFINED
 from roadboard.panoptic.metrics import mean_iou
-from roadboard.panoptic.segments import NO_TRACK, TRACK_BITS
+from roadboard.panoptic.segments import TRACK_BITS
 from roadboard.result import ratio
 
 _Int64s = NDArray[np.int64]

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.kernels import kernel, u64
-from roadboard.panoptic.classes import CLASS_COUNT
+from roadboard.panoptic.classes import CLASS_COUNT, NO_TRACK
 from roadboard.panoptic.records import CROWD
-from roadboard.panoptic.segments import NO_TRACK, TRACK_BITS
+from roadboard.panoptic.segments import TRACK_BITS
 
 _Int64s = NDArray[np.int64]
 _TABLE_CELLS = 1 << 20

@@ -13,10 +13,10 @@ from roadboard.drawing import Colours, Window
 from roadboard.findings import Exhibit, Figure, Gallery, Picture
 from roadboard.frames import Frame
 from roadboard.intake import Options
-from roadboard.panoptic.classes import CLASS_NAMES, UNDEFINED
+from roadboard.panoptic.classes import CLASS_NAMES, NO_TRACK, UNDEFINED
 from roadboard.panoptic.predictions import read_predictions
-from roadboard.panoptic.records import Regions
-from roadboard.panoptic.segments import NO_TRACK, Segments, track_class
+from roadboard.panoptic.regions import Regions
+from roadboard.panoptic.segments import Segments, track_class
 from roadboard.track import percent
 from roadboard.truth import Truth
 

@@ -12,8 +12,9 @@ from roadboard import limits
 from roadboard.errors import OverLimit, Problem
 from roadboard.frames import Frame
 from roadboard.intake import Intake, Options, Receipt
+from roadboard.panoptic.classes import NO_TRACK
 from roadboard.panoptic.messages import SHARD_FORMAT
-from roadboard.panoptic.segments import NO_TRACK, SegmentDecoder, Segments, label_png
+from roadboard.panoptic.segments import SegmentDecoder, Segments, label_png
 from roadboard.shards import ShardReader
 from roadboard.threads import for_each
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame

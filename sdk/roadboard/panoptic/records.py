@@ -1,44 +1,20 @@
-"""How one image's truth is stored: a table of regions, and runs that point into it.
+"""Makes an image's regions in a canonical form.
 
-A region is all pixels of one class, track and camera coverage. The form is canonical: the same labels
-give the same bytes, whatever divisor, local ids or PNG encoder they came with.
+The same labels give the same bytes, whatever divisor, local ids or PNG encoder they came with.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from roadboard.errors import Problem
-from roadboard.panoptic.segments import NO_TRACK, TRACK_BITS, Segments
+from roadboard.panoptic.classes import NO_TRACK
+from roadboard.panoptic.regions import Regions
+from roadboard.panoptic.segments import TRACK_BITS, Segments
 from roadboard.runs import Runs
 
 CROWD = -1
 """In place of a track, for things that are not tracked."""
 
 _MOST_REGIONS = 1 << 16
-
-
-class Regions(NamedTuple):
-    table: NDArray[np.int64]
-    """A row of class, track and coverage for each region."""
-    run_lengths: NDArray[np.uint16]
-    run_regions: NDArray[np.uint16]
-
-    def to_bytes(self) -> bytes:
-        parts = (np.array([len(self.table)], "<i8"), self.table.astype("<i8"))
-        runs = (self.run_lengths.astype("<u2"), self.run_regions.astype("<u2"))
-        return b"".join(part.tobytes() for part in (*parts, *runs))
-
-    @classmethod
-    def from_bytes(cls, record: bytes) -> "Regions":
-        count = int.from_bytes(record[:8], "little")
-        table = np.frombuffer(record, "<i8", 3 * count, offset=8).reshape(count, 3)
-        runs = np.frombuffer(record, "<u2", offset=8 + table.nbytes)
-        return cls(table, runs[: len(runs) // 2], runs[len(runs) // 2 :])
-
-    def tracks(self) -> list[int]:
-        return [track for track in self.table[:, 1].tolist() if track > NO_TRACK]
 
 
 def regions_of(segments: Segments, is_tracked: list[bool], coverage: Runs, width: int) -> Regions:

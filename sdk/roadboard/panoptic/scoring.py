@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.intake import Options, Receipt
-from roadboard.panoptic.classes import CLASS_COUNT
+from roadboard.panoptic.classes import CLASS_COUNT, NO_TRACK
 from roadboard.panoptic.diagnosis import Diagnosis
 from roadboard.panoptic.overlap import measure_overlap
 from roadboard.panoptic.predictions import read_predictions
-from roadboard.panoptic.records import Regions
-from roadboard.panoptic.segments import NO_TRACK, Segments, track_class
+from roadboard.panoptic.regions import Regions
+from roadboard.panoptic.segments import Segments, track_class
 from roadboard.panoptic.tally import Tally
 from roadboard.result import Statistics
 from roadboard.scratch import new_scratch

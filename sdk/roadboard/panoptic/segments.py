@@ -7,15 +7,13 @@ from numpy.typing import NDArray
 
 from roadboard.errors import Problem
 from roadboard.kernels import kernel
-from roadboard.panoptic.classes import CLASS_COUNT, THINGS
+from roadboard.panoptic.classes import CLASS_COUNT, NO_TRACK, THINGS
 from roadboard.panoptic.runs import RunDecoder
 from roadboard.png import Png
 from roadboard.v1.panoptic_pb2 import CameraSegmentationLabel
 
 TRACK_BITS = 37
 """A track is one integer: 5 bits of class above the 32 bits of its global id."""
-NO_TRACK = 0
-"""Class 0 is no thing, so this is no real track."""
 
 _VALUE_COUNT = 1 << 16
 _IS_THING = np.isin(np.arange(CLASS_COUNT), THINGS)

@@ -64,6 +64,11 @@ class PanopticTrack:
 
         return find_images(request.images, wanted)
 
+    def label_content(self, record: bytes) -> bytes | None:
+        from roadboard.panoptic.regions import Regions
+
+        return Regions.from_bytes(record).class_runs()
+
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         from roadboard.panoptic.checking import check_predictions
 

@@ -13,7 +13,7 @@ import roadboard
 from roadboard.errors import RoadboardError
 from roadboard.images import Images, Pixels
 from roadboard.panoptic.classes import UNDEFINED
-from roadboard.panoptic.records import Regions
+from roadboard.panoptic.regions import Regions
 from roadboard.panoptic.waymo_files import waymo_files
 from roadboard.threads import Progress
 from roadboard.truth import MANIFEST, Truth
