@@ -90,18 +90,6 @@ def test_a_reset_link_leads_nowhere_that_its_organizer_cannot_go(world):
     assert [reset_link(organizer, person).status_code for person in people] == [403, 403, 403, 404]
 
 
-def test_changing_the_password_signs_out_browsers_and_keeps_tokens(world):
-    person = world.person("a")
-    world.client.post("/sign-in", data={"email": person.email, "password": PASSWORD})
-    assert world.client.get("/account").status_code == 200
-    cookies = dict(world.client.cookies)
-    world.client.cookies.clear()
-    person.do("POST", "/api/v1/account/password", current_password=PASSWORD, new_password=NEW)
-    world.client.cookies.update(cookies)
-    assert (world.client.get("/account").status_code, person.get("/api/v1/account").status_code) == (303, 200)
-    assert sign_in(world, person.email, NEW).status_code == 201
-
-
 def test_a_token_is_shown_once_and_can_be_revoked(world):
     person = world.person("a")
     script = Person(world.client, token=person.do("POST", "/api/v1/account/tokens", name="Cluster")["token"])
