@@ -1,9 +1,10 @@
 """What a submission says about itself."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from roadboard.plain_text import one_line, without_controls
 from roadboard.problems import Problems
 from roadboard.v1.header_pb2 import SubmissionHeader
 
@@ -27,18 +28,29 @@ class SubmissionInfo:
         return cls(
             account=_text(header.account_name),
             method=_text(header.unique_method_name),
-            # Shards joined with `cat` are one valid message, in which the authors repeat.
-            authors=tuple(dict.fromkeys(filter(None, map(_text, header.authors)))),
+            authors=tuple(map(_text, header.authors)),
             affiliation=_text(header.affiliation),
             description=_text(header.description),
             link=_text(header.method_link),
             frame_dt=header.frame_dt if header.HasField("frame_dt") else None,
             runtime_ms=float(f"{header.runtime_ms:.7g}") if timed else None,
-        )
+        )._cleaned()
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "SubmissionInfo":
-        return cls(**{**values, "authors": tuple(values["authors"])})
+        return cls(**values)._cleaned()
+
+    def _cleaned(self) -> "SubmissionInfo":
+        return replace(
+            self,
+            account=one_line(self.account),
+            method=one_line(self.method),
+            # Shards joined with `cat` are one valid message, in which the authors repeat.
+            authors=tuple(dict.fromkeys(filter(None, map(one_line, self.authors)))),
+            affiliation=one_line(self.affiliation),
+            description=without_controls(self.description).strip(),
+            link=one_line(self.link),
+        )
 
     def to_header(self) -> SubmissionHeader:
         return SubmissionHeader(
@@ -55,8 +67,7 @@ class SubmissionInfo:
 
 def _text(value: str | bytes) -> str:
     # proto2 hands over bytes where a string is not UTF-8.
-    text = value.decode(errors="replace") if isinstance(value, bytes) else value
-    return text.replace("\0", "").strip()
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 class ShardInfos:
