@@ -1,6 +1,7 @@
 """The commands that need no server."""
 
 import json
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -93,6 +94,8 @@ def score(
         print(json.dumps(result.to_json(), indent=2, allow_nan=False))
     else:
         print_result(result)
+    for warning in result.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     if statistics:
         result.save_statistics(statistics)
     if report:

@@ -57,6 +57,8 @@ class Result:
     """How much of the split some metrics rest on. As public as the totals."""
     details: dict[str, Any] = field(default_factory=dict)
     """The track's other findings, as JSON. As secret as the labels."""
+    warnings: tuple[str, ...] = ()
+    """What is valid, and probably a mistake. They never depend on the labels."""
 
     @classmethod
     def of(
@@ -67,7 +69,9 @@ class Result:
             "truth_hash": truth.hash,
             "metric_revision": track.metric_revision,
         }
-        held: dict[str, Any] = {name: getattr(receipt, name) for name in ("info", "frames", "ignored_frames")}
+        held: dict[str, Any] = {
+            name: getattr(receipt, name) for name in ("info", "frames", "ignored_frames", "warnings")
+        }
         return cls(**origin, **held, statistics=statistics, **figures)
 
     @cached_property
@@ -100,6 +104,7 @@ class Result:
             "details": self.details,
             "frames": self.frames,
             "ignored_frames": self.ignored_frames,
+            "warnings": list(self.warnings),
             "info": asdict(self.info),
             "track": self.track,
             "truth_hash": self.truth_hash,

@@ -29,3 +29,7 @@ def test_obstacle_warnings(tmp_path):
         np.save(tmp_path / "maps" / frame.sequence / frame.name, np.asfortranarray(scores))
     [warning] = roadboard.check(truth, tmp_path / "maps").warnings
     assert warning == f"Constant maps, with one score in every pixel (1): {truth.frames[0]}"
+    result = roadboard.score(truth, tmp_path / "maps")
+    assert result.to_json()["warnings"] == [warning]
+    roadboard.write_report(truth, tmp_path / "maps", result, tmp_path / "report.html")
+    assert warning in (tmp_path / "report.html").read_text("utf-8")

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from roadboard.intake import Options, Receipt
 from roadboard.obstacle import blocks, metrics
 from roadboard.obstacle.blocks import Block, BlockMaker
+from roadboard.obstacle.checking import check_predictions
 from roadboard.obstacle.codes import Keys, Scale, keys_of, labelled_codes, scores_of
 from roadboard.obstacle.components import measure_components
 from roadboard.obstacle.consistency import Streaks
 from roadboard.obstacle.curves import PixelMetrics, merged_points, pixel_totals
 from roadboard.obstacle.diagnosis import FrameFaults, diagnose
-from roadboard.obstacle.predictions import read_predictions
 from roadboard.obstacle.records import Labels
 from roadboard.obstacle.score_maps import ScoreMap
 from roadboard.result import Scores, Statistics
@@ -56,7 +56,7 @@ def measure(truth: Truth, submission: Path, options: Options) -> Measured:
             return _Kept(scratch.write(codes), scale)
 
         reading = replace(options, progress=stage(options.progress, 0, 0.6))
-        kept, receipt = read_predictions(truth.frames, submission, reading, keep)
+        kept, receipt = check_predictions(truth.frames, submission, reading, keep)
         return _Passes(truth, reader, scratch, kept, options).run(receipt)
 
 

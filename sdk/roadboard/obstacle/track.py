@@ -70,7 +70,7 @@ class ObstacleTrack:
     def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
         from roadboard.obstacle.checking import check_predictions
 
-        return check_predictions(frames, submission, options)
+        return check_predictions(frames, submission, options, lambda number, score_map: None)[1]
 
     def score(self, truth: Truth, submission: Path, options: Options) -> Result:
         from roadboard.obstacle import metrics
