@@ -1,28 +1,46 @@
-"""Saves a small site of this release for all later ones to open: `python -m tests.releases.make`."""
+"""Saves a small site of this release for all later ones to open: `python -m tests.releases.make [NAME]`."""
 
 import json
+import sys
 import tarfile
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
-from roadboard_server.jobs.models import PICTURE_QUEUE
+import numpy as np
+
+import roadboard
+from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE
 from roadboard_server.organizing.applying import apply_challenge
 from roadboard_server.settings import Settings
 from tests.support import obstacle
 from tests.support.drives import CLOSE, DRIVES, LEADER, add_drives, drive_entry
 from tests.support.panoptic import tar_bytes
+from tests.support.toy_roads import prepare_roads
 from tests.support.tus import begin, send
 from tests.support.world import CHALLENGE, CHALLENGE_FILE, TEST, entry, opened_world, write_challenge
 
-ROADS = f"{CHALLENGE}/splits/roads"
+ROADS, STREETS, LANES = (f"{CHALLENGE}/splits/{name}" for name in ("roads", "streets", "lanes"))
+OBSTACLE_SPLITS = "".join(f'[splits.{name}]\ntruth = "{name}"\n' for name in ("roads", "streets", "lanes"))
+
+
+def packed(truth, path, dtype):
+    """Faint noise, and higher scores where the toy obstacles are."""
+    rng = np.random.default_rng(0)
+    with roadboard.ObstacleWriter(path, roadboard.SubmissionInfo(method=path.name)) as writer:
+        for frame in truth.frames:
+            scores = rng.integers(0, 4, (frame.height, frame.width)) / 8
+            scores[44:60, 28:44] += 0.3
+            writer.add(*frame.key, scores.astype(dtype))
+    return path.read_bytes()
 
 
 def fill(world, folder):
     labels, maps = obstacle.random_split(0)
     obstacle.prepare(labels, folder / "roads")
-    apply_challenge(world.site, write_challenge(folder, f'{CHALLENGE_FILE}[splits.roads]\ntruth = "roads"'))
+    streets, lanes = prepare_roads(folder / "streets"), prepare_roads(folder / "lanes", first_clip=200)
+    apply_challenge(world.site, write_challenge(folder, CHALLENGE_FILE + OBSTACLE_SPLITS))
     organizer, first, second = world.organizer, world.team("a"), world.team("b")
     add_drives(organizer, labels="public")
     ids = [
@@ -32,21 +50,30 @@ def fill(world, folder):
         first.submit(entry(mistakes=1)),
         second.submit(visibility="private"),
         second.submit(b"junk"),
+        first.submit(packed(streets, folder / "Packed", np.float32), STREETS),
+        first.submit(packed(streets, folder / "Later", np.float16), STREETS),
+        second.submit(packed(lanes, folder / "Final", np.float64), LANES),
     ]
+    first.do("PUT", f"/api/v1/submissions/{ids[-3]}/final")
+    organizer.do("POST", f"{CHALLENGE}/baselines", split="streets", model="random")
+    world.work([GPU_QUEUE])
     world.score_all()
     world.work([PICTURE_QUEUE])
-    organizer.do("PATCH", DRIVES, closed=True)
-    organizer.do("POST", f"{DRIVES}/finalize", awards=["Winner"])
+    for split in (DRIVES, LANES):
+        organizer.do("PATCH", split, closed=True)
+        organizer.do("POST", f"{split}/finalize", awards=["Winner"])
     organizer.do("POST", f"{ROADS}/freeze")
     waiting, upload = first.submit(method="Waiting"), begin(second, len(entry()))
+    waiting_maps = second.submit(packed(streets, folder / "Waiting", np.float32), STREETS)
     send(second, upload, 0, entry()[:100])
     urls = [
         CHALLENGE,
         f"{CHALLENGE}/teams",
         f"{CHALLENGE}/audit",
+        f"{CHALLENGE}/baselines",
         *(f"/api/v1/submissions/{id_}" for id_ in ids),
     ]
-    urls += [f"{split}/leaderboard" for split in (DRIVES, ROADS, TEST)]
+    urls += [f"{split}/leaderboard" for split in (DRIVES, ROADS, STREETS, LANES, TEST)]
     return {
         "made_at": organizer.report(waiting)["submitted_at"],
         "tokens": {"organizer": organizer.token, "uploader": second.token},
@@ -54,6 +81,7 @@ def fill(world, folder):
         "pages": [f"/submissions/{id_}" for id_ in ids],
         "picture": f"/api/v1/submissions/{ids[0]}/pictures/1.png",
         "waiting": waiting,
+        "waiting_maps": waiting_maps,
         "upload": upload,
     }
 
@@ -69,5 +97,6 @@ if __name__ == "__main__":
             Settings(data_dir=site / "data", database_url=None, storage_url=None, broker_url=None)
         ) as world:
             (site / "expected.json").write_text(json.dumps(fill(world, Path(scratch))))
-        with tarfile.open(Path(__file__).with_name(f"{version('roadboard')}.tar.xz"), "x:xz") as archive:
+        name = sys.argv[1] if len(sys.argv) > 1 else version("roadboard")
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz"), "x:xz") as archive:
             archive.add(site, ".", filter=without_owner)
