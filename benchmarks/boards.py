@@ -55,6 +55,7 @@ def add_entries(session: Session, split: Split, first: int, count: int) -> None:
             id=f"{split.name}-{number}",
             split=split,
             team=team,
+            arrival=number,
             submitted_at=utc_now() - timedelta(hours=_SIZES[split.name] - number),
             method=f"Method {number}",
             visibility=Visibility.PUBLIC,

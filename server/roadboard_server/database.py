@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel
-from sqlalchemy.orm import DeclarativeBase, Session
+from sqlalchemy.orm import DeclarativeBase, Mapper, Session
 
 from roadboard_server.times import utc_now
 
@@ -70,6 +70,14 @@ class Base(DeclarativeBase):
             enum.StrEnum, native_enum=False, length=32, values_callable=lambda kind: list(map(str, kind))
         ),
     }
+
+
+@sa.event.listens_for(Base, "instrument_class", propagate=True)
+def _never_reuse_ids(mapper: Mapper[Any], model: type) -> None:
+    """SQLite would give a deleted row's id to the next one, which an old page or a cache then mistakes."""
+    table = mapper.local_table
+    if isinstance(table, sa.Table) and table.autoincrement_column is not None:
+        table.dialect_kwargs["sqlite_autoincrement"] = True
 
 
 class Database:

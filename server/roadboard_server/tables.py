@@ -1,5 +1,6 @@
 """The schema with every subject's tables in it."""
 
+import roadboard_server.challenges.people_models
 import roadboard_server.rate_limits
 import roadboard_server.secret_key
 import roadboard_server.submissions.models  # noqa: F401  It imports the models below it.

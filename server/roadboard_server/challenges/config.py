@@ -152,6 +152,15 @@ class ChallengeSettings(_Table):
     combined: CombinedConfig | None = None
 
 
+class FrozenView(RankingConfig):
+    """What shapes a board besides its entries, as the public keeps seeing it during a freeze."""
+
+    protocol: dict[str, str]
+    truth_hash: str
+    undefined_metrics: list[str]
+    combined: CombinedConfig | None
+
+
 class SplitConfig(SplitSettings):
     truth: Text
 

@@ -6,8 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard.track import Track
 from roadboard.tracks import track_named
-from roadboard_server.accounts.models import User
-from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
+from roadboard_server.challenges.config import ChallengeSettings, FrozenView, SplitSettings
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.times import utc_now
@@ -24,6 +23,8 @@ class TruthVersion(Base):
     frame_count: Mapped[int]
     facts: Mapped[dict[str, Any]]
     """In words: its size and protocol, which are public, and its `summary`, as secret as the labels."""
+    fingerprints: Mapped[bytes | None] = mapped_column(deferred=True)
+    """Of its frames' labels. None until they are first needed."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     @property
@@ -63,22 +64,6 @@ class RulesText(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
 
-class Organizer(Base):
-    __tablename__ = "organizers"
-
-    user_id: Mapped[int] = mapped_column(ForeignKey(User.id), primary_key=True)
-    challenge_id: Mapped[int] = mapped_column(ForeignKey(Challenge.id), primary_key=True)
-
-
-class Registration(Base):
-    """The challenge for which someone signed up, on a site without mail. Its organizers vouch for them."""
-
-    __tablename__ = "registrations"
-
-    user_id: Mapped[int] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"), primary_key=True)
-    challenge_id: Mapped[int] = mapped_column(ForeignKey(Challenge.id), index=True)
-
-
 class AuditEvent(Base):
     __tablename__ = "audit_events"
 
@@ -113,6 +98,8 @@ class Split(Base):
     """Goes up with every change to its listings or awards. Never shown: it moves during a freeze."""
     frozen_at: Mapped[datetime | None]
     """May lie ahead. Revealing the board clears it."""
+    frozen_view: Mapped[FrozenView | None] = mapped_column(ModelJson(FrozenView))
+    """Taken when a freeze begins or, if it was set ahead, before the first change after that."""
     closed_at: Mapped[datetime | None]
     """When its `closed` setting was turned on. None if it has been on from the start."""
     finalized_at: Mapped[datetime | None]
@@ -136,3 +123,24 @@ class Split(Base):
     @property
     def path(self) -> str:
         return f"/challenges/{self.challenge.slug}/{self.name}"
+
+
+class LabelUse(Base):
+    """That a split has, or once had, a truth as hidden or as public labels."""
+
+    __tablename__ = "label_uses"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    truth_id: Mapped[int] = mapped_column(ForeignKey(TruthVersion.id))
+    challenge_id: Mapped[int] = mapped_column(ForeignKey(Challenge.id))
+    split_name: Mapped[str]
+    """The split may be gone."""
+    is_public: Mapped[bool]
+    is_current: Mapped[bool]
+    is_provisional: Mapped[bool]
+    """Hidden only because an uploaded split starts so. Its organizers have not opened it yet."""
+    was_public: Mapped[bool] = mapped_column(default=False)
+    """Of hidden labels: some of them are or were public on this site."""
+
+    truth: Mapped[TruthVersion] = relationship()
+    challenge: Mapped[Challenge] = relationship()

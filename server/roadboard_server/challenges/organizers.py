@@ -6,7 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
-from roadboard_server.challenges.models import Challenge, Organizer
+from roadboard_server.challenges.models import Challenge
+from roadboard_server.challenges.people_models import Organizer
 
 
 def organized_ids(user: User) -> sa.Select[int]:

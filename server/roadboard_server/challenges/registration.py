@@ -18,7 +18,8 @@ from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import digest_of
 from roadboard_server.accounts.users import add_user, find_user, require_address
 from roadboard_server.challenges import audit
-from roadboard_server.challenges.models import Challenge, Registration
+from roadboard_server.challenges.models import Challenge
+from roadboard_server.challenges.people_models import Registration
 from roadboard_server.challenges.queries import all_challenges, get_challenge
 from roadboard_server.database import serialise
 from roadboard_server.rate_limits import RateLimit

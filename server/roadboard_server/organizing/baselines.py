@@ -20,6 +20,7 @@ from roadboard_server.organizing.desk import Desk
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.refusals import Conflict, Invalid, NotFound
 from roadboard_server.submissions import amendments
+from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import BaselineRun, Evaluation, Listing, Outcome, Submission
 from roadboard_server.text import public_name
@@ -87,7 +88,9 @@ def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -
         raise Conflict(f'The split "{split.name}" is being rescored. Start the baseline once that has ended.')
     [job] = new_jobs(desk.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {desk.challenge.id}")
     name = public_name(method, "method name") if method and method.strip() else None
-    run = BaselineRun(job=job, split=split, settings=asdict(settings), method=name)
+    run = BaselineRun(
+        job=job, split=split, settings=asdict(settings), method=name, arrival=next_arrival(desk.session)
+    )
     desk.session.add(run)
     desk.session.flush()
     desk.record("started a baseline", f"{settings.model} on {split.name}, as job {job.id}")
@@ -184,7 +187,7 @@ def _is_replaced(desk: Desk, baseline: Submission) -> bool:
             Listing.until.is_(None),
             Listing.method == baseline.method,
             Submission.team_id.is_(None),
-            Submission.submitted_at > baseline.submitted_at,
+            Submission.arrival > baseline.arrival,
         )
     )
     return desk.session.scalar(later.limit(1)) is not None

@@ -21,7 +21,8 @@ from roadboard_server.challenges.config import (
     updated,
 )
 from roadboard_server.challenges.images import are_stored
-from roadboard_server.challenges.models import Challenge, Organizer, RulesText, Split
+from roadboard_server.challenges.models import Challenge, RulesText, Split
+from roadboard_server.challenges.people_models import Organizer
 from roadboard_server.challenges.queries import find_challenge, lock_challenge
 from roadboard_server.challenges.ranking import Ranking, require_known
 from roadboard_server.challenges.truths import require_no_leak, truth_version

@@ -10,8 +10,9 @@ from roadboard_server.accounts.tokens import password_link_path, revoke_all
 from roadboard_server.accounts.users import find_user, get_user
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import Machine
-from roadboard_server.challenges.models import Challenge, Organizer, Registration
+from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.organizers import organized_ids, organizers_of, organizes
+from roadboard_server.challenges.people_models import Organizer, Registration
 from roadboard_server.challenges.registration import code_digest, new_code
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.refusals import Conflict, Forbidden, NotFound

@@ -49,6 +49,7 @@ class WholeFile:
     size: int
     sha256: str
     last_byte_at: datetime
+    arrival: int
 
 
 def new_id() -> str:
@@ -110,6 +111,8 @@ def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> None:
         team=team,
         user_id=entry.user.id,
         submitted_at=file.last_byte_at,
+        arrival=file.arrival,
+        declared_at=entry.declared_at,
         blob_key=blob_key(file.id),
         size=file.size,
         sha256=file.sha256,
@@ -154,4 +157,4 @@ def _stored(
     # By split, so that trying things out on one cannot shut a team out of another.
     theirs = sa.select(Submission).where(Submission.team_id == team.id, Submission.split_id == split.id)
     stored = theirs.where(Submission.blob_key.is_not(None), condition)
-    return session.scalars(stored.order_by(Submission.submitted_at)).all()
+    return session.scalars(stored.order_by(Submission.arrival)).all()

@@ -40,8 +40,8 @@ def record_predictions(site: Site, claim: Claim, file: Path, facts: dict[str, An
             run.submission = Submission(
                 id=submission_id,
                 split=run.split,
-                # Of two runs under one name, the board shows the one that was started later.
                 submitted_at=run.job.created_at,
+                arrival=run.arrival,
                 method=facts["method"],
                 visibility=Visibility.PUBLIC,
                 description="",

@@ -19,6 +19,7 @@ from roadboard_server.submissions.admission import (
     require_size,
     upload_limit,
 )
+from roadboard_server.submissions.arrivals import next_arrival
 
 
 class Arriving:
@@ -56,7 +57,10 @@ def permit(site: Site, entry: Entry, declared_size: int) -> int:
 
 def accept(site: Site, entry: Entry, arrived: Arriving, last_byte_at: datetime) -> str:
     """Queues the submission and returns its id."""
-    file = WholeFile(new_id(), arrived.size, arrived.sha256.hexdigest(), last_byte_at)
+    with site.db.write() as session:
+        file = WholeFile(
+            new_id(), arrived.size, arrived.sha256.hexdigest(), last_byte_at, next_arrival(session)
+        )
     site.require_store()
     site.blobs.put(arrived.path, blob_key(file.id))
     try:

@@ -20,6 +20,14 @@ class Outcome(enum.StrEnum):
     CANCELLED = "cancelled"
 
 
+class Arrival(Base):
+    """Numbers what arrives. Times cannot give the order, since a clock may step back."""
+
+    __tablename__ = "arrivals"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+
+
 class Submission(Base):
     """A file and its metadata."""
 
@@ -33,6 +41,10 @@ class Submission(Base):
     user_id: Mapped[int | None] = mapped_column(ForeignKey(User.id))
     submitted_at: Mapped[datetime]
     """When its last byte came."""
+    arrival: Mapped[int]
+    """Higher for a later one."""
+    declared_at: Mapped[datetime | None]
+    """When its SHA-256 was declared, which decides whether it is in time during a grace period."""
     method: Mapped[str | None]
     """From the request, or else from the file once it is read."""
     visibility: Mapped[Visibility]
@@ -58,6 +70,9 @@ class Submission(Base):
     is_candidate: Mapped[bool]
     """Whether it IS_OFFERED, or was at closing. Only a candidate can be its team's final entry."""
     is_chosen: Mapped[bool] = mapped_column(default=False)
+    """It has a FinalChoice that has not ended."""
+    is_checked: Mapped[bool] = mapped_column(default=False)
+    """It was found valid, so hidden labels may be read for it. Its team can no longer free the slot."""
 
     split: Mapped[Split] = relationship()
     team: Mapped[Team | None] = relationship()
@@ -75,6 +90,19 @@ IS_LIVE = or_(Submission.outcome.is_(None), Submission.outcome == Outcome.SCORED
 """Waiting or scored."""
 IS_OFFERED = and_(Submission.withdrawn_at.is_(None), Submission.visibility != Visibility.PRIVATE)
 """Its team wants it on the board."""
+
+
+class FinalChoice(Base):
+    """A span of time in which a team wanted an entry as its final one. The closing may yet move into it."""
+
+    __tablename__ = "final_choices"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
+    since: Mapped[datetime]
+    until: Mapped[datetime | None]
+
+    submission: Mapped[Submission] = relationship()
 
 
 class Evaluation(Base):
@@ -103,6 +131,7 @@ class Evaluation(Base):
     details: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     counts: Mapped[dict[str, Any] | None]
     ignored_frames: Mapped[int | None]
+    warnings: Mapped[list[str] | None]
     statistics_key: Mapped[str | None]
     statistics_version: Mapped[int | None]
 
@@ -136,6 +165,8 @@ class BaselineRun(Base):
     settings: Mapped[dict[str, Any]]
     """Its RunSettings."""
     method: Mapped[str | None]
+    arrival: Mapped[int]
+    """Of two runs under one name, the board shows the one that was started later."""
     refusal: Mapped[str | None]
     """Why the model would not run, such as for want of weights."""
     submission_id: Mapped[str | None] = mapped_column(ForeignKey(Submission.id))
@@ -196,14 +227,30 @@ class Upload(Base):
     declared_at: Mapped[datetime | None]
     expires_at: Mapped[datetime]
     completed_at: Mapped[datetime | None]
+    arrival: Mapped[int | None]
     sha256: Mapped[str | None]
     is_settled: Mapped[bool] = mapped_column(default=False)
     """It has become a submission, or was refused."""
     refusal: Mapped[str | None]
     refusal_status: Mapped[int | None]
+    repeat_of: Mapped[str | None] = mapped_column(ForeignKey(Submission.id))
+    """The submission that had its bytes already, so that it made none."""
 
     split: Mapped[Split] = relationship(lazy="joined", innerjoin=True)
     user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
+
+
+class Reservation(Base):
+    """The part of its team's storage that a plain upload holds while it arrives."""
+
+    __tablename__ = "reservations"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id, ondelete="CASCADE"))
+    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+    expires_at: Mapped[datetime]
+    """In case its server dies."""
 
 
 class ExtraSlot(Base):

@@ -15,6 +15,7 @@ from roadboard_server.challenges.schedule import require_open
 from roadboard_server.refusals import Conflict, Gone, NotFound, Refusal
 from roadboard_server.site import Site
 from roadboard_server.submissions.admission import Entry, WholeFile, admit, blob_key, new_id, permit_upload
+from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.submissions.models import Upload
 from roadboard_server.submissions.partial_files import PartialFile
@@ -154,6 +155,7 @@ def sweep_uploads(site: Site) -> None:
 
 def _admit(site: Site, session: Session, upload: Upload) -> None:
     assert upload.completed_at is not None
+    assert upload.arrival is not None
     split = upload.split
     entry = Entry(
         upload.user,
@@ -166,7 +168,12 @@ def _admit(site: Site, session: Session, upload: Upload) -> None:
     try:
         if upload.sha256 is None:
             raise Gone("The upload's bytes were lost on our side. Send the file again.")
-        admit(site, session, entry, WholeFile(upload.id, upload.size, upload.sha256, upload.completed_at))
+        admit(
+            site,
+            session,
+            entry,
+            WholeFile(upload.id, upload.size, upload.sha256, upload.completed_at, upload.arrival),
+        )
     except Refusal as refusal:
         upload.refusal, upload.refusal_status = str(refusal), int(refusal.status)
     upload.is_settled, upload.expires_at = True, _new_expiry(site)
@@ -176,6 +183,7 @@ def _note(site: Site, upload_id: str, completed_at: datetime, sha256: str | None
     with site.db.write() as session:
         upload = _locked(session, upload_id)
         upload.completed_at, upload.sha256 = upload.completed_at or completed_at, upload.sha256 or sha256
+        upload.arrival = upload.arrival or next_arrival(session)
         return upload
 
 
