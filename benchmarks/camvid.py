@@ -53,6 +53,7 @@ def main() -> None:
     parser.add_argument("--camvid", type=Path, default=SHARED / "data/camvid")
     parser.add_argument("--weights", type=Path, required=True, help="It keeps a folder for each training.")
     parser.add_argument("--only", nargs="+", choices=TRAININGS, default=list(TRAININGS))
+    parser.add_argument("--seed", type=int, default=0, help="Of the trainings. Each needs its own --weights.")
     arguments = parser.parse_args()
     weights = arguments.weights.resolve()
     with TemporaryDirectory() as name, closing(Installation(folder := Path(name))) as site:
@@ -67,6 +68,7 @@ def main() -> None:
         for training in arguments.only:
             if not (weights / training / "model.safetensors").exists():
                 options = [option.format(weights=weights) for option in TRAININGS[training]]
+                options.append(f"--seed={arguments.seed}")
                 roadboard(
                     "models", "train", training, "train", "--out", weights / training, *options, *classes
                 )

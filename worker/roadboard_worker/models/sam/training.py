@@ -17,7 +17,7 @@ from roadboard_worker.models.training.plans import Batch, Plan, Stage
 from roadboard_worker.models.training.recipes import Recipe
 
 _CACHE_BYTES = 2 * GIB
-_TOKEN_NOISE = 0.1
+_SIZED_BY_CLASSES = ("mask_tokens.", "iou_prediction_head.")
 
 
 def plan(recipe: Recipe, surroundings: Surroundings) -> Plan:
@@ -40,17 +40,15 @@ def plan(recipe: Recipe, surroundings: Surroundings) -> Plan:
 
 
 def _start_from_sams_decoder(network: ClassConditionedSam) -> None:
-    """The classes take SAM 2's few mask tokens in turn, with noise that sets them apart."""
-    own, theirs = network.decoder, network.sam.mask_decoder
-    shapes = {name: tensor.shape for name, tensor in own.state_dict().items()}
-    own.load_state_dict(
-        {k: v for k, v in theirs.state_dict().items() if shapes.get(k) == v.shape}, strict=False
+    """As in the authors' code, the tokens stay random, and so do the MLPs past SAM 2's four.
+
+    Copies would give all classes one large offset, which cross-entropy ignores and the score does not.
+    """
+    pretrained = network.sam.mask_decoder.state_dict()
+    network.decoder.load_state_dict(
+        {name: tensor for name, tensor in pretrained.items() if not name.startswith(_SIZED_BY_CLASSES)},
+        strict=False,
     )
-    with torch.no_grad():
-        for number, mlp in enumerate(own.output_hypernetworks_mlps):
-            token = theirs.mask_tokens.weight[source := number % theirs.num_mask_tokens]
-            own.mask_tokens.weight[number] = token + _TOKEN_NOISE * token.std() * torch.randn_like(token)
-            mlp.load_state_dict(theirs.output_hypernetworks_mlps[source].state_dict())
 
 
 class _FeatureCache:
