@@ -12,6 +12,7 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
+from roadboard import png
 from roadboard.errors import InvalidLabels, Problem
 from roadboard.folders import scratch_for
 from roadboard.frames import Frame, FrameKey, natural_order
@@ -38,15 +39,25 @@ class FoundImage(NamedTuple):
 
 
 def decode_image(data: bytes) -> Pixels:
-    # libjpeg paints the rest of a file that ends inside its last scan grey, and says nothing.
-    if data.startswith(_JPEG_START) and data.rfind(_JPEG_END) < data.rfind(_JPEG_SCAN):
-        raise Problem(_UNREADABLE)
     try:
-        pixels = np.atleast_3d(imagecodecs.imread(data, codec=["png", "jpeg8", "webp"]))
-    except ValueError:
+        pixels = np.atleast_3d(_decode(data))
+    # imagecodecs can fail to read libpng's message about a damaged chunk.
+    except (imagecodecs.PngError, imagecodecs.Jpeg8Error, imagecodecs.WebpError, UnicodeDecodeError):
         raise Problem(_UNREADABLE) from None
     colours = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., [0, 0, 0]]
     return np.ascontiguousarray(colours >> 8 if colours.itemsize == 2 else colours, np.uint8)
+
+
+def _decode(data: bytes) -> NDArray[Any]:
+    """Not with `imread`, which reports every fault, its caller's too, as an unreadable file."""
+    if data.startswith(png.SIGNATURE):
+        return imagecodecs.png_decode(data)
+    if data.startswith(b"RIFF") and data.startswith(b"WEBP", 8):
+        return imagecodecs.webp_decode(data, index=0)
+    # libjpeg paints the rest of a file that ends inside its last scan grey, and says nothing.
+    if data.startswith(_JPEG_START) and data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN):
+        return imagecodecs.jpeg8_decode(data)
+    raise Problem(_UNREADABLE)
 
 
 class Images:

@@ -1,11 +1,15 @@
 import io
+from contextlib import suppress
+from unittest.mock import Mock
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
 
 import roadboard
 from roadboard import InvalidLabels
+from roadboard.errors import Problem
 from roadboard.images import Images, decode_image
 from tests.support.panoptic import write
 from tests.support.pngs import encode_png
@@ -15,8 +19,8 @@ from tests.support.toy_waymo import INTRINSIC, extrinsic, write_v1, write_v2
 PIXELS = toy_frame(0, 0)[0]
 
 
-def saved(mode="RGB", kind="PNG", pixels=PIXELS):
-    Image.fromarray(pixels).convert(mode).save(file := io.BytesIO(), kind)
+def saved(mode="RGB", kind="PNG", pixels=PIXELS, **options):
+    Image.fromarray(pixels).convert(mode).save(file := io.BytesIO(), kind, **options)
     return file.getvalue()
 
 
@@ -28,6 +32,33 @@ def test_images_decode_as_pillow_has_them(mode, kind):
     np.testing.assert_allclose(
         decode_image(data), np.asarray(Image.open(io.BytesIO(data)).convert("RGB")), atol=2
     )
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
+def test_an_animation_gives_its_first_frame(kind):
+    data = saved(kind=kind, lossless=True, save_all=True, append_images=[Image.fromarray(255 - PIXELS)])
+    np.testing.assert_array_equal(decode_image(data), PIXELS)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+def test_a_damaged_image_is_refused_or_gives_pixels(kind):
+    whole, generator = saved(kind=kind, pixels=PIXELS[:16, :16]), np.random.default_rng(0)
+    for size in range(0, len(whole) - 20, 3):
+        with pytest.raises(Problem, match="no whole PNG, JPEG or WebP"):
+            decode_image(whole[:size])
+    for place in range(len(whole)):
+        data = bytearray(whole)
+        data[place] ^= 1 << generator.integers(8)
+        with suppress(Problem):
+            assert decode_image(bytes(data)).shape[2:] == (3,)
+
+
+@pytest.mark.parametrize("fault", [TypeError, ValueError, RuntimeError, ImportError, MemoryError])
+@pytest.mark.parametrize(("kind", "codec"), [("PNG", "png"), ("JPEG", "jpeg8"), ("WEBP", "webp")])
+def test_a_fault_of_the_library_is_not_blamed_on_the_image(kind, codec, fault, monkeypatch):
+    monkeypatch.setattr(imagecodecs, f"{codec}_decode", Mock(side_effect=fault("the library's own")))
+    with pytest.raises(fault, match="the library's own"):
+        decode_image(saved(kind=kind))
 
 
 @pytest.mark.parametrize(
