@@ -8,6 +8,7 @@ import transformers
 from safetensors import SafetensorError
 
 from roadboard.errors import RoadboardError
+from roadboard.problems import printable
 from roadboard_worker.models.weights import Weights
 
 # What its loading reports say is checked here instead.
@@ -31,10 +32,19 @@ def load_pretrained(kind: Any, weights: Weights, may_lack: str | None = None, **
             config=config_of(kind.config_class, weights.config | changes),
             dtype=torch.float32,
             use_safetensors=True,
+            ignore_mismatched_sizes=True,
             output_loading_info=True,
         )
-    except (SafetensorError, RuntimeError, ValueError, TypeError, OSError) as error:
+    except SafetensorError as error:
         raise weights.damaged() from error
+    # These come from a bad config.json, but also from too little memory or a changed library.
+    except (RuntimeError, ValueError, TypeError, OSError) as error:
+        reason = printable(f"{type(error).__name__}: {error}".replace(str(weights.folder), weights.name), 300)
+        raise RoadboardError(
+            f"transformers {transformers.__version__} failed to load {weights.name}. {reason}"
+        ) from error
+    if report["mismatched_keys"]:
+        raise weights.damaged()
     if lacking := sorted(name for name in report["missing_keys"] if not (may_lack and may_lack in name)):
         raise RoadboardError(f"{weights.name} lacks {len(lacking):,} of its tensors, such as {lacking[0]}.")
     network.config.name_or_path = ""  # It would end up in weights that are shared.
