@@ -39,7 +39,7 @@ class Receipt:
     frames: int
     ignored_frames: int
     warnings: tuple[str, ...] = ()
-    """From `check` alone: what is valid, and probably a mistake."""
+    """What is valid, and probably a mistake."""
 
 
 class Intake:

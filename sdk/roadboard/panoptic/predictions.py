@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from roadboard.errors import OverLimit, Problem
 from roadboard.frames import Frame
 from roadboard.intake import Intake, Options, Receipt
 from roadboard.panoptic.classes import NO_TRACK
+from roadboard.panoptic.doubts import Doubts
 from roadboard.panoptic.messages import SHARD_FORMAT
 from roadboard.panoptic.segments import SegmentDecoder, Segments, label_png
+from roadboard.panoptic.wide_ids import WideIds
 from roadboard.shards import ShardReader
 from roadboard.threads import for_each
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame
@@ -27,7 +30,7 @@ def read_predictions(
 ) -> Receipt:
     """Gives `take` each frame's number and segments, from several threads, while no fault has been seen."""
     intake = Intake(submission, frames, options, _UNPACKED_BYTES_PER_PIXEL)
-    census = _TrackCensus()
+    census, wide_ids, doubts = _TrackCensus(), WideIds(), Doubts()
 
     def make_handler() -> Callable[[tuple[int, CameraSegmentationFrame]], None]:
         decoder = SegmentDecoder()
@@ -46,6 +49,8 @@ def read_predictions(
             except Problem as problem:
                 intake.problems.add(problem.kind, str(frame), problem.detail)
                 return
+            doubts.look_at_image(frame, segments)
+            wide_ids.keep_apart(frame.sequence, label, segments)
             census.add(frame.sequence, segments.tracks)
             if not intake.problems:
                 take(number, segments)
@@ -56,9 +61,11 @@ def read_predictions(
         for_each(
             intake.read_members(ShardReader(SHARD_FORMAT, intake).claimed_frames), make_handler, options.jobs
         )
-        census.finish()
+        for context, tracks in census.finish().items():
+            doubts.look_at_context(context, tracks)
 
-    return intake.run(read_all)
+    receipt = intake.run(read_all)
+    return replace(receipt, warnings=doubts.warnings())
 
 
 class _TrackCensus:
@@ -78,11 +85,11 @@ class _TrackCensus:
             if self._unmerged[context] > self._BATCH:
                 self._merge(context)
 
-    def finish(self) -> None:
-        for context in self._tracks:
-            self._merge(context)
+    def finish(self) -> dict[str, NDArray[np.int64]]:
+        """Each context's distinct tracks."""
+        return {context: self._merge(context) for context in self._tracks}
 
-    def _merge(self, context: str) -> None:
+    def _merge(self, context: str) -> NDArray[np.int64]:
         tracks = np.sort(np.concatenate(self._tracks[context]))
         distinct = tracks[np.diff(tracks, prepend=NO_TRACK) != 0]
         if len(distinct) > limits.TRACKS_PER_CONTEXT:
@@ -90,3 +97,4 @@ class _TrackCensus:
             raise OverLimit(f"It predicts more than the limit of {limit:,} tracks in the context {context}.")
         self._tracks[context] = [distinct]
         self._unmerged[context] = 0
+        return distinct

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from roadboard.info import SubmissionInfo
 from roadboard.panoptic.classes import CAMERAS, CLASS_COUNT, THINGS
 from roadboard.panoptic.messages import SHARD_FORMAT
+from roadboard.panoptic.wide_ids import split_id
 from roadboard.shard_writer import ShardWriter
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame, CameraSegmentationLabel
 
@@ -22,22 +23,22 @@ class PanopticWriter(ShardWriter):
 
     def __init__(self, path: str | PathLike[str], info: SubmissionInfo | None = None) -> None:
         super().__init__(Path(path), info or SubmissionInfo(), SHARD_FORMAT.frame_list_field)
-        self._global_ids: dict[str, dict[int, int]] = {}
 
     def add(
         self, context: str, timestamp: int, camera: int | str, classes: ArrayLike, instances: ArrayLike
     ) -> None:
-        """`classes` and `instances` are integer images. Any id works, and holds across its context."""
+        """`classes` and `instances` are integer images. An id is one track across its context.
+
+        That holds from one writer to another too, since nothing that is written depends on earlier images.
+        """
         name = CAMERAS.get(camera) if not isinstance(camera, str) else camera
         if name not in CAMERAS.values():
             raise ValueError(f"The camera must be 1 to 5 or one of {', '.join(CAMERAS.values())}.")
         label, ids = encode_label(classes, instances)
-        # Numbered in order of appearance, since the caller's ids may not fit 32 bits.
-        known = self._global_ids.setdefault(context, {})
         for local_id, instance in enumerate(ids, start=1):
-            global_id = known.setdefault(instance, len(known) + 1)
+            global_id, high_bits = split_id(instance)
             label.instance_id_to_global_id_mapping.add(
-                local_instance_id=local_id, global_instance_id=global_id
+                local_instance_id=local_id, global_instance_id=global_id, id_high_bits=high_bits or None
             )
         self.write_frame(
             CameraSegmentationFrame(

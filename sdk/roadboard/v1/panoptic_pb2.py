@@ -14,25 +14,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1broadboard/v1/panoptic.proto\x12\x0croadboard.v1\"\xc2\x02\n\x17\x43\x61meraSegmentationLabel\x12\x1e\n\x16panoptic_label_divisor\x18\x01 \x01(\x05\x12\x16\n\x0epanoptic_label\x18\x02 \x01(\x0c\x12_\n instance_id_to_global_id_mapping\x18\x03 \x03(\x0b\x32\x35.roadboard.v1.CameraSegmentationLabel.InstanceMapping\x12\x13\n\x0bsequence_id\x18\x04 \x01(\t\x12\x1b\n\x13num_cameras_covered\x18\x05 \x01(\x0c\x1a\\\n\x0fInstanceMapping\x12\x19\n\x11local_instance_id\x18\x01 \x01(\x05\x12\x1a\n\x12global_instance_id\x18\x02 \x01(\x05\x12\x12\n\nis_tracked\x18\x03 \x01(\x08\"\xc8\x01\n\x17\x43\x61meraSegmentationFrame\x12H\n\x19\x63\x61mera_segmentation_label\x18\x01 \x01(\x0b\x32%.roadboard.v1.CameraSegmentationLabel\x12\x14\n\x0c\x63ontext_name\x18\x02 \x01(\t\x12\x1e\n\x16\x66rame_timestamp_micros\x18\x03 \x01(\x03\x12-\n\x0b\x63\x61mera_name\x18\x04 \x01(\x0e\x32\x18.roadboard.v1.CameraName\"T\n\x1b\x43\x61meraSegmentationFrameList\x12\x35\n\x06\x66rames\x18\x01 \x03(\x0b\x32%.roadboard.v1.CameraSegmentationFrame\"\x98\x02\n\x1c\x43\x61meraSegmentationSubmission\x12\x14\n\x0c\x61\x63\x63ount_name\x18\x01 \x01(\t\x12\x1a\n\x12unique_method_name\x18\x02 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x03 \x03(\t\x12\x13\n\x0b\x61\x66\x66iliation\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x13\n\x0bmethod_link\x18\x06 \x01(\t\x12\x10\n\x08\x66rame_dt\x18\x07 \x01(\x05\x12\x12\n\nruntime_ms\x18\x08 \x01(\x02\x12P\n\x1dpredicted_segmentation_labels\x18\t \x01(\x0b\x32).roadboard.v1.CameraSegmentationFrameList\"j\n\x19\x43\x61meraSegmentationMetrics\x12\x0c\n\x04wstq\x18\x01 \x01(\x02\x12\x0b\n\x03waq\x18\x02 \x01(\x02\x12\x0c\n\x04miou\x18\x03 \x01(\x02\x12\x10\n\x08\x66rame_dt\x18\x05 \x01(\x05\x12\x12\n\nruntime_ms\x18\x06 \x01(\x02*d\n\nCameraName\x12\x0b\n\x07UNKNOWN\x10\x00\x12\t\n\x05\x46RONT\x10\x01\x12\x0e\n\nFRONT_LEFT\x10\x02\x12\x0f\n\x0b\x46RONT_RIGHT\x10\x03\x12\r\n\tSIDE_LEFT\x10\x04\x12\x0e\n\nSIDE_RIGHT\x10\x05')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1broadboard/v1/panoptic.proto\x12\x0croadboard.v1\"\xd9\x02\n\x17\x43\x61meraSegmentationLabel\x12\x1e\n\x16panoptic_label_divisor\x18\x01 \x01(\x05\x12\x16\n\x0epanoptic_label\x18\x02 \x01(\x0c\x12_\n instance_id_to_global_id_mapping\x18\x03 \x03(\x0b\x32\x35.roadboard.v1.CameraSegmentationLabel.InstanceMapping\x12\x13\n\x0bsequence_id\x18\x04 \x01(\t\x12\x1b\n\x13num_cameras_covered\x18\x05 \x01(\x0c\x1as\n\x0fInstanceMapping\x12\x19\n\x11local_instance_id\x18\x01 \x01(\x05\x12\x1a\n\x12global_instance_id\x18\x02 \x01(\x05\x12\x12\n\nis_tracked\x18\x03 \x01(\x08\x12\x15\n\x0cid_high_bits\x18\xe8\x07 \x01(\x12\"\xc8\x01\n\x17\x43\x61meraSegmentationFrame\x12H\n\x19\x63\x61mera_segmentation_label\x18\x01 \x01(\x0b\x32%.roadboard.v1.CameraSegmentationLabel\x12\x14\n\x0c\x63ontext_name\x18\x02 \x01(\t\x12\x1e\n\x16\x66rame_timestamp_micros\x18\x03 \x01(\x03\x12-\n\x0b\x63\x61mera_name\x18\x04 \x01(\x0e\x32\x18.roadboard.v1.CameraName\"T\n\x1b\x43\x61meraSegmentationFrameList\x12\x35\n\x06\x66rames\x18\x01 \x03(\x0b\x32%.roadboard.v1.CameraSegmentationFrame\"\x98\x02\n\x1c\x43\x61meraSegmentationSubmission\x12\x14\n\x0c\x61\x63\x63ount_name\x18\x01 \x01(\t\x12\x1a\n\x12unique_method_name\x18\x02 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x03 \x03(\t\x12\x13\n\x0b\x61\x66\x66iliation\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x13\n\x0bmethod_link\x18\x06 \x01(\t\x12\x10\n\x08\x66rame_dt\x18\x07 \x01(\x05\x12\x12\n\nruntime_ms\x18\x08 \x01(\x02\x12P\n\x1dpredicted_segmentation_labels\x18\t \x01(\x0b\x32).roadboard.v1.CameraSegmentationFrameList\"j\n\x19\x43\x61meraSegmentationMetrics\x12\x0c\n\x04wstq\x18\x01 \x01(\x02\x12\x0b\n\x03waq\x18\x02 \x01(\x02\x12\x0c\n\x04miou\x18\x03 \x01(\x02\x12\x10\n\x08\x66rame_dt\x18\x05 \x01(\x05\x12\x12\n\nruntime_ms\x18\x06 \x01(\x02*d\n\nCameraName\x12\x0b\n\x07UNKNOWN\x10\x00\x12\t\n\x05\x46RONT\x10\x01\x12\x0e\n\nFRONT_LEFT\x10\x02\x12\x0f\n\x0b\x46RONT_RIGHT\x10\x03\x12\r\n\tSIDE_LEFT\x10\x04\x12\x0e\n\nSIDE_RIGHT\x10\x05')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'roadboard.v1.panoptic_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_CAMERANAME']._serialized_start=1050
-  _globals['_CAMERANAME']._serialized_end=1150
+  _globals['_CAMERANAME']._serialized_start=1073
+  _globals['_CAMERANAME']._serialized_end=1173
   _globals['_CAMERASEGMENTATIONLABEL']._serialized_start=46
-  _globals['_CAMERASEGMENTATIONLABEL']._serialized_end=368
+  _globals['_CAMERASEGMENTATIONLABEL']._serialized_end=391
   _globals['_CAMERASEGMENTATIONLABEL_INSTANCEMAPPING']._serialized_start=276
-  _globals['_CAMERASEGMENTATIONLABEL_INSTANCEMAPPING']._serialized_end=368
-  _globals['_CAMERASEGMENTATIONFRAME']._serialized_start=371
-  _globals['_CAMERASEGMENTATIONFRAME']._serialized_end=571
-  _globals['_CAMERASEGMENTATIONFRAMELIST']._serialized_start=573
-  _globals['_CAMERASEGMENTATIONFRAMELIST']._serialized_end=657
-  _globals['_CAMERASEGMENTATIONSUBMISSION']._serialized_start=660
-  _globals['_CAMERASEGMENTATIONSUBMISSION']._serialized_end=940
-  _globals['_CAMERASEGMENTATIONMETRICS']._serialized_start=942
-  _globals['_CAMERASEGMENTATIONMETRICS']._serialized_end=1048
+  _globals['_CAMERASEGMENTATIONLABEL_INSTANCEMAPPING']._serialized_end=391
+  _globals['_CAMERASEGMENTATIONFRAME']._serialized_start=394
+  _globals['_CAMERASEGMENTATIONFRAME']._serialized_end=594
+  _globals['_CAMERASEGMENTATIONFRAMELIST']._serialized_start=596
+  _globals['_CAMERASEGMENTATIONFRAMELIST']._serialized_end=680
+  _globals['_CAMERASEGMENTATIONSUBMISSION']._serialized_start=683
+  _globals['_CAMERASEGMENTATIONSUBMISSION']._serialized_end=963
+  _globals['_CAMERASEGMENTATIONMETRICS']._serialized_start=965
+  _globals['_CAMERASEGMENTATIONMETRICS']._serialized_end=1071
 # @@protoc_insertion_point(module_scope)

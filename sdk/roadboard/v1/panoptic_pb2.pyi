@@ -24,14 +24,16 @@ SIDE_RIGHT: CameraName
 class CameraSegmentationLabel(_message.Message):
     __slots__ = ("panoptic_label_divisor", "panoptic_label", "instance_id_to_global_id_mapping", "sequence_id", "num_cameras_covered")
     class InstanceMapping(_message.Message):
-        __slots__ = ("local_instance_id", "global_instance_id", "is_tracked")
+        __slots__ = ("local_instance_id", "global_instance_id", "is_tracked", "id_high_bits")
         LOCAL_INSTANCE_ID_FIELD_NUMBER: _ClassVar[int]
         GLOBAL_INSTANCE_ID_FIELD_NUMBER: _ClassVar[int]
         IS_TRACKED_FIELD_NUMBER: _ClassVar[int]
+        ID_HIGH_BITS_FIELD_NUMBER: _ClassVar[int]
         local_instance_id: int
         global_instance_id: int
         is_tracked: bool
-        def __init__(self, local_instance_id: _Optional[int] = ..., global_instance_id: _Optional[int] = ..., is_tracked: bool = ...) -> None: ...
+        id_high_bits: int
+        def __init__(self, local_instance_id: _Optional[int] = ..., global_instance_id: _Optional[int] = ..., is_tracked: bool = ..., id_high_bits: _Optional[int] = ...) -> None: ...
     PANOPTIC_LABEL_DIVISOR_FIELD_NUMBER: _ClassVar[int]
     PANOPTIC_LABEL_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_ID_TO_GLOBAL_ID_MAPPING_FIELD_NUMBER: _ClassVar[int]
