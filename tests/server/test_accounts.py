@@ -1,11 +1,18 @@
 """On a site without mail."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
+
+from roadboard_server.accounts.mailboxes import mailbox_of
+from roadboard_server.organizing.people import reset_link_by_host
+from roadboard_server.refusals import Conflict
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, PASSWORD, Person, relabelled, zipped_truth
 
 NEW = "another long password"
+OTHER = "/api/v1/challenges/other"
 
 
 def sign_up(world, email="new@example.org", **more):
@@ -108,3 +115,99 @@ def test_someone_who_signs_up_during_set_up_has_organizers_to_ask(world):
         organizer.do("DELETE", f"{CHALLENGE}/splits/{split}")
     world.visitor.do("POST", "/api/v1/accounts", **account)
     assert "new@example.org" in organizer.get(f"{CHALLENGE}/accounts").text
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("me@x.org", "Me+1+2@X.org", True),
+        ("m.e+a@gmail.com", "me@googlemail.com", True),
+        ("me@bücher.example", "me@xn--bcher-kva.example", True),
+        ("me@x.org", "me@\uff58.org", True),
+        ("me@my_host", "me+1@my_host", True),
+        ("m.e@x.org", "me@x.org", False),
+        ("me-1@x.org", "me@x.org", False),
+        ("me@faß.de", "me@fass.de", False),
+    ],
+)
+def test_which_spellings_reach_one_mailbox(one, other, is_same):
+    assert (mailbox_of(one) == mailbox_of(other)) == is_same
+
+
+def test_one_mailbox_gets_one_account_by_request_by_code_and_from_the_host(world):
+    code = world.organizer.do("POST", f"{CHALLENGE}/registration-code")["code"]
+    assert [sign_up(world, f"me+{n}@example.org").status_code for n in range(2)] == [202, 409]
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda n: sign_up(world, f"me+x{n}@example.org", code=code), range(4)))
+    assert sorted(answer.status_code for answer in answers) == [202, 409, 409, 409]
+    assert world.organizer.do("GET", f"{CHALLENGE}/accounts") == {"accounts": []}
+    refusal = sign_up(world, "me@example.org")
+    assert (refusal.status_code, "me+x" in refusal.text) == (409, False)
+    with pytest.raises(Conflict, match="another spelling"):
+        world.person("me+host")
+
+
+@pytest.fixture
+def outsider(world):
+    """Came by the code of another challenge, whose organizer is `world.other`."""
+    assert world.organizer
+    world.other = world.person("other", is_organizer=True)
+    world.other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    world.other_code = world.other.do("POST", f"{OTHER}/registration-code")["code"]
+    sign_up(world, code=world.other_code, challenge="pvps")
+    return Person(world.client, "new@example.org", sign_in(world).json()["token"])
+
+
+def ways_in(person, member):
+    """The statuses of joining the member's team, and of starting one."""
+    secret = member.do("POST", f"{CHALLENGE}/invitations")["invitation"]
+    joined = person.post(f"{CHALLENGE}/members", json={"invitation": secret, "accept_rules": True})
+    person.post(f"{CHALLENGE}/team/leave")
+    started = person.post(f"{CHALLENGE}/teams", json={"name": "New", "accept_rules": True})
+    return joined.status_code, started.status_code
+
+
+def test_admission_to_one_challenge_admits_to_no_other(world, outsider):
+    team, url = world.team("a"), f"{CHALLENGE}/admission"
+    outsider.do("POST", f"{OTHER}/teams", name="There", accept_rules=True)
+    assert (ways_in(outsider, team), outsider.do("GET", url)) == ((403, 403), {"admission": "not admitted"})
+    assert "Ask for approval" in world.page_for(outsider, "/teams/pvps")
+    assert [outsider.post(url, json={"code": code}).status_code for code in (world.other_code, "x")] == [
+        422,
+        422,
+    ]
+    code = world.organizer.do("POST", f"{CHALLENGE}/registration-code")["code"]
+    assert outsider.do("POST", url, code=code.upper()) == {"admission": "admitted"}
+    assert (outsider.request("DELETE", url).status_code, ways_in(outsider, team)) == (404, (201, 201))
+
+
+def test_an_existing_account_asks_and_outlives_a_rejection(world, outsider):
+    team, url, organizer = world.team("a"), f"{CHALLENGE}/admission", world.organizer
+
+    def waiting():
+        return [account["email"] for account in organizer.do("GET", f"{CHALLENGE}/accounts")["accounts"]]
+
+    assert outsider.do("POST", url) == outsider.do("POST", url) == {"admission": "waiting"}
+    assert (waiting(), ways_in(outsider, team)) == ([outsider.email], (403, 403))
+    assert reset_link(organizer, outsider).status_code == 404
+    assert world.other.post(f"{OTHER}/accounts/approve", json={"email": outsider.email}).status_code == 404
+    outsider.do("DELETE", url)
+    assert waiting() == []
+    outsider.do("POST", url)
+    organizer.do("POST", f"{CHALLENGE}/accounts/reject", email=outsider.email)
+    assert (waiting(), ways_in(outsider, team)) == ([], (403, 403))
+    assert outsider.do("GET", f"{OTHER}/admission") == {"admission": "admitted"}
+
+    outsider.do("POST", url)
+    link = world.other.do("POST", f"{OTHER}/accounts/reset-link", email=outsider.email)["link"]
+    organizer.do("POST", f"{CHALLENGE}/accounts/approve", email=outsider.email)
+    assert (use(world, link), reset_link(organizer, outsider).status_code) == (404, 403)
+    assert ways_in(outsider, team) == (201, 201)
+
+
+def test_the_hosts_link_admits_a_waiting_account_to_the_challenge_that_it_asked_for(world):
+    sign_up(world)
+    with world.site.db.write() as session:
+        link = reset_link_by_host(world.site, session, "new@example.org")
+    assert use(world, link) == 204
+    Person(world.client, token=sign_in(world, password=NEW).json()["token"]).start_team("New")

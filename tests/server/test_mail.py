@@ -11,7 +11,7 @@ from roadboard_server.settings import Settings
 from roadboard_server.sweeper import tidy
 from roadboard_server.times import utc_now
 from tests.support.services import free_port, running_smtp, self_signed
-from tests.support.world import CHALLENGE, PASSWORD
+from tests.support.world import CHALLENGE, PASSWORD, Person
 
 SITE = "https://board.example.org"
 
@@ -133,3 +133,22 @@ def test_one_mailbox_gets_one_account_and_one_limit(mailing_world, port):
         names = [sign_up(name)["To"].partition("@")[0] for name in ("a_b+2", "a_b", "a_b+3", "a-b+1", "a_bc")]
         assert names == ["a_b+1"] * 3 + ["a-b+1", "a_bc"]
         assert world.visitor.post("/api/v1/accounts", json={"email": "a_b+4@example.org"}).status_code == 429
+
+
+def test_another_spelling_leads_to_the_mailboxs_account_which_needs_no_admission(mailing_world, port):
+    world = mailing_world()
+    with running_smtp(port) as mailbox:
+        world.visitor.do("POST", "/api/v1/accounts", email="a.b@gmail.com")
+        world.visitor.do("POST", "/api/v1/passwords", link=link_in(mailbox.take()[0][1]), password=PASSWORD)
+        for route in ("accounts", "password-resets"):
+            world.visitor.do("POST", f"/api/v1/{route}", email="ab+1@googlemail.com")
+        assert [(to, message["Subject"]) for to, message in mailbox.take()] == [
+            (["a.b@gmail.com"], "Reset your password")
+        ] * 2
+        token = world.visitor.do("POST", "/api/v1/tokens", email="a.b@gmail.com", password=PASSWORD)["token"]
+        Person(world.client, token=token).start_team("Proven")
+
+        world.organizer.do("POST", f"{CHALLENGE}/organizers", email="a.b@gmail.com")
+        tidy(world.site)
+        [(_, invitation)] = mailbox.take()
+    assert f"{SITE}/account" in invitation.get_content()

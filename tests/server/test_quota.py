@@ -1,9 +1,14 @@
+import itertools
+import random
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from tests.support.world import CHALLENGE, TEST, VALIDATION, entry
 
 # The window spans a change of the clocks in most zones that have one.
 START = datetime(2026, 3, 7, 12, 0, 0, tzinfo=UTC)
+SERIALS = itertools.count()
 MONTH, SECOND = timedelta(hours=30 * 24), timedelta(seconds=1)
 
 
@@ -96,3 +101,118 @@ def test_an_extra_slot_is_used_last_and_once_and_delays_nothing(world, set_time)
     assert (team.upload().status_code, world.team("b").slots()) == (429, 3)
     set_time(START + MONTH)
     assert team.slots() == 3
+
+
+def leave(person):
+    person.do("POST", f"{CHALLENGE}/team/leave")
+    return person
+
+
+def invitation(member):
+    return member.do("POST", f"{CHALLENGE}/invitations")["invitation"]
+
+
+def try_to_join(person, secret):
+    return person.post(f"{CHALLENGE}/members", json={"invitation": secret, "accept_rules": True})
+
+
+def use_slots(person, count):
+    """Each file differs from all others."""
+    return [person.submit(entry(extra=[(5, str(next(SERIALS)))])) for _ in range(count)]
+
+
+def test_a_join_waits_until_both_sides_charges_fit_one_quota(world, set_time):
+    set_time(START)
+    founder = world.team("a")
+    mate = leave(world.person("mate").join(founder)).start_team("Side")
+    for day, person in enumerate((mate, founder, mate, founder, mate)):
+        set_time(START + timedelta(days=day))
+        use_slots(person, 1)
+    refusal = try_to_join(leave(mate), invitation(founder))
+    assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, str(27 * 24 * 3600))
+    assert "on test. You can join from 2026-04-07 12:00:00 UTC" in refusal.text
+    assert "new invitation" in refusal.text
+
+    set_time(START + MONTH + timedelta(days=1) - SECOND)
+    secret = invitation(founder)
+    assert "You can join from" in world.page_for(mate, f"/join/{secret}")
+    assert try_to_join(mate, secret).headers["Retry-After"] == "1"
+    set_time(START + MONTH + timedelta(days=1))
+    assert (try_to_join(mate, secret).status_code, founder.slots()) == (201, 0)
+
+
+def test_a_waiting_entry_bars_a_join_until_it_is_refunded_and_extra_slots_never_do(world):
+    founder, newcomer = world.team("a"), world.team("b")
+    world.organizer.do("POST", f"{founder.team_url}/slots", split="test")
+    first, *_ = use_slots(founder, 4)
+    use_slots(newcomer, 1)
+    secret = invitation(founder)
+    assert try_to_join(leave(newcomer), secret).status_code == 429
+    founder.do("POST", f"/api/v1/submissions/{first}/cancel")
+    assert (try_to_join(newcomer, secret).status_code, founder.slots()) == (201, 0)
+
+
+def test_a_join_that_pools_nothing_is_free_even_over_a_lowered_quota(world):
+    founder = world.team("a")
+    mate = world.person("mate").join(founder)
+    use_slots(founder, 3)
+    world.organizer.do("PATCH", TEST, quota={"submissions": 1, "days": 30})
+    leave(mate).join(founder)
+    world.person("fresh").join(founder)
+    unused = world.team("b")
+    assert leave(mate).join(unused).slots() == 0
+
+
+def test_a_closed_split_bars_a_join_until_it_is_final(world):
+    founder, newcomer = world.team("a"), world.team("b")
+    use_slots(founder, 2), use_slots(newcomer, 2)
+    world.score_all()
+    leave(newcomer)
+    closes_at = (datetime.now(UTC) + timedelta(days=2)).isoformat()
+    world.organizer.do("PATCH", VALIDATION, closes_at=closes_at)
+    world.organizer.do("PATCH", TEST, closed=True)
+    secret = invitation(founder)
+    assert "teams lock before that" in try_to_join(newcomer, secret).text
+    world.organizer.do("POST", f"{TEST}/finalize")
+    assert try_to_join(newcomer, secret).status_code == 201
+
+
+def test_passing_through_a_team_leaves_neither_side_fresh_slots(world):
+    spent, unspent = world.team("spent"), world.team("unspent")
+    use_slots(spent, 3)
+    visitor = leave(world.person("visitor").join(spent))
+    assert visitor.slots() == 0
+    visitor.join(unspent)
+    world.organizer.do("POST", f"{unspent.team_url}/remove-member", email=visitor.email)
+    assert unspent.slots() == 0
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_in_no_order_of_changes_does_anyone_learn_more_scores_than_the_quota(world, seed):
+    rng, people = random.Random(seed), [world.person(name) for name in "abcd"]
+    known, team_of, refused = {person.email: set() for person in people}, {}, 0
+    for step in range(70):
+        person, other = rng.sample(people, 2)
+        learnt = set()
+        if person.email in team_of and rng.random() < 0.7:
+            del team_of[leave(person).email]
+            continue
+        if person.email in team_of:
+            response = person.upload(entry(extra=[(5, str(step))]))
+            learnt = {step} if response.is_success else set()
+        elif other.email in team_of and step > 12:
+            if try_to_join(person, invitation(other)).status_code == 429:
+                assert len(known[person.email] | known[other.email]) > 3
+                refused += 1
+                continue
+            team_of[person.email] = team_of[other.email]
+        elif person.post(f"{CHALLENGE}/teams", json={"name": str(step), "accept_rules": True}).is_success:
+            team_of[person.email] = step
+            learnt = {step} if person.upload(entry(extra=[(5, str(step))])).is_success else set()
+        else:
+            continue
+        mates = [email for email, team in team_of.items() if team == team_of[person.email]]
+        pooled = learnt.union(*(known[email] for email in mates))
+        known |= dict.fromkeys(mates, pooled)
+        assert len(pooled) + person.slots() == 3
+    assert refused

@@ -82,19 +82,30 @@ def promote(email: Email) -> None:
 @app.command()
 def organizers(
     slug: Slug,
-    add: Annotated[list[str] | None, Option(metavar="EMAIL")] = None,
-    remove: Annotated[list[str] | None, Option(metavar="EMAIL")] = None,
+    add: Annotated[list[str] | None, Option(metavar="EMAIL", help="At once, without their consent.")] = None,
+    invite: Annotated[list[str] | None, Option(metavar="EMAIL", help="They accept or decline.")] = None,
+    remove: Annotated[list[str] | None, Option(metavar="EMAIL", help="Also revokes an invitation.")] = None,
 ) -> None:
-    """Change a challenge's organizers, and list them."""
+    """Change a challenge's organizers, and list them. A team that has one as a member is not ranked."""
     with desk_for(slug) as desk:
+        from roadboard_server.accounts.users import get_user
         from roadboard_server.challenges.organizers import organizers_of
-        from roadboard_server.organizing import people
+        from roadboard_server.organizing import co_organizers
+        from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
+        from roadboard_server.teams.label_access import teams_at_stake
 
+        marked = []
         for email in add or ():
-            people.add_organizer(desk, email)
+            marked += teams_at_stake(desk.session, get_user(desk.session, email), desk.challenge)
+            co_organizers.add_organizer(desk, email)
+        for email in invite or ():
+            invite_organizer(desk, email)
         for email in remove or ():
-            people.remove_organizer(desk, email)
+            co_organizers.remove_organizer(desk, email)
         print_rows([user.email] for user in organizers_of(desk.session, desk.challenge))
+        print_rows([email, "invited"] for email in invited_addresses(desk))
+        for team in marked:
+            print(f'The team "{team.name}" now has an organizer, so it is not ranked.', file=sys.stderr)
 
 
 @app.command()
@@ -115,7 +126,7 @@ def accounts(
 
 @app.command()
 def registration_code(slug: Slug, revoke: Annotated[bool, Option("--revoke")] = False) -> None:
-    """Print a new code with which people sign up unapproved. The one before stops working."""
+    """Print a new code that admits people to a challenge without approval. The one before stops working."""
     with desk_for(slug) as desk:
         from roadboard_server.organizing import people
 

@@ -40,6 +40,8 @@ def teams(slug: Slug, as_json: AsJson = False) -> None:
             if team.disqualified_for
             else "awaits approval"
             if team.awaits_approval
+            else "unranked"
+            if team.saw_labels_at
             else "active",
             " ".join(member.email for member in team.members),
             *(
@@ -110,6 +112,33 @@ def identical_files(slug: Slug, as_json: AsJson = False) -> None:
         for file in files
         for entry in file.submissions
     )
+
+
+@app.command()
+def overlaps(slug: Slug, as_json: AsJson = False) -> None:
+    """List the teams that have had a member in common, or have uploaded from one network address."""
+    with desk_for(slug, changes=False) as desk:
+        from roadboard_server.organizing.overlaps import overlaps_of
+
+        found = overlaps_of(desk)
+    if as_json:
+        return print_json(found)
+    print_rows(
+        ["member", *(f"{stay.team} ({stay.email}{', left' * bool(stay.left_at)})" for stay in member.teams)]
+        for member in found.members
+    )
+    return print_rows(["network", *(each.team for each in network.teams)] for network in found.networks)
+
+
+@app.command()
+def clear_mark(
+    slug: Slug, team: TeamName, reason: Annotated[str, Option(help="The team will read it.")]
+) -> None:
+    """Rank a team again whose member was made an organizer by mistake, and did not take the labels."""
+    with desk_for(slug) as desk:
+        from roadboard_server.organizing import moderation
+
+        moderation.clear_mark(desk, desk.team(team), reason)
 
 
 def _set_disqualified(slug: str, team: str | None, entry: str | None, reason: str | None) -> None:

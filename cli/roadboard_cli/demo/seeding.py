@@ -97,7 +97,7 @@ def _member(site: Site, email: str, challenge: DemoChallenge, team: str) -> User
         user = users.find_user(session, email) or users.add_user(session, email, None)
         stored = get_challenge(session, challenge.slug)
         if team_of(session, user, stored) is None:
-            create_team(session, user, stored, team, Consent(accept_rules=True))
+            create_team(site.settings, session, user, stored, team, Consent(accept_rules=True))
         return user
 
 

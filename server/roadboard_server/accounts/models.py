@@ -14,10 +14,14 @@ class User(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     email: Mapped[str] = mapped_column(unique=True)
     """In lower case."""
+    mailbox: Mapped[str] = mapped_column(index=True)
+    """See `mailbox_of`. Only accounts from release 0.1.0 can share one."""
     password_hash: Mapped[str | None]
     """None until a mailed link has been followed."""
     is_organizer: Mapped[bool] = mapped_column(default=False)
     """May create challenges. It gives no power over those of others."""
+    needs_admission: Mapped[bool] = mapped_column(default=False)
+    """It signed up without mail, so it takes part only in the challenges that have admitted it."""
     wants_mail: Mapped[bool] = mapped_column(default=True)
     verified_at: Mapped[datetime | None]
     """Without it, no one can act as this account."""

@@ -1,11 +1,13 @@
 """Accounts and their addresses."""
 
 import re
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.problems import printable
+from roadboard_server.accounts.mailboxes import mailbox_of
 from roadboard_server.accounts.models import User
 from roadboard_server.database import serialise
 from roadboard_server.refusals import Conflict, Invalid, NotFound
@@ -34,23 +36,32 @@ def add_user(
     is_verified: bool = True,
     replacing_unverified: bool = False,
 ) -> User:
+    """One mailbox has one account. Or me+1@, me+2@ and so on would each get a quota."""
     address = require_address(email)
-    if earlier := find_user(session, address, lock=True):
+    for earlier in users_of_mailbox(session, address):
         if earlier.verified_at or not replacing_unverified:
-            raise Conflict(f"{address} already has an account.")
+            spelling = ", under another spelling of the address" * (earlier.email != address)
+            raise Conflict(f"{address} already has an account{spelling}.")
         session.delete(earlier)
-        session.flush()
-    user = User(email=address, password_hash=password_hash, verified_at=utc_now() if is_verified else None)
+    session.flush()
+    verified_at = utc_now() if is_verified else None
+    user = User(
+        email=address, mailbox=mailbox_of(address), password_hash=password_hash, verified_at=verified_at
+    )
     session.add(user)
     session.flush()
     return user
 
 
-def find_user(session: Session, email: str, *, lock: bool = False) -> User | None:
-    address = normal_address(email)
-    if lock:
-        serialise(session, f"user {address}")
-    return session.scalar(sa.select(User).where(User.email == address))
+def users_of_mailbox(session: Session, address: str) -> Sequence[User]:
+    """Locks the mailbox, and returns its accounts: verified ones first, then the exact address."""
+    serialise(session, f"mailbox {mailbox_of(address)}")
+    theirs = sa.select(User).where(User.mailbox == mailbox_of(address))
+    return session.scalars(theirs.order_by(User.verified_at.is_(None), User.email != address, User.id)).all()
+
+
+def find_user(session: Session, email: str) -> User | None:
+    return session.scalar(sa.select(User).where(User.email == normal_address(email)))
 
 
 def get_user(session: Session, email: str) -> User:

@@ -7,6 +7,7 @@ from roadboard_server.api import (
     challenges,
     leaderboards,
     operations,
+    participation,
     problems,
     submissions,
     teams,
@@ -20,6 +21,7 @@ PREFIX = "/api/v1"
 router = APIRouter(responses=problems.DOCUMENTED)
 for subject in (
     accounts,
+    participation,
     challenges,
     teams,
     uploads,

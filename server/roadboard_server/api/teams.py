@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
 from roadboard_server.submissions.previews import method_names
-from roadboard_server.submissions.team_changes import leave, rename
+from roadboard_server.submissions.team_changes import join, leave, rename
 from roadboard_server.teams import rosters
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import Member, member_facts, memberships_of, require_team
@@ -45,6 +45,8 @@ class TeamInfo(BaseModel):
     open_invitations: int
     awaits_approval: bool
     disqualified_for: str | None
+    saw_labels_at: datetime | None
+    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
     locked_since: datetime | None
 
 
@@ -58,7 +60,9 @@ class InvitationInfo(BaseModel):
 def create_team(slug: str, body: NewTeam, user: SignedIn, site: CurrentSite) -> TeamInfo:
     """Starts a team with you as its first member. A person is in one team per challenge."""
     with site.db.write() as session:
-        team = rosters.create_team(session, user, locked_challenge(session, slug), body.name, body.consent)
+        team = rosters.create_team(
+            site.settings, session, user, locked_challenge(session, slug), body.name, body.consent
+        )
         return team_info(session, team)
 
 
@@ -95,10 +99,11 @@ def revoke_invitations(slug: str, user: SignedIn, site: CurrentSite) -> None:
 
 @router.post("/members", status_code=201)
 def join_team(slug: str, body: NewMember, user: SignedIn, site: CurrentSite) -> TeamInfo:
-    """Joins the team that made the `invitation`, which may be given as its link."""
+    """Joins the team that made the `invitation`, which may be given as its link. 429 while the slots that you
+    and the team have used do not fit one quota."""
     with site.db.write() as session:
-        team = rosters.join_team(
-            session, user, locked_challenge(session, slug), body.invitation, body.consent
+        team = join(
+            site.settings, session, user, locked_challenge(session, slug), body.invitation, body.consent
         )
         return team_info(session, team)
 
@@ -110,9 +115,24 @@ def accept_rules(slug: str, body: Acceptance, user: SignedIn, site: CurrentSite)
         rosters.accept_rules(session, user, locked_challenge(session, slug), body.consent)
 
 
+@router.put("/team/allow-organizers", status_code=204)
+def allow_organizers(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Once every member has done this, an organizer can join, or a member can become one. The team then
+    loses its rank."""
+    with site.db.write() as session:
+        rosters.allow_organizers(session, user, locked_challenge(session, slug), True)
+
+
+@router.delete("/team/allow-organizers", status_code=204)
+def disallow_organizers(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Takes that back. A team that has already lost its rank stays unranked."""
+    with site.db.write() as session:
+        rosters.allow_organizers(session, user, locked_challenge(session, slug), False)
+
+
 @router.post("/team/leave", status_code=204)
 def leave_team(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Its entries stay with the team, and the slots used while you were in it still count for you."""
+    """Its entries stay with the team, and the slots that it has used count for both of you."""
     with site.db.write() as session:
         team = require_team(session, user, locked_challenge(session, slug))
         rosters.require_unlocked(team)
@@ -128,5 +148,6 @@ def team_info(session: Session, team: Team) -> TeamInfo:
         open_invitations=rosters.count_invitations(session, team),
         awaits_approval=team.awaits_approval,
         disqualified_for=team.disqualified_for,
+        saw_labels_at=team.saw_labels_at,
         locked_since=rosters.locked_since(team),
     )

@@ -1,4 +1,4 @@
-"""Who runs which challenge."""
+"""Who runs which challenge, and so can see its hidden labels."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
-from roadboard_server.challenges.models import Challenge
-from roadboard_server.challenges.people_models import Organizer
+from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.people_models import FormerOrganizer, Organizer, OrganizerInvitation
+from roadboard_server.times import utc_now
 
 
 def organized_ids(user: User) -> sa.Select[int]:
@@ -26,3 +27,31 @@ def organizers_of(session: Session, challenge: Challenge) -> Sequence[User]:
 def challenges_of(session: Session, user: User) -> Sequence[Challenge]:
     theirs = sa.select(Challenge).where(Challenge.id.in_(organized_ids(user)))
     return session.scalars(theirs.order_by(Challenge.id.desc())).all()
+
+
+def open_invitations(session: Session, condition: sa.ColumnElement[bool]) -> Sequence[OrganizerInvitation]:
+    found = sa.select(OrganizerInvitation).where(OrganizerInvitation.expires_at > utc_now(), condition)
+    return session.scalars(found.order_by(OrganizerInvitation.expires_at)).all()
+
+
+def sharing_hidden_labels(session: Session, challenge: Challenge) -> list[Challenge]:
+    """The challenge, and the others in which one of its hidden truths is hidden too."""
+    hidden = [split for split in challenge.splits if not split.labels_public]
+    truths = {truth_id for split in hidden for truth_id in (split.truth_id, split.next_truth_id) if truth_id}
+    same = session.scalars(
+        sa.select(Split).where(Split.truth_id.in_(truths) | Split.next_truth_id.in_(truths))
+    )
+    challenges = {challenge, *(split.challenge for split in same if not split.labels_public)}
+    return sorted(challenges, key=lambda each: each.id)
+
+
+def mailboxes_with_label_access(session: Session, challenge: Challenge) -> set[str]:
+    """Of those who organize, or once organized, a challenge that has this one's hidden labels."""
+    near = [each.id for each in sharing_hidden_labels(session, challenge)]
+    present = sa.select(User.mailbox).join(Organizer).where(Organizer.challenge_id.in_(near))
+    former = sa.select(User.mailbox).join(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near))
+    return set(session.scalars(sa.union(present, former)))
+
+
+def could_see_labels(session: Session, user: User, challenge: Challenge) -> bool:
+    return user.mailbox in mailboxes_with_label_access(session, challenge)

@@ -5,23 +5,22 @@ organizers vouch for a newcomer, by approval or by their registration code.
 """
 
 import enum
-import re
-import secrets
 from datetime import timedelta
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.mailboxes import mailbox_of
 from roadboard_server.accounts.models import Letter, User
 from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import digest_of
-from roadboard_server.accounts.users import add_user, find_user, require_address
+from roadboard_server.accounts.users import add_user, require_address, users_of_mailbox
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
+from roadboard_server.challenges.participants import challenge_of_code
 from roadboard_server.challenges.people_models import Registration
 from roadboard_server.challenges.queries import all_challenges, get_challenge
-from roadboard_server.database import serialise
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
@@ -39,15 +38,6 @@ class NextStep(enum.StrEnum):
     SIGN_IN = "sign in"
 
 
-def new_code() -> str:
-    return "-".join(secrets.token_hex(2) for _ in range(4))
-
-
-def code_digest(code: str) -> str:
-    """However it was typed."""
-    return digest_of(re.sub(r"\W", "", code).lower())
-
-
 def sign_up(
     site: Site, email: str, password: str, code: str, slug: str, client: str, then: str = ""
 ) -> NextStep:
@@ -60,18 +50,24 @@ def sign_up(
             )
         _mail_link(site, email, client, then, may_create=True)
         return NextStep.READ_MAIL
-    require_address(email)
+    address = require_address(email)
     with site.db.write() as session:
         _PER_CLIENT.spend(session, client)
     password_hash, has_code = hash_password(password), bool(code.strip())
     with site.db.write() as session:
-        challenge = _by_code(session, code) if has_code else _asked_for(session, slug)
+        challenge = challenge_of_code(session, code) if has_code else _asked_for(session, slug)
         # A code counts for more than a request that waits, but only with its own challenge's organizers.
-        waiting = find_user(session, email, lock=True)
-        asked = sa.select(Registration.challenge_id).where(Registration.user_id == (waiting and waiting.id))
-        may_replace = has_code and session.scalar(asked) in (None, challenge.id)
-        user = add_user(session, email, password_hash, is_verified=has_code, replacing_unverified=may_replace)
-        session.add(Registration(user_id=user.id, challenge_id=challenge.id))
+        is_earlier = Registration.user_id.in_([user.id for user in users_of_mailbox(session, address)])
+        asked = session.scalars(sa.select(Registration.challenge_id).where(is_earlier))
+        may_replace = has_code and set(asked) <= {challenge.id}
+        try:
+            user = add_user(
+                session, address, password_hash, is_verified=has_code, replacing_unverified=may_replace
+            )
+        except Conflict as taken:
+            raise Conflict(f"{taken} To enter another challenge, sign in and open its team page.") from None
+        user.needs_admission = True
+        session.add(Registration(user_id=user.id, challenge_id=challenge.id, admitted_at=user.verified_at))
         audit.record(session, user, challenge, "signed up", "with the registration code" * has_code)
     return NextStep.SIGN_IN if has_code else NextStep.AWAIT_APPROVAL
 
@@ -98,13 +94,14 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
     address, home = require_address(email), site.settings.link("")
     with site.db.write() as session:
         _PER_CLIENT.spend(session, client)
-        _PER_ADDRESS.spend(session, digest_of("@".join(_mailbox(address))))
-        user = find_user(session, address, lock=True)
-        if user is None and may_create:
-            user = _of_same_mailbox(session, address)
-        if user is None and not may_create:
-            return
-        user = user or add_user(session, address, None, is_verified=False)
+        _PER_ADDRESS.spend(session, digest_of(mailbox_of(address)))
+        user = next(iter(users_of_mailbox(session, address)), None)
+        # An unproven spelling may be a slip, which must not shut out the real address.
+        is_slip = user and user.email != address and not (user.verified_at or user.password_hash)
+        if user is None or is_slip:
+            if not may_create:
+                return
+            user = add_user(session, address, None, is_verified=False, replacing_unverified=True)
         if user.verified_at:
             subject, body = "Reset your password", f"Your account at {home} can get a new password below."
         else:
@@ -117,32 +114,6 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
         session.add(
             Letter(user_id=user.id, subject=subject, body=f"{body}\n{_LINK_ADVICE}", link_query=query)
         )
-
-
-def _mailbox(address: str) -> tuple[str, str]:
-    name, _, domain = address.partition("@")
-    return name.partition("+")[0], domain
-
-
-def _of_same_mailbox(session: Session, address: str) -> User | None:
-    """Or me+1@, me+2@ and so on would each get a quota, and enough scores give hidden labels away."""
-    name, domain = _mailbox(address)
-    serialise(session, f"mailbox {name}@{domain}")
-    is_tagged = User.email.startswith(f"{name}+", autoescape=True) & User.email.endswith(
-        f"@{domain}", autoescape=True
-    )
-    is_same = (User.email == f"{name}@{domain}") | is_tagged
-    # An unproven one may be a slip, which must not shut out the real address.
-    session.execute(sa.delete(User).where(is_same, User.verified_at.is_(None), User.password_hash.is_(None)))
-    return session.scalar(sa.select(User).where(is_same).order_by(User.id).limit(1))
-
-
-def _by_code(session: Session, code: str) -> Challenge:
-    if challenge := session.scalar(
-        sa.select(Challenge).where(Challenge.registration_digest == code_digest(code))
-    ):
-        return challenge
-    raise Invalid("This registration code is not valid. Leave it out to ask for approval instead.")
 
 
 def _asked_for(session: Session, slug: str) -> Challenge:

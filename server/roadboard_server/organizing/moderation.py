@@ -1,7 +1,12 @@
 """Decisions about teams and entries. The team is told of each."""
 
+import sqlalchemy as sa
+
+from roadboard_server.accounts.models import User
 from roadboard_server.accounts.users import find_user
 from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.organizers import could_see_labels, sharing_hidden_labels
+from roadboard_server.challenges.people_models import FormerOrganizer
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.refusals import Conflict, Invalid, NotFound
 from roadboard_server.submissions.amendments import require_not_final
@@ -9,6 +14,7 @@ from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import ExtraSlot, Submission
 from roadboard_server.submissions.notices import tell_of_entry
 from roadboard_server.submissions.team_changes import leave
+from roadboard_server.teams.label_access import unmark_team
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import members_of, tell_team
 from roadboard_server.text import free_text
@@ -49,6 +55,22 @@ def set_team_disqualified(desk: Desk, team: Team, reason: str | None) -> None:
     verdict = "reinstated" if reason is None else "disqualified"
     desk.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
     _tell(desk, team, f"Your team is {verdict}", team.disqualified_for or "Its entries are listed again.")
+
+
+def clear_mark(desk: Desk, team: Team, reason: str) -> None:
+    """Only for the host, who vouches that none of the team's former organizers took the labels."""
+    assert not isinstance(desk.actor, User)
+    if team.saw_labels_at is None:
+        raise Conflict("This team is not marked.")
+    members = members_of(desk.session, team.id)
+    near = [challenge.id for challenge in sharing_hidden_labels(desk.session, desk.challenge)]
+    is_theirs = FormerOrganizer.user_id.in_([member.id for member in members])
+    desk.session.execute(sa.delete(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near), is_theirs))
+    if able := [user.email for user in members if could_see_labels(desk.session, user, desk.challenge)]:
+        raise Conflict(f"{', '.join(able)} can still see the hidden labels. Remove them as organizers first.")
+    unmark_team(desk.session, team)
+    desk.record("cleared a team's mark", f"{team.name}. {_checked(reason)}")
+    _tell(desk, team, "Your team is ranked again", reason)
 
 
 def set_entry_disqualified(desk: Desk, submission: Submission, reason: str | None) -> None:

@@ -33,6 +33,8 @@ class TeamOverview:
     created_at: datetime
     awaits_approval: bool
     disqualified_for: str | None
+    saw_labels_at: datetime | None
+    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
     members: list[Member]
     splits: dict[str, SplitUse]
 
@@ -64,6 +66,7 @@ def team_overviews(desk: Desk) -> list[TeamOverview]:
             created_at=team.created_at,
             awaits_approval=team.awaits_approval,
             disqualified_for=team.disqualified_for,
+            saw_labels_at=team.saw_labels_at,
             members=sorted(members[team.id], key=lambda member: member.email),
             splits={
                 split.name: SplitUse(counts[team.id, split.id], of[team.id]) for split, of in quotas.items()

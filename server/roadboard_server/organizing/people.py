@@ -1,19 +1,22 @@
-"""Co-organizers, and the accounts for which a challenge's organizers vouch on a site without mail."""
+"""The host's choice of organizers, and the accounts for which organizers vouch on a site without mail."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import password_link_path, revoke_all
-from roadboard_server.accounts.users import find_user, get_user
+from roadboard_server.accounts.users import find_user, get_user, normal_address, users_of_mailbox
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import Machine
 from roadboard_server.challenges.models import Challenge
-from roadboard_server.challenges.organizers import organized_ids, organizers_of, organizes
-from roadboard_server.challenges.people_models import Organizer, Registration
-from roadboard_server.challenges.registration import code_digest, new_code
+from roadboard_server.challenges.organizers import open_invitations, organized_ids, organizers_of
+from roadboard_server.challenges.participants import admit, code_digest, new_code
+from roadboard_server.challenges.people_models import Organizer, OrganizerInvitation, Registration
+from roadboard_server.organizing.co_organizers import add_organizer, remove_organizer
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.refusals import Conflict, Forbidden, NotFound
 from roadboard_server.site import Site
@@ -21,22 +24,11 @@ from roadboard_server.teams.queries import teams_of
 from roadboard_server.times import utc_now
 
 
-def add_organizer(desk: Desk, email: str) -> None:
-    user = get_user(desk.session, email)
-    if not organizes(desk.session, user, desk.challenge):
-        desk.session.add(Organizer(user_id=user.id, challenge_id=desk.challenge.id))
-        revoke_all(desk.session, user, TokenKind.PASSWORD_LINK)  # Another challenge's organizer may hold one.
-        desk.record("added an organizer", user.email)
-
-
-def remove_organizer(desk: Desk, email: str) -> None:
-    user, organizers = find_user(desk.session, email), organizers_of(desk.session, desk.challenge)
-    if user is None or user not in organizers:
-        raise NotFound("This is no organizer of the challenge.")
-    if len(organizers) == 1:
-        raise Conflict("A challenge keeps at least one organizer. Add another first.")
-    desk.session.delete(desk.session.get_one(Organizer, (user.id, desk.challenge.id)))
-    desk.record("removed an organizer", user.email)
+@dataclass(frozen=True)
+class WaitingAccount:
+    email: str
+    created_at: datetime
+    """When it asked."""
 
 
 def set_organizers(desk: Desk, emails: Sequence[str]) -> None:
@@ -64,21 +56,33 @@ def give_orphans_to_first_organizer(site: Site, session: Session) -> None:
             add_organizer(Desk(site, session, Machine.HOST, challenge), first.email)
 
 
-def waiting_accounts(desk: Desk) -> Sequence[User]:
-    asked = sa.select(User).join(Registration).where(Registration.challenge_id == desk.challenge.id)
-    return desk.session.scalars(asked.where(User.verified_at.is_(None)).order_by(User.id)).all()
+def waiting_accounts(desk: Desk) -> list[WaitingAccount]:
+    """The earliest first. With mail, only those from before the site had it can wait."""
+    is_waiting: sa.ColumnElement[bool] = User.verified_at.is_(None)
+    if not desk.site.settings.smtp_url:
+        is_waiting |= Registration.admitted_at.is_(None)
+    asked = sa.select(User.email, Registration.created_at).join(Registration)
+    waiting = asked.where(Registration.challenge_id == desk.challenge.id, is_waiting)
+    return [WaitingAccount(*row) for row in desk.session.execute(waiting.order_by(Registration.created_at))]
 
 
 def decide_on_account(desk: Desk, email: str, is_approved: bool) -> None:
-    """A rejected account is deleted, so that the real owner of the address can sign up."""
-    user = find_user(desk.session, email, lock=True)
-    if user is None or user not in waiting_accounts(desk):
+    """A new account that is rejected is deleted, so that the real owner of the address can sign up."""
+    session, address = desk.session, normal_address(email) or ""
+    same_mailbox = users_of_mailbox(session, address)
+    user = find_user(session, address)
+    if user is None or address not in [account.email for account in waiting_accounts(desk)]:
         raise NotFound("No such account is waiting for this challenge's approval.")
     desk.record("approved an account" if is_approved else "rejected an account", user.email)
-    if is_approved:
-        user.verified_at = utc_now()
+    if not is_approved:
+        session.delete(
+            session.get_one(Registration, (user.id, desk.challenge.id)) if user.verified_at else user
+        )
+    elif not user.verified_at and same_mailbox[0].verified_at:
+        raise Conflict(f"{user.email} already has an account, under another spelling of the address.")
     else:
-        desk.session.delete(user)
+        user.verified_at = user.verified_at or utc_now()
+        admit(session, user, desk.challenge.id)
 
 
 def renew_registration_code(desk: Desk) -> str:
@@ -102,17 +106,14 @@ def reset_link(desk: Desk, email: str) -> str:
     if desk.site.settings.smtp_url:
         raise Conflict("This site sends mail, so people reset their passwords from the sign-in page.")
     user = find_user(session, email)
-    in_teams = {team.challenge_id for team in teams_of(session, user)} if user else set()
-    registration = session.get(Registration, user.id) if user else None
-    if not (user and user.verified_at) or desk.challenge.id not in {
-        *in_teams,
-        registration and registration.challenge_id,
-    }:
+    takes_part_in = _challenges_open_to(session, user) if user and user.verified_at else set()
+    if user is None or desk.challenge.id not in takes_part_in:
         raise NotFound("No one with this address takes part in this challenge.")
     is_an_organizer = user.is_organizer or session.scalar(organized_ids(user).limit(1))
-    if is_an_organizer or not in_teams <= set(session.scalars(organized_ids(desk.actor))):
+    is_invited = open_invitations(session, OrganizerInvitation.user_id == user.id)
+    if is_an_organizer or is_invited or not takes_part_in <= set(session.scalars(organized_ids(desk.actor))):
         raise Forbidden(
-            "This account is an organizer's, or is in a challenge that is not yours. "
+            "This account is an organizer's, is invited to be one, or is in a challenge that is not yours. "
             "The site's host can make its link, with `roadboard admin reset-link`."
         )
     desk.record("made a reset link", user.email)
@@ -122,5 +123,15 @@ def reset_link(desk: Desk, email: str) -> str:
 def reset_link_by_host(site: Site, session: Session, email: str) -> str:
     """Following it also confirms an account that was waiting."""
     user = find_user(session, email) or get_user(session, email)
+    if user.verified_at is None:
+        asked = sa.select(Registration.challenge_id).where(Registration.user_id == user.id)
+        for challenge_id in session.scalars(asked).all():
+            admit(session, user, challenge_id)
     audit.record(session, Machine.HOST, None, "made a reset link", user.email)
     return site.settings.link(password_link_path(session, user))
+
+
+def _challenges_open_to(session: Session, user: User) -> set[int]:
+    is_admitted = (Registration.user_id == user.id, Registration.admitted_at.is_not(None))
+    admitted = session.scalars(sa.select(Registration.challenge_id).where(*is_admitted))
+    return {*admitted, *(team.challenge_id for team in teams_of(session, user))}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
@@ -32,13 +32,8 @@ class Quota:
 def quota_of(session: Session, user: User, split: Split, now: datetime) -> Quota:
     """The quota of the user's team or, if they have none, what they would bring to one."""
     team = team_of(session, user, split.challenge)
-    people = [member.id for member in members_of(session, team.id)] if team else [user.id]
-    on_people = Charge.id.in_(sa.select(ChargedMember.charge_id).where(ChargedMember.user_id.in_(people)))
-    times = session.scalars(
-        sa.select(Charge.charged_at)
-        .where(_counts(split, now))
-        .where(sa.or_(on_people, Charge.team_id == team.id) if team else on_people)
-    ).all()
+    charges = _of_team(session, team) if team else _of_people([user.id])
+    times = _counted(session, split, now, charges).values()
     extra = session.scalars(_unused_extras(split).where(ExtraSlot.team_id == team.id)).all() if team else []
     return _quota(split, times, len(extra))
 
@@ -71,6 +66,35 @@ def require_slot(session: Session, user: User, split: Split, now: datetime) -> Q
     return quota
 
 
+def joinable_at(session: Session, user: User, team: Team, split: Split, now: datetime) -> datetime | None:
+    """When the user's and the team's charges will fit one quota together. None if they do now.
+
+    They also fit if one side has all of the other's, since joining then gives no one more scores.
+    """
+    rule = split.settings.effective_quota
+    if rule is None or split.finalized_at:
+        return None
+    own = _counted(session, split, now, _of_people([user.id]))
+    theirs = _counted(session, split, now, _of_team(session, team))
+    only_own = [at for id_, at in own.items() if id_ not in theirs]
+    only_theirs = [at for id_, at in theirs.items() if id_ not in own]
+    together = sorted((own | theirs).values(), reverse=True)
+    if not (only_own and only_theirs and len(together) > rule.submissions):
+        return None
+    last_in_the_way = min(together[rule.submissions], max(only_own), max(only_theirs))
+    return next_whole_second(last_in_the_way + timedelta(days=rule.days))
+
+
+def share_charges(session: Session, team: Team) -> None:
+    """Puts all that counts for the team on each member, so that neither side gains slots by parting."""
+    in_challenge = Charge.split_id.in_([split.id for split in team.challenge.splits])
+    carried = aliased(ChargedMember)
+    is_new = ~sa.exists().where(carried.user_id == Membership.user_id, carried.charge_id == Charge.id)
+    pairs = sa.select(Membership.user_id, Charge.id).join_from(Membership, Charge, _of_team(session, team))
+    new = pairs.where(Membership.team_id == team.id, in_challenge, is_new)
+    session.execute(sa.insert(ChargedMember).from_select(["user_id", "charge_id"], new))
+
+
 def charge(session: Session, submission: Submission, team: Team, quota: Quota) -> None:
     """Also where there is no quota, since the organizer may set one later."""
     line = Charge(
@@ -96,9 +120,25 @@ def refund(session: Session, submission: Submission) -> None:
 
 
 def charged_addresses(session: Session, submission: Submission) -> set[str]:
-    """Of the team's members at the time of the upload."""
+    """Of the team's members at the time of the upload, and of those who have shared its charge since."""
     charged = sa.select(User.email).join(ChargedMember).join(Charge)
     return set(session.scalars(charged.where(Charge.submission_id == submission.id)))
+
+
+def _of_people(user_ids: list[int]) -> sa.ColumnElement[bool]:
+    return Charge.id.in_(sa.select(ChargedMember.charge_id).where(ChargedMember.user_id.in_(user_ids)))
+
+
+def _of_team(session: Session, team: Team) -> sa.ColumnElement[bool]:
+    return sa.or_(Charge.team_id == team.id, _of_people([user.id for user in members_of(session, team.id)]))
+
+
+def _counted(
+    session: Session, split: Split, now: datetime, charges: sa.ColumnElement[bool]
+) -> dict[int, datetime]:
+    """The times of those that use a slot now, by their ids."""
+    rows = session.execute(sa.select(Charge.id, Charge.charged_at).where(_counts(split, now), charges))
+    return {row.id: row.charged_at for row in rows}
 
 
 def _counts(split: Split, now: datetime) -> sa.ColumnElement[bool]:

@@ -1,21 +1,66 @@
-"""The changes to a team that touch its submissions."""
+"""The changes to a team that touch its submissions or its quota."""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges import audit
-from roadboard_server.refusals import Conflict
+from roadboard_server.challenges.models import Challenge
+from roadboard_server.challenges.schedule import rosters_lock_at
+from roadboard_server.refusals import Conflict, TooSoon
+from roadboard_server.settings import Settings
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
-from roadboard_server.teams.models import Team
+from roadboard_server.submissions.quota import joinable_at, share_charges
+from roadboard_server.teams.models import Invitation, Team
 from roadboard_server.teams.queries import members_of
-from roadboard_server.teams.rosters import drop_member, require_free_name, require_unlocked
+from roadboard_server.teams.rosters import (
+    Consent,
+    drop_member,
+    require_free_name,
+    require_unlocked,
+    usable_invitation,
+    use_invitation,
+)
 from roadboard_server.text import public_name
+from roadboard_server.times import readable_time, utc_now
+
+
+def require_may_join(
+    settings: Settings, session: Session, user: User, challenge: Challenge, secret: str
+) -> Invitation:
+    """Or people could each use a quota in a team of their own, and then pool their scores."""
+    invitation, now = usable_invitation(settings, session, user, challenge, secret), utc_now()
+    waits = {
+        split.name: at
+        for split in challenge.splits
+        if (at := joinable_at(session, user, invitation.team, split, now))
+    }
+    if waits:
+        free_at, locks_at = max(waits.values()), rosters_lock_at(challenge)
+        if locks_at and now < locks_at < free_at:
+            advice = f" But teams lock before that, at {readable_time(locks_at)}."
+        else:
+            advice = " You will need a new invitation by then." * (invitation.expires_at <= free_at)
+        raise TooSoon(
+            f"You and this team together have used more slots than one team's quota on {', '.join(waits)}. "
+            f"You can join from {readable_time(free_at)}, or sooner if a waiting entry's slot is refunded."
+            + advice,
+            free_at - now,
+        )
+    return invitation
+
+
+def join(
+    settings: Settings, session: Session, user: User, challenge: Challenge, secret: str, consent: Consent
+) -> Team:
+    invitation = require_may_join(settings, session, user, challenge, secret)
+    return use_invitation(settings, session, user, invitation, consent)
 
 
 def leave(session: Session, actor: audit.Actor, user: User, team: Team) -> None:
-    """Its entries and charges stay with the team."""
+    """Its entries stay with the team. Its charges count for both from then on."""
+    share_charges(session, team)
     drop_member(session, user, team)
     has_entries = session.scalar(sa.select(sa.exists().where(Submission.team_id == team.id, IS_LIVE)))
     if not has_entries and not members_of(session, team.id):

@@ -21,6 +21,8 @@ class Team(Base):
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     approved_at: Mapped[datetime | None]
     disqualified_for: Mapped[str | None]
+    saw_labels_at: Mapped[datetime | None]
+    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
 
     challenge: Mapped[Challenge] = relationship()
 
@@ -42,8 +44,38 @@ class Membership(Base):
     rules_version: Mapped[int]
     rules_accepted_at: Mapped[datetime]
     """Of the latest acceptance. The audit log has them all."""
+    allows_organizers: Mapped[bool] = mapped_column(default=False)
+    """This member agrees to an organizer in the team, although it costs the team its rank."""
 
     user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
+
+
+class FormerMember(Base):
+    __tablename__ = "former_members"
+
+    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey(User.id), primary_key=True)
+    left_at: Mapped[datetime]
+    """The last time. They may have come back since."""
+
+
+class UploadAddress(Base):
+    """A network from which a team has uploaded."""
+
+    __tablename__ = "upload_addresses"
+
+    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), primary_key=True)
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    last_used_at: Mapped[datetime]
+
+
+class AddressKey(Base):
+    """Keys one challenge's address digests. It is stored because a site that moves gets a new secret key."""
+
+    __tablename__ = "address_keys"
+
+    challenge_id: Mapped[int] = mapped_column(ForeignKey(Challenge.id), primary_key=True)
+    value: Mapped[bytes]
 
 
 class Invitation(Base):

@@ -21,11 +21,18 @@ class Member:
     rules_version: int
     rules_accepted_at: datetime
     must_accept_rules: bool
+    allows_organizers: bool
 
 
 def member_facts(membership: Membership, challenge: Challenge) -> Member:
     is_behind = membership.rules_version < challenge.required_rules_version
-    return Member(membership.user.email, membership.rules_version, membership.rules_accepted_at, is_behind)
+    return Member(
+        membership.user.email,
+        membership.rules_version,
+        membership.rules_accepted_at,
+        is_behind,
+        membership.allows_organizers,
+    )
 
 
 def team_of(session: Session, user: User | None, challenge: Challenge) -> Team | None:

@@ -10,10 +10,14 @@ from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import digest_of, new_secret, revoke_all
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
+from roadboard_server.challenges.organizers import could_see_labels
+from roadboard_server.challenges.participants import require_admitted
 from roadboard_server.challenges.schedule import Phase, phase_of, rosters_lock_at
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.refusals import Conflict, Forbidden, Invalid, NotFound
-from roadboard_server.teams.models import Invitation, Membership, Team
+from roadboard_server.settings import Settings
+from roadboard_server.teams.label_access import mark_team, still_to_agree
+from roadboard_server.teams.models import FormerMember, Invitation, Membership, Team
 from roadboard_server.teams.queries import members_of, require_team, team_of
 from roadboard_server.text import folded_name, public_name
 from roadboard_server.times import readable_time, utc_now
@@ -31,8 +35,11 @@ class Consent:
     """The version that was read, so that an edit in between is not accepted unseen."""
 
 
-def create_team(session: Session, user: User, challenge: Challenge, name: str, consent: Consent) -> Team:
+def create_team(
+    settings: Settings, session: Session, user: User, challenge: Challenge, name: str, consent: Consent
+) -> Team:
     name, now = public_name(name, "team name"), utc_now()
+    require_admitted(settings, session, user, challenge)
     _require_teamless(session, user, challenge)
     lock_at, phases = rosters_lock_at(challenge), {phase_of(split, now) for split in challenge.splits}
     if lock_at and lock_at < now and not phases & {Phase.UPCOMING, Phase.OPEN}:
@@ -43,7 +50,7 @@ def create_team(session: Session, user: User, challenge: Challenge, name: str, c
     team = Team(challenge=challenge, name=name, folded_name=folded, created_at=now, approved_at=approved_at)
     session.add(team)
     session.flush()
-    _enrol(session, user, team, consent, "started a team")
+    _enrol(settings, session, user, team, consent, "started a team")
     return team
 
 
@@ -84,13 +91,27 @@ def get_invitation(session: Session, secret_or_link: str, challenge: Challenge |
     raise NotFound("This invitation is unknown, used or expired. Ask the team for a new one.")
 
 
-def join_team(session: Session, user: User, challenge: Challenge, secret: str, consent: Consent) -> Team:
+def usable_invitation(
+    settings: Settings, session: Session, user: User, challenge: Challenge, secret: str
+) -> Invitation:
     _require_teamless(session, user, challenge)
     invitation = get_invitation(session, secret, challenge)
+    require_admitted(settings, session, user, challenge)
+    _require_room(session, invitation.team)
+    if could_see_labels(session, user, challenge) and still_to_agree(session, invitation.team, user):
+        raise Conflict(
+            "You are or were an organizer and could see the hidden labels, so a team with you is not ranked. "
+            "You can join once each of its members has agreed to that on the team's page."
+        )
+    return invitation
+
+
+def use_invitation(
+    settings: Settings, session: Session, user: User, invitation: Invitation, consent: Consent
+) -> Team:
     team = invitation.team
-    _require_room(session, team)
     session.delete(invitation)
-    _enrol(session, user, team, consent, "joined a team")
+    _enrol(settings, session, user, team, consent, "joined a team")
     return team
 
 
@@ -99,8 +120,18 @@ def accept_rules(session: Session, user: User, challenge: Challenge, consent: Co
     _accept(session, session.get_one(Membership, (user.id, challenge.id)), challenge, consent)
 
 
+def allow_organizers(session: Session, user: User, challenge: Challenge, is_allowed: bool) -> None:
+    team = require_team(session, user, challenge)
+    membership = session.get_one(Membership, (user.id, challenge.id))
+    if membership.allows_organizers != is_allowed:
+        membership.allows_organizers = is_allowed
+        action = "allowed organizers in a team" if is_allowed else "stopped allowing organizers in a team"
+        audit.record(session, user, challenge, action, team.name)
+
+
 def drop_member(session: Session, user: User, team: Team) -> None:
     session.delete(session.get_one(Membership, (user.id, team.challenge_id)))
+    session.merge(FormerMember(team_id=team.id, user_id=user.id, left_at=utc_now()))
     revoke_invitations(session, team)  # One of them may be the leaver's way back in.
 
 
@@ -129,13 +160,17 @@ def _require_teamless(session: Session, user: User, challenge: Challenge) -> Non
         raise Conflict(f'You are already in the team "{team.name}" of this challenge.')
 
 
-def _enrol(session: Session, user: User, team: Team, consent: Consent, action: str) -> None:
+def _enrol(
+    settings: Settings, session: Session, user: User, team: Team, consent: Consent, action: str
+) -> None:
     audit.record(session, user, team.challenge, action, team.name)
     membership = Membership(user_id=user.id, challenge_id=team.challenge_id, team_id=team.id)
     _accept(session, membership, team.challenge, consent)
     session.add(membership)
     # An organizer of another challenge may hold one, and must not follow the account here.
     revoke_all(session, user, TokenKind.PASSWORD_LINK)
+    if could_see_labels(session, user, team.challenge):
+        mark_team(settings, session, team)
 
 
 def _accept(session: Session, membership: Membership, challenge: Challenge, consent: Consent) -> None:

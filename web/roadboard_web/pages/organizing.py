@@ -12,6 +12,8 @@ from roadboard_server.jobs.presence import has_worker
 from roadboard_server.leaderboards.remembering import final_standings
 from roadboard_server.organizing import baselines, finishing, jobs, overview, people
 from roadboard_server.organizing.desk import reading
+from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
+from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.submissions.rescoring import count_given_up, progress_of
 from roadboard_web.rendering import Page
@@ -22,7 +24,11 @@ router = APIRouter(prefix="/manage")
 @router.get("")
 def own_challenges(page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
-        return page.render("organizing/challenges.html", challenges=challenges_of(session, page.user))
+        return page.render(
+            "organizing/challenges.html",
+            challenges=challenges_of(session, page.user),
+            invitations=invitations_to(session, page.user),
+        )
 
 
 @router.get("/{slug}")
@@ -59,7 +65,10 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
 def teams(slug: str, page: Page, site: CurrentSite) -> Response:
     with reading(site, page.user, slug) as desk:
         return page.render(
-            "organizing/teams.html", challenge=desk.challenge, teams=overview.team_overviews(desk)
+            "organizing/teams.html",
+            challenge=desk.challenge,
+            teams=overview.team_overviews(desk),
+            overlaps=overlaps_of(desk),
         )
 
 
@@ -86,6 +95,7 @@ def accounts(slug: str, page: Page, site: CurrentSite) -> Response:
             "organizing/people.html",
             challenge=desk.challenge,
             organizers=organizers_of(desk.session, desk.challenge),
+            invited=invited_addresses(desk),
             waiting=people.waiting_accounts(desk),
         )
 

@@ -1,14 +1,21 @@
 """An account and its teams. Their forms go to the API, through static/forms.js."""
 
 from fastapi import APIRouter, Response
+from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.models import User
 from roadboard_server.accounts.tokens import api_tokens
 from roadboard_server.api.dependencies import CurrentSite, RowId
 from roadboard_server.api.teams import team_info
-from roadboard_server.challenges.models import RulesText
+from roadboard_server.challenges.models import Challenge, RulesText
+from roadboard_server.challenges.organizers import could_see_labels
+from roadboard_server.challenges.participants import admission_of
 from roadboard_server.challenges.queries import get_challenge
-from roadboard_server.refusals import NotFound
+from roadboard_server.organizing.organizer_invitations import invitations_to
+from roadboard_server.refusals import NotFound, Refusal
+from roadboard_server.site import Site
 from roadboard_server.submissions.quota import quota_of
+from roadboard_server.submissions.team_changes import require_may_join
 from roadboard_server.teams.queries import team_of, teams_of
 from roadboard_server.teams.rosters import get_invitation
 from roadboard_server.times import utc_now
@@ -21,7 +28,10 @@ router = APIRouter()
 def account(page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         return page.render(
-            "accounts/account.html", tokens=api_tokens(session, page.user), teams=teams_of(session, page.user)
+            "accounts/account.html",
+            tokens=api_tokens(session, page.user),
+            teams=teams_of(session, page.user),
+            invitations=invitations_to(session, page.user),
         )
 
 
@@ -32,7 +42,11 @@ def own_team(slug: str, page: Page, site: CurrentSite) -> Response:
         team = team_of(session, page.user, challenge)
         quotas = {split: quota_of(session, page.user, split, utc_now()) for split in challenge.splits}
         return page.render(
-            "teams/team.html", challenge=challenge, team=team and team_info(session, team), quotas=quotas
+            "teams/team.html",
+            challenge=challenge,
+            team=team and team_info(session, team),
+            quotas=quotas,
+            **newcomer_facts(site, session, page.user, challenge),
         )
 
 
@@ -40,9 +54,20 @@ def own_team(slug: str, page: Page, site: CurrentSite) -> Response:
 def invitation(secret: str, page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         team = get_invitation(session, secret).team
-        present = team_of(session, page.viewer, team.challenge)
+        challenge, obstacle = team.challenge, None
+        if page.viewer:
+            try:
+                require_may_join(site.settings, session, page.viewer, challenge, secret)
+            except Refusal as refusal:
+                obstacle = str(refusal)
         return page.render(
-            "teams/join.html", team=team, challenge=team.challenge, present=present, secret=secret
+            "teams/join.html",
+            team=team,
+            challenge=challenge,
+            present=team_of(session, page.viewer, challenge),
+            obstacle=obstacle,
+            secret=secret,
+            **(newcomer_facts(site, session, page.viewer, challenge) if page.viewer else {}),
         )
 
 
@@ -53,3 +78,11 @@ def rules(slug: str, version: RowId, page: Page, site: CurrentSite) -> Response:
         if (text := session.get(RulesText, (challenge.id, version))) is None:
             raise NotFound("The rules have no such version.")
         return page.render("teams/rules.html", challenge=challenge, rules=text)
+
+
+def newcomer_facts(site: Site, session: Session, user: User, challenge: Challenge) -> dict[str, object]:
+    """What a page that offers to start or join a team must tell the user first."""
+    return {
+        "admission": admission_of(site.settings, session, user, challenge),
+        "could_see_labels": could_see_labels(session, user, challenge),
+    }

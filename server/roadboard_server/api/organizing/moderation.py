@@ -10,6 +10,7 @@ from roadboard_server.api.submissions import History
 from roadboard_server.challenges.audit import events_of
 from roadboard_server.organizing import moderation, overview
 from roadboard_server.organizing.desk import changing, reading
+from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and entries"])
@@ -116,6 +117,13 @@ def list_identical_files(slug: str, user: SignedIn, site: CurrentSite) -> SameFi
     """Files that more than one team has sent."""
     with reading(site, user, slug) as desk:
         return SameFiles(files=overview.same_files(desk))
+
+
+@router.get("/overlaps")
+def list_overlaps(slug: str, user: SignedIn, site: CurrentSite) -> Overlaps:
+    """Teams that have had a member in common, or have uploaded from one network address."""
+    with reading(site, user, slug) as desk:
+        return overlaps_of(desk)
 
 
 @router.get("/audit")

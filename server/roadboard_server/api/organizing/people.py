@@ -1,28 +1,24 @@
-from datetime import datetime
-
 from fastapi import APIRouter
 from pydantic import BaseModel
 
 from roadboard_server.api.accounts import Address
 from roadboard_server.api.dependencies import CurrentSite, SignedIn
 from roadboard_server.challenges.organizers import organizers_of
-from roadboard_server.organizing import people
+from roadboard_server.organizing import co_organizers, people
 from roadboard_server.organizing.desk import changing, reading
+from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: people"])
 
 
 class OrganizerList(BaseModel):
     organizers: list[str]
-
-
-class WaitingAccount(BaseModel):
-    email: str
-    created_at: datetime
+    invited: list[str]
+    """Those who have not answered yet."""
 
 
 class WaitingList(BaseModel):
-    accounts: list[WaitingAccount]
+    accounts: list[people.WaitingAccount]
 
 
 class Link(BaseModel):
@@ -37,43 +33,43 @@ class Code(BaseModel):
 def list_organizers(slug: str, user: SignedIn, site: CurrentSite) -> OrganizerList:
     """Their addresses."""
     with reading(site, user, slug) as desk:
-        return OrganizerList(organizers=[each.email for each in organizers_of(desk.session, desk.challenge)])
+        return OrganizerList(
+            organizers=[each.email for each in organizers_of(desk.session, desk.challenge)],
+            invited=invited_addresses(desk),
+        )
 
 
 @router.post("/organizers", status_code=204)
-def add_organizer(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Gives an account all of your power over this challenge, hidden labels included."""
+def send_organizer_invitation(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
+    """Invites an account. If it accepts within 7 days, it has all of your power, hidden labels included."""
     with changing(site, user, slug) as desk:
-        people.add_organizer(desk, body.email)
+        invite_organizer(desk, body.email)
 
 
 @router.post("/organizers/remove", status_code=204)
 def remove_organizer(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Any but the last."""
+    """Removes any organizer but the last, or revokes an invitation."""
     with changing(site, user, slug) as desk:
-        people.remove_organizer(desk, body.email)
+        co_organizers.remove_organizer(desk, body.email)
 
 
 @router.get("/accounts")
 def list_waiting_accounts(slug: str, user: SignedIn, site: CurrentSite) -> WaitingList:
-    """Those that signed up for this challenge, and wait for approval."""
+    """Those that have asked to take part in this challenge, and wait for approval."""
     with reading(site, user, slug) as desk:
-        waiting = people.waiting_accounts(desk)
-    return WaitingList(
-        accounts=[WaitingAccount.model_validate(each, from_attributes=True) for each in waiting]
-    )
+        return WaitingList(accounts=people.waiting_accounts(desk))
 
 
 @router.post("/accounts/approve", status_code=204)
 def approve_account(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Lets it sign in."""
+    """Admits it to this challenge."""
     with changing(site, user, slug) as desk:
         people.decide_on_account(desk, body.email, True)
 
 
 @router.post("/accounts/reject", status_code=204)
 def reject_account(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Deletes a waiting account."""
+    """Ends its request. An account that has never been admitted anywhere is deleted."""
     with changing(site, user, slug) as desk:
         people.decide_on_account(desk, body.email, False)
 
@@ -94,6 +90,6 @@ def renew_registration_code(slug: str, user: SignedIn, site: CurrentSite) -> Cod
 
 @router.delete("/registration-code", status_code=204)
 def revoke_registration_code(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Accounts that were made with it stay."""
+    """Accounts that it has admitted stay."""
     with changing(site, user, slug) as desk:
         people.revoke_registration_code(desk)

@@ -1,0 +1,74 @@
+"""Teams of one challenge that may be the same people."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from roadboard_server.accounts.models import User
+from roadboard_server.organizing.desk import Desk
+from roadboard_server.teams.models import FormerMember, Membership, Team, UploadAddress
+
+
+@dataclass(frozen=True)
+class Stay:
+    team_id: int
+    team: str
+    email: str
+    left_at: datetime | None
+    """Null while they are a member."""
+
+
+@dataclass(frozen=True)
+class SharedMember:
+    teams: list[Stay]
+    """The addresses in them reach one mailbox."""
+
+
+@dataclass(frozen=True)
+class Uploader:
+    team_id: int
+    team: str
+    last_upload_at: datetime
+
+
+@dataclass(frozen=True)
+class SharedNetwork:
+    teams: list[Uploader]
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    members: list[SharedMember]
+    networks: list[SharedNetwork]
+
+
+def overlaps_of(desk: Desk) -> Overlaps:
+    return Overlaps(_shared_members(desk), _shared_networks(desk))
+
+
+def _shared_members(desk: Desk) -> list[SharedMember]:
+    """A team that was given up without an entry does not count."""
+    columns = (User.mailbox, Team.id, Team.name, User.email)
+    is_listed = (Team.challenge_id == desk.challenge.id, Team.folded_name.is_not(None))
+    former = (
+        sa.select(*columns, FormerMember.left_at).select_from(FormerMember).order_by(FormerMember.left_at)
+    )
+    present = sa.select(*columns, sa.null()).select_from(Membership).order_by(Team.id)
+    stays: defaultdict[str, dict[int, Stay]] = defaultdict(dict)
+    for query in (former, present):
+        for mailbox, *facts in desk.session.execute(query.join(User).join(Team).where(*is_listed)):
+            stay = Stay(*facts)
+            stays[mailbox][stay.team_id] = stay
+    return [SharedMember(list(teams.values())) for _, teams in sorted(stays.items()) if len(teams) > 1]
+
+
+def _shared_networks(desk: Desk) -> list[SharedNetwork]:
+    used = sa.select(UploadAddress.digest, Team.id, Team.name, UploadAddress.last_used_at).join(Team)
+    groups: defaultdict[str, list[Uploader]] = defaultdict(list)
+    for digest, *facts in desk.session.execute(
+        used.where(Team.challenge_id == desk.challenge.id).order_by(Team.id, UploadAddress.last_used_at)
+    ):
+        groups[digest].append(Uploader(*facts))
+    return [SharedNetwork(teams) for teams in groups.values() if len(teams) > 1]
