@@ -10,7 +10,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
-import uvicorn
 from sqlalchemy.exc import OperationalError
 
 from roadboard import RoadboardError
@@ -21,12 +20,11 @@ from roadboard_server.settings import ENV_PREFIX
 from roadboard_server.site import Site
 from roadboard_server.sweeper import repeating, sweep, tidy
 from roadboard_web.app import create_app
+from roadboard_web.connections.server import Server
 from roadboard_worker.extras import has_models_extra
 
 _SHUTDOWN_SECONDS = 10
 _WARMING_SECONDS = 1
-_KEEP_ALIVE_SECONDS = 75
-"""Longer than clients and proxies keep an idle connection, or a request could meet it just as it closes."""
 
 _log = logging.getLogger(__name__)
 
@@ -40,20 +38,12 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
         raise RoadboardError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
         ) from None
-    # asyncio sets this only on sockets of its own making, and without it each answer waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, f"http://{f'[{host}]' if is_v6 else host}:{listener.getsockname()[1]}"
 
 
 def run_site(site: Site, listener: socket.socket, with_worker: bool) -> None:
     """Returns after SIGTERM or Ctrl-C."""
-    config = uvicorn.Config(
-        create_app(site),
-        log_config=None,
-        server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-    )
+    server = Server(create_app(site), site.settings, listener, _SHUTDOWN_SECONDS)
     # Uvicorn raises the signal again once it has stopped, which must not skip the clean-up below.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
@@ -67,7 +57,7 @@ def run_site(site: Site, listener: socket.socket, with_worker: bool) -> None:
         if with_worker and has_models_extra()
         else nullcontext(),
     ):
-        uvicorn.Server(config).run([listener])
+        server.run()
 
 
 @contextmanager

@@ -31,10 +31,6 @@ class NotFound(Refusal):
     status = HTTPStatus.NOT_FOUND
 
 
-class Stalled(Refusal):
-    status = HTTPStatus.REQUEST_TIMEOUT
-
-
 class Conflict(Refusal):
     status = HTTPStatus.CONFLICT
 

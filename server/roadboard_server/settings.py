@@ -47,6 +47,7 @@ class Settings(BaseSettings):
 
     disk_reserve: ByteSize = ByteSize(GIB)
     max_upload_size: ByteSize = ByteSize(20 * GIB)
+    request_stall_seconds: PositiveFloat = 20
     upload_stall_seconds: PositiveFloat = 300
     upload_expiry_hours: PositiveFloat = 24
     uploads_per_hour: PositiveInt = 120

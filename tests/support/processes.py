@@ -36,6 +36,7 @@ class Installation:
         self.client = httpx.Client(timeout=60, follow_redirects=False, trust_env=False)
         self.visitor = Person(self.client)
         self.logs, self.prints_logs = {}, True
+        self.launcher = []
 
     def admin(self, *arguments):
         done = run("admin", *arguments, env=self.env)
@@ -56,12 +57,16 @@ class Installation:
         with self.world() as world:
             apply_challenge(world.site, challenge_file)
 
+    def limit_open_files(self, soft, hard):
+        """For the processes that are started from now on."""
+        self.launcher = ["sh", "-c", f'ulimit -Sn {soft} && ulimit -Hn {hard} && exec "$@"', "sh"]
+
     def start(self, *arguments, until, **variables):
         """The process, and the match of `until` in its output."""
         log = self.folder / f"{arguments[0]}-{len(self.logs)}.log"
         with log.open("wb") as out:
             process = subprocess.Popen(
-                [COMMAND, *arguments], env=self.env | variables, stdout=out, stderr=out
+                [*self.launcher, COMMAND, *arguments], env=self.env | variables, stdout=out, stderr=out
             )
         self.logs[process] = log
         match = wait_until(lambda: re.search(until, log.read_text()) or process.poll() is not None, 180)

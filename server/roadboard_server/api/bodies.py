@@ -1,17 +1,17 @@
 """Large request bodies, which are streamed and never held in memory."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import anyio.to_thread
 from anyio.lowlevel import RunVar
 from fastapi import Request
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from roadboard.limits import MIB
 from roadboard_server.api.body_limit import lift_body_limit
-from roadboard_server.refusals import Refusal, Stalled, WrongMediaType
+from roadboard_server.refusals import Refusal, WrongMediaType
 from roadboard_server.site import Site
 
 Result = TypeVar("Result")
@@ -57,17 +57,16 @@ def _limiter(kind: str) -> anyio.CapacityLimiter:
 async def copy_body(request: Request, write: Callable[[bytearray], None], site: Site) -> None:
     """`write` gets all that arrives, in batches and in a thread, so that it blocks no other request."""
     lift_body_limit(request)
-    stall_seconds = site.settings.upload_stall_seconds
-    chunks, batch = aiter(request.stream()), bytearray()
-    trouble: Refusal | None = None
+    batch = bytearray()
+    trouble: Exception | None = None
     try:
-        while (chunk := await asyncio.wait_for(anext(chunks, None), stall_seconds)) is not None:
+        async for chunk in request.stream():
             batch += chunk
             if len(batch) >= MIB:
                 await anyio.to_thread.run_sync(write, batch, limiter=_limiter("writes"))
                 batch = bytearray()
-    except TimeoutError:
-        trouble = Stalled(f"No data came for {stall_seconds:g} seconds. The upload used no slot.")
+    except HTTPException as too_slow:
+        trouble = too_slow
     except ClientDisconnect:
         trouble = Refusal("The upload was cut off.")
     if batch:

@@ -13,6 +13,10 @@ def lift_body_limit(request: Request) -> None:
     request.state.streams_body = True
 
 
+def is_streamed(scope: Scope) -> bool:
+    return "streams_body" in scope.get("state", {})
+
+
 class BodyLimit:
     """Starlette's own answers in plain text, where the API promises problem details."""
 
@@ -20,14 +24,14 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        state = scope.setdefault("state", {})
+        scope.setdefault("state", {})  # Now, so that copies of the scope share it.
         size = 0
 
         async def receive_within_limit() -> Message:
             nonlocal size
             message = await receive()
             size += len(message.get("body", b""))
-            if size > SMALL_BODY_BYTES and not state.get("streams_body"):
+            if size > SMALL_BODY_BYTES and not is_streamed(scope):
                 raise HTTPException(
                     413, f"This request's body may be at most {readable_size(SMALL_BODY_BYTES)}."
                 )

@@ -1,0 +1,258 @@
+"""Clients that stall or trickle, on real sockets."""
+
+import http.client
+import random
+import re
+import resource
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.processes import Installation
+from tests.support.services import wait_until
+from tests.support.tus import PART, TUS, begin
+from tests.support.world import TEST, TRUTHS, VALIDATION, entry, zipped_truth
+
+PATIENCE = 1.5
+HEALTH = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
+HALF_A_HEADER = b"GET /healthz HTTP/1.1\r\nHost: x\r\nX-Padding: "
+
+
+def head(method, path, size=0, person=None, **headers):
+    headers = {"Host": "x", "Content-Length": size, "Content-Type": "application/json"} | headers
+    if person:
+        headers["Authorization"] = f"Bearer {person.token}"
+    lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+class Served:
+    """A site with a team, and a truth that is larger than a socket's buffers."""
+
+    def __init__(self, site, challenge_file):
+        site.apply(challenge_file)
+        self.site, self.process = site, psutil.Process(site.serve("--no-worker").pid)
+        self.port = site.client.base_url.port
+        self.team = site.person("a@example.org").start_team("Team")
+        organizer, rng = site.person("organizer@example.org", is_organizer=True), random.Random(0)
+        ids = {local: (local, True) for local in range(1, 200)}
+        noise = [
+            replace(
+                image,
+                context="large",
+                pixels=[rng.choices(range(2001, 2200), k=1000) for _ in range(150)],
+                ids=ids,
+            )
+            for image in TRUTHS["validation"]
+        ]
+        url = VALIDATION.replace("validation", "large")
+        assert organizer.request("PUT", f"{url}/truth", content=zipped_truth(noise)).is_success
+        self.truth, self.download = (
+            organizer.get(f"{url}/truth").content,
+            head("GET", f"{url}/truth", 0, organizer),
+        )
+
+    def connect(self, first=b"", source="127.0.0.1"):
+        client = socket.socket()
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16384)
+        client.settimeout(60)
+        client.bind((source, 0))
+        client.connect(("127.0.0.1", self.port))
+        client.sendall(first)
+        return client
+
+    def holds(self, client):
+        return client.getsockname() in [each.raddr for each in self.process.net_connections()]
+
+    def log(self):
+        return "".join(log.read_text() for log in self.site.logs.values())
+
+    def upload_head(self, size, **headers):
+        return head("POST", f"{VALIDATION}/submissions", size, self.team, **headers)
+
+    def stalls(self):
+        """What a client sends before it stops."""
+        return {
+            "nothing": b"",
+            "half a header": HALF_A_HEADER,
+            "half a JSON body": head("POST", "/api/v1/tokens", 5000) + b'{"email": "',
+            "half a form": head(
+                "POST", "/sign-in", 5000, **{"Content-Type": "application/x-www-form-urlencoded"}
+            ),
+            "half a refused body": head("POST", f"{TEST}/submissions", 10**9) + b"start",
+            "half a body that no one reads": head("GET", "/healthz", 5000),
+            "half an upload": self.upload_head(10**6) + b"start",
+            "a request for a download": self.download,
+        }
+
+
+def answer(client):
+    response = http.client.HTTPResponse(client)
+    response.begin()
+    return response
+
+
+def status(client):
+    with answer(client) as response:
+        response.read()
+        return response.status
+
+
+def send_slowly(client, data, step):
+    for start in range(0, len(data), step):
+        client.sendall(data[start : start + step])
+        time.sleep(0.1)
+
+
+def at_once(function, cases):
+    with ThreadPoolExecutor(len(cases)) as pool:
+        return dict(zip(cases, pool.map(function, cases.values()), strict=True))
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory, challenge_file):
+    settings = {"request_stall_seconds": PATIENCE, "upload_stall_seconds": PATIENCE}
+    with closing(Installation(tmp_path_factory.mktemp("impatient"), **settings)) as site:
+        yield (served := Served(site, challenge_file))
+        assert "Traceback" not in served.log()
+
+
+def test_whatever_stalls_or_trickles_is_dropped(impatient):
+    def outcome(case):
+        first, drip, is_second = case
+        with impatient.connect(HEALTH * is_second) as client:
+            assert not is_second or status(client) == 200
+            client.sendall(first)
+            wait_until(lambda: impatient.holds(client))
+            own, give_up_at = client.getsockname(), time.monotonic() + 30
+            while own in [each.raddr for each in impatient.process.net_connections()]:
+                if time.monotonic() > give_up_at:
+                    return "still open"
+                with suppress(ConnectionError):
+                    client.sendall(drip)
+                time.sleep(0.3)
+            with suppress(ConnectionError):
+                return client.recv(12)[9:].decode()
+            return ""
+
+    stalls = impatient.stalls()
+    cases = {(name, drip): (first, drip, False) for name, first in stalls.items() for drip in (b"", b"A")}
+    for drip in (b"", b"A"):
+        cases["half a second header", drip] = (HALF_A_HEADER, drip, True)
+    cases["a refused body without end", b""] = (stalls["half a refused body"], bytes(5000), False)
+    cases["a download with half a body", b""] = (impatient.download.replace(b"th: 0", b"th: 9"), b"", False)
+    outcomes = at_once(outcome, cases)
+    assert [case for case, told in outcomes.items() if told == "still open"] == []
+    told = [
+        outcomes[f"half {what}", b""] for what in ("a JSON body", "a form", "an upload", "a refused body")
+    ]
+    assert told == ["408", "408", "408", "401"]
+    assert impatient.team.get(f"{VALIDATION}/submissions").json()["submissions"] == []
+
+
+def test_a_resumable_upload_keeps_what_came_before_its_stall(impatient):
+    url = begin(impatient.team, 100)
+    with impatient.connect(
+        head("PATCH", url, 100, impatient.team, **PART, **{"Upload-Offset": 0}) + b"start"
+    ) as client:
+        assert status(client) == 408
+    assert impatient.team.request("HEAD", url, TUS).headers["Upload-Offset"] == "5"
+
+
+def test_slow_and_steady_clients_outlast_the_patience(impatient):
+    steps = int(25 * PATIENCE)
+
+    def upload():
+        data = entry(extra=[(99, bytes(200 * steps))])
+        with impatient.connect(head("POST", f"{TEST}/submissions", len(data), impatient.team)) as client:
+            send_slowly(client, data, 200)
+            return status(client) == 202
+
+    def download():
+        with impatient.connect(impatient.download) as client, answer(client) as response:
+            data = b""
+            while block := response.read(len(impatient.truth) // steps):
+                data += block
+                time.sleep(0.1)
+            return data == impatient.truth
+
+    def idle(first):
+        with impatient.connect(first) as client:
+            status(client)
+            time.sleep(steps / 10)
+            client.sendall(HEALTH)
+            return status(client) == 200
+
+    cases = {
+        "upload": upload,
+        "download": download,
+        "idle": lambda: idle(HEALTH),
+        "idle after a refusal": lambda: idle(head("POST", f"{TEST}/submissions", 10**6) + bytes(10**6)),
+    }
+    assert at_once(lambda case: case(), cases) == dict.fromkeys(cases, True)
+
+
+def test_a_refusal_reaches_a_client_that_first_sends_all_and_then_closes(impatient):
+    size = 20 << 20
+    with impatient.connect(
+        head("POST", f"{TEST}/submissions", size, Connection="close") + bytes(size)
+    ) as client:
+        assert status(client) == 401
+
+
+@pytest.fixture
+def many_files():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 4096), limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def is_answering(served):
+    with httpx.Client(base_url=served.site.client.base_url, timeout=30, trust_env=False) as newcomer:
+        return all(
+            newcomer.get(url).is_success for url in ("/healthz", "/challenges/pvps/test", "/static/site.css")
+        )
+
+
+@pytest.mark.usefixtures("many_files")
+def test_a_flood_displaces_only_itself(tmp_path, challenge_file):
+    """Nothing times out here, so the room is made."""
+    settings = {"request_stall_seconds": 600, "upload_stall_seconds": 600, "uploads_per_hour": 1000}
+    with closing(Installation(tmp_path, **settings)) as site:
+        site.limit_open_files(256, 256)
+        served, data = Served(site, challenge_file), entry("validation")
+        floods = served.stalls() | {"one request": HEALTH}
+        del floods["half a form"], floods["half a body that no one reads"]
+        for name, first in floods.items():
+            with ExitStack() as stack:
+                upload, download, idle = (
+                    stack.enter_context(served.connect(honest, "127.0.0.2"))
+                    for honest in (served.upload_head(len(data)) + data[:9], served.download, HEALTH)
+                )
+                assert status(idle) == 200
+                for _ in range(1100 if name == "nothing" else 150):
+                    stack.enter_context(served.connect(first))
+                assert is_answering(served), name
+                upload.sendall(data[9:])
+                idle.sendall(HEALTH)
+                assert (status(upload), status(idle)) == (202, 200), name
+                assert answer(download).read() == served.truth, name
+        assert not re.search("Traceback|Too many open files", served.log())
+
+
+@pytest.mark.usefixtures("many_files")
+def test_the_usual_limit_on_open_files_is_raised(one_machine):
+    one_machine.limit_open_files(1024, 4096)
+    process = psutil.Process(one_machine.serve("--no-worker").pid)
+    with ExitStack() as stack:
+        for _ in range(1100):
+            stack.enter_context(socket.create_connection(("127.0.0.1", one_machine.client.base_url.port)))
+        wait_until(lambda: process.num_fds() > 1100)
+        assert one_machine.client.get("/healthz", headers={"Connection": "close"}).status_code == 200

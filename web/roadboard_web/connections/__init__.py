@@ -1,0 +1,1 @@
+"""Keeps slow and silent clients from holding the server. Uvicorn times only idle keep-alive connections."""
