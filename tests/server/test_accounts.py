@@ -143,7 +143,7 @@ def test_one_mailbox_gets_one_account_by_request_by_code_and_from_the_host(world
     assert world.organizer.do("GET", f"{CHALLENGE}/accounts") == {"accounts": []}
     refusal = sign_up(world, "me@example.org")
     assert (refusal.status_code, "me+x" in refusal.text) == (409, False)
-    with pytest.raises(Conflict, match="another spelling"):
+    with pytest.raises(Conflict, match=r"an account, as me\+x"):
         world.person("me+host")
 
 

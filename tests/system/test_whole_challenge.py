@@ -138,6 +138,56 @@ def test_a_whole_challenge(open_page, one_machine):
     assert "rb_" not in next(iter(one_machine.logs.values())).read_text()
 
 
+def test_being_admitted_and_becoming_an_organizer(open_page, one_machine, challenge_file):
+    one_machine.apply(challenge_file)
+    one_machine.serve("--no-worker")
+    host = one_machine.person("host@example.org", is_organizer=True)
+    host.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    founder = one_machine.person("founder@example.org").start_team("Owls")
+    page, other_page = (open_page(one_machine.client.base_url) for _ in range(2))
+
+    link = founder.do("POST", f"{CHALLENGE}/invitations")["link"]
+    page.goto(link)
+    follow(page, "Make an account")
+    sign_up(page, "new@example.org", host.do("POST", "/api/v1/challenges/other/registration-code")["code"])
+    press(page, "Ask for approval")
+    sees(page, "The organizers can see your request")
+    assert one_machine.admin("accounts", "pvps").split() == ["new@example.org"]
+    page.get_by_label("Registration code").fill(host.do("POST", f"{CHALLENGE}/registration-code")["code"])
+    press(page, "Use the code")
+    page.get_by_role("checkbox").check()
+    press(page, "Join team")
+    sees(page, "founder@example.org")
+
+    assert "new@example.org\tinvited" in one_machine.admin(
+        "organizers", "pvps", "--invite", "new@example.org"
+    )
+    follow(page, "Account")
+    page.get_by_label("loses its rank").check()
+    press(page, "Become an organizer")
+    sees(page, "Still to agree: founder@example.org")
+    sign_in(other_page, founder.email, "/teams/pvps").get_by_text("Allow organizers in the team").click()
+    press(other_page, "I agree")
+    sees(other_page, "Agreed so far")
+    press(page, "Become an organizer")
+    follow(page, "People")
+    with page.expect_navigation():
+        page.get_by_role("listitem").filter(has_text="new@").get_by_role("button", name="Remove").click()
+    assert "Owls\tunranked" in one_machine.admin("teams", "pvps")
+
+    one_machine.admin("clear-mark", "pvps", "Owls", "--reason", "No labels were fetched")
+    page.goto("/teams/pvps")
+    press(page, "Leave the team")
+    page.get_by_label("Team name").fill("Larks")
+    page.get_by_role("checkbox").first.check()
+    press(page, "Create team")
+    expect(page.get_by_role("heading", name="Larks")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("is not ranked")
+    assert one_machine.admin("overlaps", "pvps").strip() == (
+        "member\tOwls (new@example.org, left)\tLarks (new@example.org)"
+    )
+
+
 def test_an_upload_outlives_the_connection_and_the_page(open_page, one_machine, challenge_file, tmp_path):
     one_machine.apply(challenge_file)
     one_machine.serve("--no-worker")

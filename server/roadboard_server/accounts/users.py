@@ -40,7 +40,7 @@ def add_user(
     address = require_address(email)
     for earlier in users_of_mailbox(session, address):
         if earlier.verified_at or not replacing_unverified:
-            spelling = ", under another spelling of the address" * (earlier.email != address)
+            spelling = f", as {earlier.email}" * (earlier.email != address)
             raise Conflict(f"{address} already has an account{spelling}.")
         session.delete(earlier)
     session.flush()

@@ -56,16 +56,8 @@ def sign_up(
     password_hash, has_code = hash_password(password), bool(code.strip())
     with site.db.write() as session:
         challenge = challenge_of_code(session, code) if has_code else _asked_for(session, slug)
-        # A code counts for more than a request that waits, but only with its own challenge's organizers.
-        is_earlier = Registration.user_id.in_([user.id for user in users_of_mailbox(session, address)])
-        asked = session.scalars(sa.select(Registration.challenge_id).where(is_earlier))
-        may_replace = has_code and set(asked) <= {challenge.id}
-        try:
-            user = add_user(
-                session, address, password_hash, is_verified=has_code, replacing_unverified=may_replace
-            )
-        except Conflict as taken:
-            raise Conflict(f"{taken} To enter another challenge, sign in and open its team page.") from None
+        _require_free_mailbox(session, address, challenge, has_code)
+        user = add_user(session, address, password_hash, is_verified=has_code, replacing_unverified=True)
         user.needs_admission = True
         session.add(Registration(user_id=user.id, challenge_id=challenge.id, admitted_at=user.verified_at))
         audit.record(session, user, challenge, "signed up", "with the registration code" * has_code)
@@ -114,6 +106,22 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
         session.add(
             Letter(user_id=user.id, subject=subject, body=f"{body}\n{_LINK_ADVICE}", link_query=query)
         )
+
+
+def _require_free_mailbox(session: Session, address: str, challenge: Challenge, has_code: bool) -> None:
+    """It does not tell a stranger how the earlier account is spelled."""
+    earlier = users_of_mailbox(session, address)
+    if any(user.verified_at for user in earlier):
+        raise Conflict(
+            f"{address}, or another spelling of it, already has an account. "
+            "To enter another challenge, sign in and open its team page."
+        )
+    # A code counts for more than a request that waits, but only with its own challenge's organizers.
+    asked = sa.select(Registration.challenge_id).where(
+        Registration.user_id.in_([user.id for user in earlier])
+    )
+    if earlier and not (has_code and set(session.scalars(asked)) <= {challenge.id}):
+        raise Conflict(f"{address}, or another spelling of it, is already waiting for approval.")
 
 
 def _asked_for(session: Session, slug: str) -> Challenge:

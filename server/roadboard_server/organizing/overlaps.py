@@ -67,8 +67,8 @@ def _shared_members(desk: Desk) -> list[SharedMember]:
 def _shared_networks(desk: Desk) -> list[SharedNetwork]:
     used = sa.select(UploadAddress.digest, Team.id, Team.name, UploadAddress.last_used_at).join(Team)
     groups: defaultdict[str, list[Uploader]] = defaultdict(list)
-    for digest, *facts in desk.session.execute(
+    for digest, team_id, name, last_used_at in desk.session.execute(
         used.where(Team.challenge_id == desk.challenge.id).order_by(Team.id, UploadAddress.last_used_at)
     ):
-        groups[digest].append(Uploader(*facts))
+        groups[digest].append(Uploader(team_id, name, last_used_at))
     return [SharedNetwork(teams) for teams in groups.values() if len(teams) > 1]
