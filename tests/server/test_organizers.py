@@ -107,6 +107,9 @@ def test_an_organizer_marks_the_team_that_they_start_and_joins_only_a_willing_on
     mate, person = world.person("b").join(founder), invite(world, world.person("c").join(founder))
     person.do("POST", f"{CHALLENGE}/team/leave")
     assert accept(person) == 204
+    [stay] = world.organizer.do("GET", f"{CHALLENGE}/overlaps")["organizers"]
+    assert (stay["team"], stay["email"]) == ("Team a", person.email)
+    assert f"organizer later: {person.email}" in world.page_for(world.organizer, "/manage/pvps/teams")
     if has_stepped_down:
         remove(world, person)
     secret = founder.do("POST", f"{CHALLENGE}/invitations")["invitation"]

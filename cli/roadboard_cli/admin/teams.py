@@ -127,6 +127,7 @@ def overlaps(slug: Slug, as_json: AsJson = False) -> None:
         ["member", *(f"{stay.team} ({stay.email}{', left' * bool(stay.left_at)})" for stay in member.teams)]
         for member in found.members
     )
+    print_rows(["organizer", f"{stay.team} ({stay.email}, left)"] for stay in found.organizers)
     return print_rows(["network", *(each.team for each in network.teams)] for network in found.networks)
 
 

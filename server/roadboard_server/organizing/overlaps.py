@@ -1,4 +1,4 @@
-"""Teams of one challenge that may be the same people."""
+"""Teams of one challenge that may be the same people, or are close to an organizer."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.organizers import mailboxes_with_label_access
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.teams.models import FormerMember, Membership, Team, UploadAddress
 
@@ -42,13 +43,23 @@ class SharedNetwork:
 class Overlaps:
     members: list[SharedMember]
     networks: list[SharedNetwork]
+    organizers: list[Stay]
+    """People who can or could see the hidden labels, in the ranked teams that they had left before that."""
 
 
 def overlaps_of(desk: Desk) -> Overlaps:
-    return Overlaps(_shared_members(desk), _shared_networks(desk))
+    stays = _stays_by_mailbox(desk)
+    is_marked = (Team.challenge_id == desk.challenge.id, Team.saw_labels_at.is_not(None))
+    marked = set(desk.session.scalars(sa.select(Team.id).where(*is_marked)))
+    insiders = sorted(mailboxes_with_label_access(desk.session, desk.challenge))
+    return Overlaps(
+        members=[SharedMember(teams) for teams in stays.values() if len(teams) > 1],
+        networks=_shared_networks(desk),
+        organizers=[stay for each in insiders for stay in stays.get(each, ()) if stay.team_id not in marked],
+    )
 
 
-def _shared_members(desk: Desk) -> list[SharedMember]:
+def _stays_by_mailbox(desk: Desk) -> dict[str, list[Stay]]:
     """A team that was given up without an entry does not count."""
     columns = (User.mailbox, Team.id, Team.name, User.email)
     is_listed = (Team.challenge_id == desk.challenge.id, Team.folded_name.is_not(None))
@@ -61,7 +72,7 @@ def _shared_members(desk: Desk) -> list[SharedMember]:
         for mailbox, *facts in desk.session.execute(query.join(User).join(Team).where(*is_listed)):
             stay = Stay(*facts)
             stays[mailbox][stay.team_id] = stay
-    return [SharedMember(list(teams.values())) for _, teams in sorted(stays.items()) if len(teams) > 1]
+    return {mailbox: list(stays[mailbox].values()) for mailbox in sorted(stays)}
 
 
 def _shared_networks(desk: Desk) -> list[SharedNetwork]:
