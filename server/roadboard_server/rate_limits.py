@@ -24,21 +24,43 @@ class RateLimit:
     what: str
     count: int
     window: timedelta
+    advice: str = ""
 
     def spend(self, session: Session, who: str) -> int:
         """Records one action and returns its id, or raises TooSoon."""
-        key, now = f"{self.what}: {who}", utc_now()
-        serialise(session, key)
-        live = sa.select(RateEvent.expires_at).where(RateEvent.key == key, RateEvent.expires_at > now)
-        if free_at := session.scalar(
-            live.order_by(RateEvent.expires_at.desc()).offset(self.count - 1).limit(1)
-        ):
+        if refusal := self.refusal(session, who):
+            raise refusal
+        return self.record(session, who)
+
+    def refusal(self, session: Session, who: str) -> TooSoon | None:
+        """What one more action would meet. That holds until the transaction ends."""
+        serialise(session, self._key(who))
+        now = utc_now()
+        if free_at := session.scalar(self._expiries(who, now).offset(self.count - 1).limit(1)):
             shown = readable_time(next_whole_second(free_at))
-            raise TooSoon(f"Too many {self.what}. Try again at {shown}.", free_at - now)
-        event = RateEvent(key=key, expires_at=now + self.window)
+            return TooSoon(
+                f"Too many {self.what}. Try again at {shown}. {self.advice}".strip(), free_at - now
+            )
+        return None
+
+    def record(self, session: Session, who: str) -> int:
+        event = RateEvent(key=self._key(who), expires_at=utc_now() + self.window)
         session.add(event)
         session.flush()
         return event.id
+
+    def has_any(self, session: Session, who: str) -> bool:
+        return session.scalar(self._expiries(who, utc_now()).limit(1)) is not None
+
+    def clear(self, session: Session, who: str) -> None:
+        session.execute(sa.delete(RateEvent).where(RateEvent.key == self._key(who)))
+
+    def _key(self, who: str) -> str:
+        return f"{self.what}: {who}"
+
+    def _expiries(self, who: str, now: datetime) -> sa.Select[datetime]:
+        is_live = (RateEvent.key == self._key(who), RateEvent.expires_at > now)
+        return sa.select(RateEvent.expires_at).where(*is_live).order_by(RateEvent.expires_at.desc())
 
 
 def forgive(session: Session, event_ids: list[int]) -> None:

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from roadboard_server.api import routes as api
 from roadboard_server.api.body_limit import BodyLimit
+from roadboard_server.api.hashing_turns import HashingTurns
 from roadboard_server.api.problems import OUTAGES, describe, problem_response
 from roadboard_server.api.tus_protocol import TusProtocol
 from roadboard_server.refusals import NotSignedIn, Refusal
@@ -27,7 +28,7 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.site = site
+    app.state.site, app.state.hashing_turns = site, HashingTurns()
     app.include_router(api.router)
     for pages in (challenges, leaderboards, submissions, sessions, teams, organizing, api_docs):
         app.include_router(pages.router, include_in_schema=False)

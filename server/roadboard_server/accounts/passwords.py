@@ -3,26 +3,37 @@
 import functools
 import secrets
 import threading
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import argon2
 from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.guesses import Caller, Tries
 from roadboard_server.accounts.models import TokenKind, User
-from roadboard_server.accounts.tokens import digest_of, issue_token, revoke_all, token_owner
-from roadboard_server.accounts.users import find_user, normal_address
+from roadboard_server.accounts.tokens import issue_token, revoke_all, token_owner
+from roadboard_server.accounts.users import find_user
 from roadboard_server.database import Database
 from roadboard_server.rate_limits import RateLimit, forgive
 from roadboard_server.refusals import Forbidden, Invalid, NotFound, NotSignedIn
 from roadboard_server.times import utc_now
 
 SHORTEST_PASSWORD = 10
+HASHES_AT_ONCE = 2
+"""Each takes 64 MiB."""
 
 _WRONG = "The e-mail address or the password is wrong."
-_TRIES_PER_ACCOUNT = RateLimit("failed sign-ins to this account", 10, timedelta(minutes=15))
-_TRIES_PER_CLIENT = RateLimit("failed sign-ins from this network address", 50, timedelta(minutes=15))
+_TRIES_AT_CHANGING = RateLimit("wrong passwords", 10, timedelta(minutes=15))
 _hasher = argon2.PasswordHasher()
-_hashing_slots = threading.Semaphore(2)  # Each hash takes 64 MiB.
+_hashing_slots = threading.Semaphore(HASHES_AT_ONCE)
+
+
+@dataclass(frozen=True)
+class Access:
+    secret: str = field(repr=False)
+    """Of a new browser session or API token."""
+    marks: str
+    """For a browser to keep; see `Caller`."""
 
 
 def generate_password() -> str:
@@ -37,23 +48,36 @@ def hash_password(password: str) -> str:
         return _hasher.hash(password)
 
 
-def sign_in(db: Database, email: str, password: str, client: str, kind: TokenKind, name: str = "") -> str:
-    """The secret of a new browser session or API token."""
-    user = _authenticate(db, email, password, client)
+def sign_in(
+    db: Database, email: str, password: str, caller: Caller, kind: TokenKind, name: str = ""
+) -> Access:
     with db.write() as session:
-        return issue_token(session, _unchanged(session, user), kind, name)
+        user = find_user(session, email)
+        tries = Tries(caller, email, user and user.password_hash)
+        guess = tries.spend(session)
+    if not _matches(user, password) or user is None:
+        raise guess.if_wrong or NotSignedIn(_WRONG)
+    with db.write() as session:
+        forgive(session, guess.event_ids)
+    if user.verified_at is None:
+        raise Forbidden("Your account is waiting for an organizer's approval.")
+    with db.write() as session:
+        return Access(issue_token(session, _unchanged(session, user), kind, name), tries.recognise(session))
 
 
-def change_password(db: Database, user: User, old: str, new: str, client: str, own_session: str) -> None:
-    """Signs out every other browser."""
-    try:
-        user = _authenticate(db, user.email, old, client)
-    except NotSignedIn:
-        raise Forbidden("The current password is wrong.") from None
+def change_password(db: Database, user: User, old: str, new: str, caller: Caller, own_session: str) -> str:
+    """Signs out every other browser, and returns this one's marks. Failed sign-ins do not count here."""
+    with db.write() as session:
+        guess = _TRIES_AT_CHANGING.spend(session, caller.sign(f"change:{user.password_hash}"))
+    if not _matches(user, old):
+        raise Forbidden("The current password is wrong.")
+    with db.write() as session:
+        forgive(session, [guess])
     new_hash = hash_password(new)
     with db.write() as session:
         _unchanged(session, user).password_hash = new_hash
         revoke_all(session, user, TokenKind.BROWSER, TokenKind.PASSWORD_LINK, but=own_session)
+        return Tries(caller, user.email, new_hash).recognise(session)
 
 
 def link_owner(session: Session, secret: str) -> User:
@@ -62,8 +86,8 @@ def link_owner(session: Session, secret: str) -> User:
     raise NotFound("This link is unknown, used or expired. Ask for a new one.")
 
 
-def set_password_by_link(db: Database, secret: str, password: str) -> str:
-    """The secret of a new browser session. It confirms a new account, and ends all earlier access."""
+def set_password_by_link(db: Database, secret: str, password: str, caller: Caller) -> Access:
+    """Opens a browser session. It confirms a new account, and ends all earlier access."""
     with db.read() as session:
         user_id = link_owner(session, secret).id
     new_hash = hash_password(password)
@@ -72,23 +96,8 @@ def set_password_by_link(db: Database, secret: str, password: str) -> str:
         link_owner(session, secret)
         user.password_hash, user.verified_at = new_hash, user.verified_at or utc_now()
         revoke_all(session, user, *TokenKind)
-        return issue_token(session, user, TokenKind.BROWSER)
-
-
-def _authenticate(db: Database, email: str, password: str, client: str) -> User:
-    # Counted first and forgiven later, so that simultaneous guesses cannot pass the limit.
-    with db.write() as session:
-        account = digest_of(normal_address(email) or "")
-        tries = [_TRIES_PER_ACCOUNT.spend(session, account), _TRIES_PER_CLIENT.spend(session, client)]
-        user = find_user(session, email)
-    # An unknown address takes as long as a known one.
-    if not _matches((user and user.password_hash) or _unknown_hash(), password) or user is None:
-        raise NotSignedIn(_WRONG)
-    with db.write() as session:
-        forgive(session, tries)
-    if user.verified_at is None:
-        raise Forbidden("Your account is waiting for an organizer's approval.")
-    return user
+        marks = Tries(caller, user.email, new_hash).recognise(session)
+        return Access(issue_token(session, user, TokenKind.BROWSER), marks)
 
 
 def _unchanged(session: Session, checked: User) -> User:
@@ -99,10 +108,11 @@ def _unchanged(session: Session, checked: User) -> User:
     return user
 
 
-def _matches(password_hash: str, password: str) -> bool:
+def _matches(user: User | None, password: str) -> bool:
+    """An unknown address takes as long as a known one."""
     try:
         with _hashing_slots:
-            return _hasher.verify(password_hash, password)
+            return _hasher.verify((user and user.password_hash) or _unknown_hash(), password)
     except argon2.exceptions.VerificationError:
         return False
 

@@ -1,19 +1,22 @@
 from datetime import datetime
 
-from fastapi import APIRouter, BackgroundTasks, Request
+from fastapi import APIRouter, BackgroundTasks, Request, Response
 from pydantic import BaseModel, Field
 
 from roadboard_server.accounts import passwords, tokens
 from roadboard_server.accounts.mail import send_due_letters
 from roadboard_server.accounts.models import TokenKind, User
+from roadboard_server.api.cookies import mark_browser
 from roadboard_server.api.dependencies import (
     SESSION_COOKIE,
     Body,
-    ClientAddress,
+    ClientNetwork,
+    CurrentCaller,
     CurrentSite,
     RowId,
     SignedIn,
 )
+from roadboard_server.api.hashing_turns import HASHES_A_PASSWORD
 from roadboard_server.challenges import registration
 from roadboard_server.challenges.organizers import challenges_of
 from roadboard_server.challenges.registration import NextStep
@@ -81,9 +84,9 @@ class TokenList(BaseModel):
     tokens: list[TokenInfo]
 
 
-@router.post("/accounts", status_code=202)
+@router.post("/accounts", status_code=202, dependencies=HASHES_A_PASSWORD)
 def sign_up(
-    body: NewAccount, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
+    body: NewAccount, client: ClientNetwork, background: BackgroundTasks, site: CurrentSite
 ) -> SignedUp:
     """With mail, give only `email`, and a link follows. Without, give a `password` too, and a registration
     `code` or the `challenge` whose organizers should approve you."""
@@ -95,26 +98,26 @@ def sign_up(
 
 @router.post("/password-resets", status_code=204)
 def ask_for_reset(
-    body: Address, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
+    body: Address, client: ClientNetwork, background: BackgroundTasks, site: CurrentSite
 ) -> None:
     """Mails a password link, if the address has an account. 409 on a site without mail."""
     background.add_task(send_due_letters, site.settings, site.db)
     registration.ask_for_reset(site, body.email, client)
 
 
-@router.post("/passwords", status_code=204)
-def set_password(body: PasswordByLink, site: CurrentSite) -> None:
+@router.post("/passwords", status_code=204, dependencies=HASHES_A_PASSWORD)
+def set_password(body: PasswordByLink, caller: CurrentCaller, site: CurrentSite) -> None:
     """Uses a password link. It ends the account's sessions and revokes its API tokens."""
     passwords.set_password_by_link(
-        site.db, body.link.strip().partition("?")[0].rpartition("/")[2], body.password
+        site.db, body.link.strip().partition("?")[0].rpartition("/")[2], body.password, caller
     )
 
 
-@router.post("/tokens", status_code=201)
-def sign_in(body: Credentials, client: ClientAddress, site: CurrentSite) -> Secret:
+@router.post("/tokens", status_code=201, dependencies=HASHES_A_PASSWORD)
+def sign_in(body: Credentials, caller: CurrentCaller, site: CurrentSite) -> Secret:
     """Trades an address and its password for a new API token."""
     return Secret(
-        token=passwords.sign_in(site.db, body.email, body.password, client, TokenKind.API, body.name)
+        token=passwords.sign_in(site.db, body.email, body.password, caller, TokenKind.API, body.name).secret
     )
 
 
@@ -139,13 +142,22 @@ def edit_account(body: Preferences, user: SignedIn, site: CurrentSite) -> None:
             session.get_one(User, user.id).wants_mail = body.wants_mail
 
 
-@router.post("/account/password", status_code=204)
+@router.post("/account/password", status_code=204, dependencies=HASHES_A_PASSWORD)
 def change_password(
-    body: PasswordChange, request: Request, client: ClientAddress, user: SignedIn, site: CurrentSite
+    body: PasswordChange,
+    request: Request,
+    response: Response,
+    caller: CurrentCaller,
+    user: SignedIn,
+    site: CurrentSite,
 ) -> None:
     """Signs out every other browser. API tokens keep working."""
     own_session = request.cookies.get(SESSION_COOKIE, "")
-    passwords.change_password(site.db, user, body.current_password, body.new_password, client, own_session)
+    marks = passwords.change_password(
+        site.db, user, body.current_password, body.new_password, caller, own_session
+    )
+    if own_session:
+        mark_browser(request, response, marks)
 
 
 @router.get("/account/tokens")

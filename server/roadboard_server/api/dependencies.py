@@ -7,9 +7,12 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict
 
+from roadboard_server.accounts.guesses import Caller
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import csrf_token, token_owner
 from roadboard_server.api.body_limit import SMALL_BODY_BYTES
+from roadboard_server.api.cookies import KNOWN_BROWSER_COOKIE
+from roadboard_server.networks import network_digest
 from roadboard_server.refusals import Forbidden, NotSignedIn
 from roadboard_server.site import Site
 
@@ -41,6 +44,21 @@ async def _site(request: Request) -> Site:
 
 
 CurrentSite = Annotated[Site, Depends(_site)]
+
+
+async def _client_network(address: ClientAddress, site: CurrentSite) -> str:
+    return network_digest(site.secret_key, address)
+
+
+ClientNetwork = Annotated[str, Depends(_client_network)]
+"""What rate limits count by. It may be stored."""
+
+
+async def _caller(request: Request, network: ClientNetwork, site: CurrentSite) -> Caller:
+    return Caller(site.secret_key, network, request.cookies.get(KNOWN_BROWSER_COOKIE, ""))
+
+
+CurrentCaller = Annotated[Caller, Depends(_caller)]
 
 
 def browser_user(request: Request, site: CurrentSite) -> User | None:

@@ -11,7 +11,15 @@ from roadboard_server.accounts import passwords
 from roadboard_server.accounts.mail import send_due_letters
 from roadboard_server.accounts.models import TokenKind
 from roadboard_server.accounts.tokens import BROWSER_SESSION, revoke_token
-from roadboard_server.api.dependencies import SESSION_COOKIE, ClientAddress, CurrentSite, require_csrf_token
+from roadboard_server.api.cookies import mark_browser, set_cookie
+from roadboard_server.api.dependencies import (
+    SESSION_COOKIE,
+    ClientNetwork,
+    CurrentCaller,
+    CurrentSite,
+    require_csrf_token,
+)
+from roadboard_server.api.hashing_turns import HASHES_A_PASSWORD
 from roadboard_server.challenges import registration
 from roadboard_server.challenges.registration import NextStep, challenges_to_ask
 from roadboard_server.refusals import Forbidden, Refusal
@@ -40,20 +48,20 @@ def sign_in_form(page: Page, next: str = "/") -> Response:
     return page.render("accounts/sign_in.html", next=_local(next), email="", error=None)
 
 
-@router.post("/sign-in")
+@router.post("/sign-in", dependencies=HASHES_A_PASSWORD)
 def sign_in(
     page: Page,
     site: CurrentSite,
-    client: ClientAddress,
+    caller: CurrentCaller,
     email: Field = "",
     password: Field = "",
     next: Field = "/",
 ) -> Response:
     try:
-        secret = passwords.sign_in(site.db, email, password, client, TokenKind.BROWSER)
+        access = passwords.sign_in(site.db, email, password, caller, TokenKind.BROWSER)
     except Refusal as refusal:
         return page.render_refusal("accounts/sign_in.html", refusal, next=_local(next), email=email)
-    return _enter(page.request, site, secret, next)
+    return _enter(page.request, access, next)
 
 
 @router.post("/sign-out")
@@ -73,11 +81,11 @@ def sign_up_form(page: Page, site: CurrentSite, next: str = "/") -> Response:
     return page.render("accounts/sign_up.html", next=_local(next), error=None, **values)
 
 
-@router.post("/sign-up")
+@router.post("/sign-up", dependencies=HASHES_A_PASSWORD)
 def sign_up(
     page: Page,
     site: CurrentSite,
-    client: ClientAddress,
+    caller: CurrentCaller,
     background: BackgroundTasks,
     email: Field = "",
     password: Field = "",
@@ -86,12 +94,12 @@ def sign_up(
     next: Field = "/",
 ) -> Response:
     try:
-        step = registration.sign_up(site, email, password, code, challenge, client, _local(next))
+        step = registration.sign_up(site, email, password, code, challenge, caller.network, _local(next))
     except Refusal as refusal:
         values = {"email": email, "code": code, "slug": challenge, "titles": _titles(site)}
         return page.render_refusal("accounts/sign_up.html", refusal, next=_local(next), **values)
     if step is NextStep.SIGN_IN:
-        return sign_in(page, site, client, email, password, next)
+        return sign_in(page, site, caller, email, password, next)
     background.add_task(send_due_letters, site.settings, site.db)
     return page.render("accounts/next_step.html", step=step, email=email, next=_local(next))
 
@@ -103,7 +111,7 @@ def reset_form(page: Page) -> Response:
 
 @router.post("/forgot-password")
 def ask_for_reset(
-    page: Page, site: CurrentSite, client: ClientAddress, background: BackgroundTasks, email: Field = ""
+    page: Page, site: CurrentSite, client: ClientNetwork, background: BackgroundTasks, email: Field = ""
 ) -> Response:
     try:
         registration.ask_for_reset(site, email, client)
@@ -121,17 +129,17 @@ def password_form(secret: str, page: Page, site: CurrentSite, next: str = "/") -
     return page.render("accounts/set_password.html", email=email, next=_local(next), error=None)
 
 
-@router.post("/set-password/{secret}")
+@router.post("/set-password/{secret}", dependencies=HASHES_A_PASSWORD)
 def set_password(
-    secret: str, page: Page, site: CurrentSite, password: Field = "", next: Field = "/"
+    secret: str, page: Page, site: CurrentSite, caller: CurrentCaller, password: Field = "", next: Field = "/"
 ) -> Response:
     with site.db.read() as session:
         email = passwords.link_owner(session, secret).email
     try:
-        browser_secret = passwords.set_password_by_link(site.db, secret, password)
+        access = passwords.set_password_by_link(site.db, secret, password, caller)
     except Refusal as refusal:
         return page.render_refusal("accounts/set_password.html", refusal, email=email, next=_local(next))
-    return _enter(page.request, site, browser_secret, next)
+    return _enter(page.request, access, next)
 
 
 def ask_to_sign_in(request: Request) -> Response:
@@ -149,16 +157,8 @@ def _titles(site: Site) -> dict[str, str]:
         return {challenge.slug: challenge.title for challenge in challenges_to_ask(session)}
 
 
-def _enter(request: Request, site: Site, secret: str, next: str) -> Response:
+def _enter(request: Request, access: passwords.Access, next: str) -> Response:
     response = RedirectResponse(_local(next), 303)
-    # A proxy may leave out X-Forwarded-Proto. A browser keeps no Secure cookie from any other plain address.
-    is_public_https = site.settings.public_url == f"https://{request.headers.get('host')}"
-    response.set_cookie(
-        SESSION_COOKIE,
-        secret,
-        max_age=int(BROWSER_SESSION.total_seconds()),
-        httponly=True,
-        samesite="lax",
-        secure=request.scope["scheme"] == "https" or is_public_https,
-    )
+    set_cookie(request, response, SESSION_COOKIE, access.secret, BROWSER_SESSION)
+    mark_browser(request, response, access.marks)
     return response
