@@ -7,13 +7,18 @@ from typing import TypeVar
 
 from roadboard import limits
 from roadboard.archives import Archive, BrokenArchive, Member
+from roadboard.budget import Budget
 from roadboard.errors import InvalidSubmission, OverLimit, Problem
 from roadboard.frames import Frame, FrameKey
 from roadboard.info import ShardInfos, SubmissionInfo
 from roadboard.problems import Problems, printable
 from roadboard.threads import Progress
+from roadboard.tracks import TRACKS
 
 Item = TypeVar("Item")
+
+_MAP_TYPES = {kind for track in TRACKS.values() for kind in track.file_types}
+"""Files that are one frame each."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,11 @@ class Intake:
         self.problems = Problems()
         self.infos = ShardInfos()
         self._options = options
-        pixels = sum(frame.height * frame.width for frame in frames)
+        sizes = [bytes_per_pixel * frame.height * frame.width for frame in frames]
+        self.budget = Budget(len(frames), sum(sizes), max(sizes, default=0))
         members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
-        unpacked = limits.UNPACKED_BASE_BYTES + bytes_per_pixel * pixels
-        self._archive = Archive(path, members, unpacked, self.problems)
+        unpacked = limits.UNPACKED_BASE_BYTES + sum(sizes)
+        self._archive = Archive(path, members, unpacked, self.problems, self.budget)
         self.numbers = {frame.key: number for number, frame in enumerate(frames)}
         self._copies = [0] * len(frames)
         self._seen: set[int] = set()
@@ -64,6 +70,8 @@ class Intake:
         """What `read` finds in each file. A Problem that it raises ends that file only."""
         try:
             for member in self._archive.members():
+                if member.type in _MAP_TYPES:
+                    self.budget.note_frame(member.size or 0)
                 try:
                     yield from read(member)
                 except Problem as problem:
@@ -79,6 +87,7 @@ class Intake:
             return None
         self._copies[number] += 1
         if self._copies[number] == 1:
+            self.budget.finding.earn(limits.FINDING_STEPS_PER_WANTED_FRAME)
             self.note_progress(number)
             return number
         if self._copies[number] == 2:

@@ -11,7 +11,9 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from roadboard import limits
+from roadboard.budget import Spend, unmetered
 from roadboard.errors import Problem
+from roadboard.inflating import spend_on_inflating
 
 CORRUPT = "Corrupt PNGs"
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -19,6 +21,7 @@ GREY, PALETTE = 0, 3
 _COLOUR_NAMES = {GREY: "grey", 2: "colour", PALETTE: "palette", 4: "grey with alpha", 6: "colour with alpha"}
 _HEADER = struct.Struct(">IIBBBBB")
 _CHUNK_START = struct.Struct(">I4s")
+_CHUNKS_PAID_AT_ONCE = 64
 # Left and top of each interlace pass, and its steps across and down.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 
@@ -34,18 +37,19 @@ class Png:
     colour: int
     interlaced: bool
     compressed: bytes
+    spend: Spend
 
     @classmethod
-    def parse(cls, data: bytes) -> "Png":
+    def parse(cls, data: bytes, spend: Spend = unmetered) -> "Png":
         if not data.startswith(SIGNATURE):
             raise Problem(CORRUPT, "it is not a PNG" if data else "it is empty")
-        header, parts = _critical_chunks(memoryview(data))
+        header, parts = _critical_chunks(memoryview(data), spend)
         if len(header) != _HEADER.size:
             raise Problem(CORRUPT, "it has no header")
         width, height, depth, colour, compression, filtering, interlace = _HEADER.unpack(header)
         if compression or filtering or interlace > 1 or colour not in _COLOUR_NAMES or not width * height:
             raise Problem(CORRUPT, "its header is not valid")
-        return cls(width, height, depth, colour, bool(interlace), b"".join(parts))
+        return cls(width, height, depth, colour, bool(interlace), b"".join(parts), spend)
 
     def require_grey(self, *depths: int) -> None:
         if self.colour != GREY or self.depth not in depths:
@@ -71,6 +75,7 @@ class Png:
     def inflate(self, out: NDArray[np.uint8]) -> None:
         """Fills the start of `out` with the filtered rows."""
         size = self.filtered_size
+        spend_on_inflating(self.compressed, self.spend)
         try:
             inflated = imagecodecs.deflate_decode(self.compressed, out=out[:size].data)
         except (imagecodecs.DeflateError, ValueError):
@@ -105,12 +110,14 @@ def chunk(name: bytes, body: bytes) -> bytes:
     return _CHUNK_START.pack(len(body), name) + body + struct.pack(">I", isal_zlib.crc32(name + body))
 
 
-def _critical_chunks(data: memoryview) -> tuple[memoryview, list[memoryview]]:
+def _critical_chunks(data: memoryview, spend: Spend) -> tuple[memoryview, list[memoryview]]:
     """The header and the pieces of pixel data."""
     header = data[:0]
     parts: list[memoryview] = []
     position = len(SIGNATURE)
-    for _ in range(limits.PNG_CHUNKS):
+    for count in range(1, limits.PNG_CHUNKS + 1):
+        if not count % _CHUNKS_PAID_AT_ONCE:
+            spend(_CHUNKS_PAID_AT_ONCE, "PNG chunks")
         if position + _CHUNK_START.size > len(data):
             break
         size, name = _CHUNK_START.unpack_from(data, position)

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError, Message
 
 from roadboard import limits, wire
 from roadboard.archives import INCOMPLETE, Member
+from roadboard.budget import Spend
 from roadboard.errors import OverLimit, Problem
 from roadboard.frames import FrameKey
 from roadboard.info import SubmissionInfo
@@ -22,6 +23,16 @@ FRAME_IN_LIST = 1
 _LIST_START = bytes([FRAME_IN_LIST << 3 | wire.LENGTH])
 _TRACK_OF_FIELD = {track.frame_list_field: track.name for track in TRACKS.values()}
 
+FIELDS = "protobuf fields"
+_STEPS_PER_FIELD = 4
+_STEPS_PER_FRAME = 12
+_TEXT_BYTES_PER_STEP = 16
+
+
+def _vet_flat_frame(data: bytes, spend: Spend) -> None:
+    for _ in wire.fields_of(data):
+        spend(_STEPS_PER_FIELD, FIELDS)
+
 
 @dataclass(frozen=True)
 class ShardFormat(Generic[FrameMessage]):
@@ -33,14 +44,15 @@ class ShardFormat(Generic[FrameMessage]):
     frame_key: Callable[[FrameMessage], FrameKey]
     frame_bytes_per_pixel: int
     """With the split's largest image, this bounds one frame's message."""
-    vet_frame: Callable[[bytes], None] | None = None
-    """Raises Problem for a frame that would take far more memory than its bytes."""
+    vet_frame: Callable[[bytes, Spend], None] = _vet_flat_frame
+    """Pays for a frame's fields before they are parsed. The default is for frames that nest no message."""
 
 
 class ShardReader(Generic[FrameMessage]):
     def __init__(self, shard_format: ShardFormat[FrameMessage], intake: Intake) -> None:
         self._format = shard_format
         self._intake = intake
+        self._spend = intake.budget.finding.spend
         self._field_count = 0
         largest = max(frame.height * frame.width for frame in intake.frames)
         self.frame_limit = max(limits.FRAME_BASE_BYTES, shard_format.frame_bytes_per_pixel * largest)
@@ -102,8 +114,11 @@ class ShardReader(Generic[FrameMessage]):
             if field.size > self.frame_limit:
                 limit = limits.readable_size(self.frame_limit)
                 raise Problem(f"Files with a frame over the limit of {limit}")
+            self._intake.budget.note_frame(field.size)
             message = self._parse_frame(reader.read(field.size))
-            yield self._format.frame_key(message), message
+            key = self._format.frame_key(message)
+            self._spend(_STEPS_PER_FRAME + sum(map(len, key)) // _TEXT_BYTES_PER_STEP, "frames")
+            yield key, message
 
     def claimed_frames(self, member: Member) -> Iterator[tuple[int, FrameMessage]]:
         """Only those that the split asks for, each with its number in the split."""
@@ -120,6 +135,7 @@ class ShardReader(Generic[FrameMessage]):
         if field.size > room:
             limit = limits.readable_size(limits.HEADER_BYTES)
             raise Problem(f"Files whose names, authors and description are over the limit of {limit}")
+        self._spend(_STEPS_PER_FIELD + field.size // _TEXT_BYTES_PER_STEP, "names and descriptions")
         return field.encode(payload)
 
     def _is_frame(self, payload: bytes) -> bool:
@@ -129,12 +145,12 @@ class ShardReader(Generic[FrameMessage]):
             return False
 
     def _parse_frame(self, data: bytes) -> FrameMessage:
-        if self._format.vet_frame:
-            self._format.vet_frame(data)
+        self._format.vet_frame(data, self._spend)
         return self._format.frame_type.FromString(data)
 
     def _counted(self, fields: Iterator[wire.Field]) -> Iterator[wire.Field]:
         for field in fields:
+            self._spend(_STEPS_PER_FIELD, FIELDS)
             self._field_count += 1
             if self._field_count > limits.PROTOBUF_FIELDS:
                 raise OverLimit(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from roadboard.archives import Archive, BrokenArchive
+from roadboard.budget import Budget
 from roadboard.errors import InvalidLabels
 from roadboard.images import IMAGE_FILES, IMAGE_INDEX
 from roadboard.limits import ARCHIVE_BASE_MEMBERS, IMAGE_PIXELS, MIB
@@ -42,8 +43,9 @@ def unpack_truth(source: Path, out: Path, size_limit: int) -> Truth:
     """From a zip, tar or tar.gz, at any depth, into the empty folder `out`. A folder is used where it is."""
     if source.is_dir():
         return Truth(source)
+    budget = Budget(frames=0, split_bytes=size_limit, frame_bytes=size_limit)
     try:
-        for member in Archive(source, ARCHIVE_BASE_MEMBERS, size_limit, Problems()).members():
+        for member in Archive(source, ARCHIVE_BASE_MEMBERS, size_limit, Problems(), budget).members():
             name = PurePosixPath(member.name).name
             if name not in (MANIFEST, RECORDS, IMAGE_INDEX, IMAGE_FILES):
                 continue
@@ -51,6 +53,7 @@ def unpack_truth(source: Path, out: Path, size_limit: int) -> Truth:
                 raise InvalidLabels(
                     "The archive holds more than one prepared truth. Give each split its own."
                 )
+            budget.note_frame(member.size or 0)
             with (out / name).open("wb") as file:
                 shutil.copyfileobj(member.stream, file, MIB)
     except BrokenArchive:

@@ -45,6 +45,11 @@ def _varint(value: int) -> bytes:
     return bytes([*groups, value])
 
 
+def fields_of(message: bytes) -> Iterator[Field]:
+    """Of a message in memory, without copying their payloads."""
+    return WireReader(io.BufferedReader(io.BytesIO(message), 64)).fields(len(message))
+
+
 class WireReader:
     def __init__(self, stream: io.BufferedReader) -> None:
         self._stream = stream
@@ -59,6 +64,10 @@ class WireReader:
             if end is not None and field_end > end:
                 raise Malformed
             yield field
+            # Within a known size, since a seek would not notice the end of the stream.
+            if end is not None and self._position < field_end and self._stream.seekable():
+                self._stream.seek(field_end - self._position, io.SEEK_CUR)
+                self._position = field_end
             while self._position < field_end:
                 self.read(min(field_end - self._position, 1 << 20))
 

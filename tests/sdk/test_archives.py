@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import shutil
+import subprocess
 import tarfile
 import zipfile
 
@@ -22,6 +24,7 @@ from tests.support.panoptic import (
     write,
     zip_bytes,
 )
+from tests.support.stuffing import sparse
 
 TRUTHS, PREDICTIONS = random_split(3)
 WHOLE = shard(PREDICTIONS, account="Team@example.org")
@@ -190,3 +193,37 @@ def test_one_message_past_two_gigabytes(score, truth, tmp_path):
         assert file.tell() > 2**31
     result = roadboard.score(truth, tmp_path / "huge")
     assert (result.metrics, result.ignored_frames) == (score(WHOLE).metrics, count)
+
+
+@pytest.mark.skipif(shutil.which("tar") is None, reason="needs GNU tar")
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--format=gnu"],
+        ["--format=v7"],
+        ["--format=ustar"],
+        ["--format=posix", "--pax-option=comment=for all files"],
+        ["--format=gnu", "--sparse"],
+        *(["--format=posix", f"--sparse-version={version}"] for version in ("0.0", "0.1", "1.0")),
+    ],
+    ids=" ".join,
+)
+@pytest.mark.parametrize("compression", ["--gzip", "--no-auto-compress"])
+def test_every_format_of_gnu_tar(score, tmp_path, options, compression):
+    """The shard has enough holes that a map of them takes several blocks."""
+    folder = tmp_path / "maps" / ("caf\xe9" if "--format=v7" in options else "caf\xe9" * 19)
+    folder.mkdir(parents=True)
+    with (folder / "shard").open("wb") as file:
+        for _ in range(60):
+            file.write(varint(99 << 3 | 2) + varint(10_000))
+            file.seek(10_000, io.SEEK_CUR)
+        file.write(WHOLE)
+    command = ["tar", "--create", compression, *options, "maps"]
+    data = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert score(data).metrics == score(WHOLE).metrics
+
+
+@pytest.mark.parametrize("extents", [[0, 4, 2, 4], [0, 9], [6, 4], [0, 2**70]])
+def test_a_sparse_file_cannot_point_backwards_or_outside(score, extents):
+    with pytest.raises(InvalidSubmission, match="garbled"):
+        score(sparse(extents, 8, b"12345678") + bytes(1024))

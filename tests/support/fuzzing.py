@@ -1,11 +1,15 @@
 """Mutates valid input for the parsers that we wrote. A target tells whether each mutant was accepted."""
 
 import random
+import sys
+from contextlib import suppress
+from unittest import mock
 
 import imagecodecs
 import numpy as np
 
 import roadboard
+from roadboard import limits
 from roadboard.errors import Problem
 from roadboard.panoptic.runs import RunDecoder
 from roadboard.panoptic.tfrecord import encode_record, read_records
@@ -14,6 +18,7 @@ from roadboard.v1.panoptic_pb2 import CameraSegmentationSubmission
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, tfrecord, write, zip_bytes
 from tests.support.pngs import filter_rows, wrap
+from tests.support.stuffing import STUFFINGS, Split
 
 IMAGES = [
     Image(
@@ -140,4 +145,71 @@ def archives(folder, seed, rounds):
     return verdicts
 
 
-TARGETS = {target.__name__: target for target in (protobuf, tfrecords, png_kernel, archives)}
+SHRINKING = 50
+MOST_WORK = 60
+"""Times an honest file's."""
+
+
+def small_bases():
+    """What every split is allowed, however small. Less of it lets a quick test get far beyond it."""
+    names = [name for name in vars(limits) if "_BASE_" in name and name != "FRAME_BASE_BYTES"]
+    return mock.patch.multiple(limits, **{name: getattr(limits, name) // SHRINKING for name in names})
+
+
+def work_of_checking(truth, file):
+    """Counted from outside the reader's own budget: calls, and the bytes that are streamed or inflated."""
+    work, inflate = 0, imagecodecs.deflate_decode
+
+    def count(frame, event, value):
+        nonlocal work
+        work += event in ("call", "c_call")
+        if event == "return" and frame.f_code.co_name == "readinto":
+            work += (value or 0) / 1024
+
+    def counted_inflate(data, **options):
+        nonlocal work
+        work += len(data) / 4
+        return inflate(data, **options)
+
+    with mock.patch.object(imagecodecs, "deflate_decode", counted_inflate):
+        sys.setprofile(count)
+        try:
+            with suppress(roadboard.InvalidSubmission):
+                roadboard.check(truth, file, jobs=1)
+        finally:
+            sys.setprofile(None)
+    return work
+
+
+def verdict_of(action, truth, file, jobs):
+    try:
+        return action(truth, file, jobs=jobs)
+    except roadboard.InvalidSubmission:
+        return None
+
+
+def stuffed_files(folder, seed, rounds):
+    """No stuffing takes more than a fixed multiple of an honest file's work, changes a score, or
+    divides `check` from `score`."""
+    rng, split, verdicts = random.Random(seed), Split(12, 48, 64), []
+    honest = {}
+    for track in STUFFINGS:
+        truth, file = split.prepare(track, folder / track), write(folder / "file", split.honest(track))
+        honest[track] = truth, roadboard.score(truth, file).metrics, work_of_checking(truth, file)
+    kinds = [(track, kind) for track in STUFFINGS for kind in STUFFINGS[track]]
+    with small_bases():
+        for number in range(rounds // 3):
+            (track, kind), amount = kinds[number % len(kinds)], int(10 ** rng.uniform(2.5, 5.5))
+            truth, metrics, honest_work = honest[track]
+            data = STUFFINGS[track][kind](split, amount)
+            is_mutant = rng.random() < 0.2
+            file = write(folder / "file", mutated(rng, data) if is_mutant else data)
+            assert work_of_checking(truth, file) <= MOST_WORK * honest_work, (kind, amount)
+            result = verdict_of(roadboard.score, truth, file, jobs=2)
+            assert (result is None) == (verdict_of(roadboard.check, truth, file, jobs=1) is None)
+            assert result is None or is_mutant or result.metrics == metrics, (kind, amount)
+            verdicts.append(result is not None)
+    return verdicts
+
+
+TARGETS = {target.__name__: target for target in (protobuf, tfrecords, png_kernel, archives, stuffed_files)}

@@ -1,14 +1,18 @@
 """Where the frames stand in a CameraSegmentationSubmission."""
 
-import io
-import itertools
+import numpy as np
 
 from roadboard import limits, wire
+from roadboard.budget import Spend
 from roadboard.errors import Problem
 from roadboard.frames import FrameKey
 from roadboard.panoptic.classes import image_name
-from roadboard.shards import ShardFormat
+from roadboard.panoptic.field_counts import count_fields
+from roadboard.shards import FIELDS, ShardFormat
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame, CameraSegmentationSubmission
+
+_FIELDS_PER_STEP = 16
+_ENTRIES_PER_STEP = 4
 
 
 def _frame_key(frame: CameraSegmentationFrame) -> FrameKey:
@@ -16,18 +20,14 @@ def _frame_key(frame: CameraSegmentationFrame) -> FrameKey:
     return str(frame.context_name), image_name(frame.frame_timestamp_micros, frame.camera_name)
 
 
-def _vet_frame(data: bytes) -> None:
-    """Counts a large frame's mapping before it is parsed, when each entry takes many times its bytes."""
-    if len(data) <= 2 * limits.ID_MAPPING_ENTRIES:
-        return
-    reader = wire.WireReader(io.BufferedReader(io.BytesIO(data)))
-    # A valid frame has a few other fields too.
-    room = limits.ID_MAPPING_ENTRIES + 16
-    for field in reader.fields():
-        is_label = field[:2] == (CameraSegmentationFrame.CAMERA_SEGMENTATION_LABEL_FIELD_NUMBER, wire.LENGTH)
-        room -= 1 + (sum(1 for _ in itertools.islice(reader.fields(field.size), room)) if is_label else 0)
-        if room < 0:
-            raise Problem(f"Files with an id mapping over the limit of {limits.ID_MAPPING_ENTRIES:,} entries")
+def _vet_frame(data: bytes, spend: Spend) -> None:
+    fields, entries, is_whole = count_fields(np.frombuffer(data, np.uint8))
+    spend(fields // _FIELDS_PER_STEP, FIELDS)
+    if entries > limits.ID_MAPPING_ENTRIES:
+        raise Problem(f"Files with an id mapping over the limit of {limits.ID_MAPPING_ENTRIES:,} entries")
+    if not is_whole:
+        raise wire.Malformed
+    spend(entries // _ENTRIES_PER_STEP, "id mappings")
 
 
 SHARD_FORMAT = ShardFormat(

@@ -41,7 +41,7 @@ def read_predictions(
                 return
             frame, label = frames[number], message.camera_segmentation_label
             try:
-                png = label_png(label)
+                png = label_png(label, intake.budget.decoding.spend)
                 if (png.height, png.width) != (frame.height, frame.width):
                     sizes = f"{png.width}x{png.height} instead of {frame.width}x{frame.height}"
                     raise Problem("Images of the wrong size", sizes)
@@ -50,7 +50,7 @@ def read_predictions(
                 intake.problems.add(problem.kind, str(frame), problem.detail)
                 return
             doubts.look_at_image(frame, segments)
-            wide_ids.keep_apart(frame.sequence, label, segments)
+            wide_ids.keep_apart(frame.sequence, segments)
             census.add(frame.sequence, segments.tracks)
             if not intake.problems:
                 take(number, segments)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roadboard.budget import Spend, unmetered
 from roadboard.errors import Problem
 from roadboard.kernels import kernel
 from roadboard.panoptic.classes import CLASS_COUNT, NO_TRACK, THINGS
@@ -26,14 +27,16 @@ class Segments(NamedTuple):
     tracks: NDArray[np.int64]
     mappings: NDArray[np.int64]
     """Each segment's position in the label's id mapping, or -1."""
+    high_bits: list[int]
+    """Of each entry of that mapping. `tracks` does not tell ids apart by them; `WideIds` does."""
 
 
 def track_class(track: int) -> int:
     return track >> 32
 
 
-def label_png(label: CameraSegmentationLabel) -> Png:
-    png = Png.parse(label.panoptic_label)
+def label_png(label: CameraSegmentationLabel, spend: Spend = unmetered) -> Png:
+    png = Png.parse(label.panoptic_label, spend)
     png.require_grey(16)
     return png
 
@@ -49,7 +52,7 @@ class SegmentDecoder:
         divisor = label.panoptic_label_divisor
         if divisor < 1:
             raise Problem("Labels whose panoptic_label_divisor is below 1", f"it is {divisor}")
-        mapping = label.instance_id_to_global_id_mapping
+        mapping = list(label.instance_id_to_global_id_mapping)
         local_ids = np.array([entry.local_instance_id for entry in mapping], np.int64)
         global_ids = np.array([entry.global_instance_id for entry in mapping], np.int64)
         ends, values = self._runs.decode(png)
@@ -59,7 +62,7 @@ class SegmentDecoder:
         if highest_class >= CLASS_COUNT:
             kind = f"Labels with a class above {CLASS_COUNT - 1}"
             raise Problem(kind, f"class {highest_class} with divisor {divisor}")
-        return Segments(ends, values, classes, tracks, mappings)
+        return Segments(ends, values, classes, tracks, mappings, [entry.id_high_bits for entry in mapping])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Writes a CameraSegmentationSubmission from arrays."""
 
+import zlib
 from os import PathLike
 from pathlib import Path
 
@@ -9,20 +10,24 @@ from numpy.typing import ArrayLike
 
 from roadboard.info import SubmissionInfo
 from roadboard.panoptic.classes import CAMERAS, CLASS_COUNT, THINGS
-from roadboard.panoptic.messages import SHARD_FORMAT
-from roadboard.panoptic.wide_ids import split_id
 from roadboard.shard_writer import ShardWriter
-from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame, CameraSegmentationLabel
+from roadboard.v1.panoptic_pb2 import (
+    CameraSegmentationFrame,
+    CameraSegmentationLabel,
+    CameraSegmentationSubmission,
+)
 
 _DIVISOR = (1 << 16) // CLASS_COUNT
 """The largest one with which every class fits 16 bits."""
+_LOW_BITS = 31
 
 
 class PanopticWriter(ShardWriter):
     """Add each image, then close; or use it in a `with` block."""
 
     def __init__(self, path: str | PathLike[str], info: SubmissionInfo | None = None) -> None:
-        super().__init__(Path(path), info or SubmissionInfo(), SHARD_FORMAT.frame_list_field)
+        field = CameraSegmentationSubmission.PREDICTED_SEGMENTATION_LABELS_FIELD_NUMBER
+        super().__init__(Path(path), info or SubmissionInfo(), field)
 
     def add(
         self, context: str, timestamp: int, camera: int | str, classes: ArrayLike, instances: ArrayLike
@@ -48,6 +53,16 @@ class PanopticWriter(ShardWriter):
                 camera_name=name,
             )
         )
+
+
+def split_id(instance: int) -> tuple[int, int]:
+    """Its global id and its high bits. No two ids have both in common."""
+    if -(1 << _LOW_BITS) <= instance < 1 << _LOW_BITS:
+        return instance, 0
+    high_bits = instance >> _LOW_BITS
+    # Mixed in, so that ids such as `rank << 32 | n` differ for readers that see the global id alone.
+    offset = zlib.crc32(high_bits.to_bytes(8, "little", signed=True))
+    return (instance + offset) % (1 << _LOW_BITS), high_bits
 
 
 def encode_label(classes: ArrayLike, instances: ArrayLike) -> tuple[CameraSegmentationLabel, list[int]]:
