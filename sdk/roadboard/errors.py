@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from roadboard.plain_text import one_line, without_controls
+
 if TYPE_CHECKING:
     from roadboard.info import SubmissionInfo
 
 
 class RoadboardError(Exception):
     """Bad input, explained well enough to be shown without a traceback."""
+
+    def __str__(self) -> str:
+        # It may quote a file's name or a site's answer, and it ends up on a terminal.
+        return without_controls(super().__str__())
 
 
 class InvalidLabels(RoadboardError):
@@ -20,8 +26,8 @@ class InvalidSubmission(RoadboardError):
     """The submission is at fault. The message never depends on the labels."""
 
     def __init__(self, problems: list[str], info: SubmissionInfo | None = None) -> None:
-        super().__init__("\n".join(["The submission is not valid:", *(f"- {line}" for line in problems)]))
-        self.problems = problems
+        self.problems = list(map(one_line, problems))
+        super().__init__("\n- ".join(["The submission is not valid:", *self.problems]))
         self.info = info
         """What the file says about itself, if it could be read to its end."""
 

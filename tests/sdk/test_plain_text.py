@@ -6,6 +6,8 @@ import pytest
 
 import roadboard
 from roadboard import SubmissionInfo
+from roadboard.frame_lists import FrameList
+from roadboard.frames import Frame
 from roadboard.plain_text import without_controls
 from tests.support.panoptic import Image, prepare, shard, write
 
@@ -45,3 +47,13 @@ def test_what_a_file_says_about_itself_is_cleaned(tmp_path):
 
 def test_stored_text_is_cleaned_when_it_is_read():
     assert SubmissionInfo.from_json(asdict(DIRTY)) == CLEAN
+
+
+def test_errors_do_not_pass_on_controls_from_a_frame_list(tmp_path):
+    file = write(tmp_path / "file", shard([Image([1])]))
+    frames, others = [Frame("ctx", "2,FRONT", 1, 1)], {"te\x1b[2J\nst": {("ctx", "1,FRONT")}}
+    with pytest.raises(roadboard.InvalidSubmission) as caught:
+        roadboard.check(FrameList("panoptic", frames, others), file)
+    assert 'the split "te[2J st"' in caught.value.problems[0]
+    with pytest.raises(roadboard.RoadboardError, match=r"pan\[2Joptic"):
+        roadboard.check(FrameList("pan\x1b[2Joptic", frames), file)
