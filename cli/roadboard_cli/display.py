@@ -10,6 +10,7 @@ from rich.progress import Progress as Bars
 from rich.table import Column, Table
 
 from roadboard.bootstrap import FEWEST_SEQUENCES
+from roadboard.obstacle.thresholds import threshold_text
 from roadboard.problems import printable
 from roadboard.result import Result, Scores
 from roadboard.threads import Progress
@@ -46,9 +47,8 @@ def print_result(result: Result) -> None:
         )
     for name, count in result.counts.items():
         totals.add_row(track.count_labels[name], f"{count:,}")
-    for name, value in result.details.items():
-        if isinstance(value, float):
-            totals.add_row(name.capitalize(), f"{value:.7g}")
+    if "threshold" in result.details:
+        totals.add_row("Threshold", threshold_text(result.details))
     console.print(totals)
     console.print(f"Scores are percentages, over {result.frames:,} images.")
     if result.resamples is None:

@@ -15,6 +15,11 @@ Jobs = Annotated[
 ]
 
 
+def number(text: str) -> float:
+    """A whole number stays one, since a float would round it past 2**53."""
+    return int(text) if text.lstrip("+-").isdecimal() and len(text) <= 21 else float(text)
+
+
 def import_labels(
     format: Annotated[
         str,
@@ -35,7 +40,9 @@ def import_labels(
     ] = None,
     threshold: Annotated[
         float | None,
-        Option(metavar="T", help="Obstacles: masks are scores above T. By default the best F1's."),
+        Option(
+            metavar="T", parser=number, help="Obstacles: masks are scores above T. By default the best F1's."
+        ),
     ] = None,
     window: Annotated[
         int | None,

@@ -99,9 +99,9 @@ def check(
         split = FrameList.from_json(Path(split).read_bytes(), split)
     if not isinstance(split, FrameList):
         truth = open_truth(split)
-        split = FrameList(truth.track, truth.frames)
+        split = FrameList(truth.track, truth.frames, settings=truth.settings)
     options = Options(jobs or default_jobs(), progress, split.other_splits)
-    return track_named(split.track).check(split.frames, existing(submission), options)
+    return track_named(split.track).check(split.frames, existing(submission), options, split.settings)
 
 
 def illustrate(

@@ -15,16 +15,24 @@ class FrameList:
     frames: Sequence[Frame]
     other_splits: Mapping[str, Collection[FrameKey]] = field(default_factory=dict)
     """The frames of the challenge's other splits, which a submission may not hold."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The truth's, such as a fixed threshold. They only add warnings."""
 
     @classmethod
     def from_json(cls, data: bytes, source: object) -> "FrameList":
         try:
             values = json.loads(data)
             others = {name: {(a, b) for a, b in keys} for name, keys in values["other_splits"].items()}
-            return cls(values["track"], [Frame(*row) for row in values["frames"]], others)
+            frames = [Frame(*row) for row in values["frames"]]
+            return cls(values["track"], frames, others, dict(values.get("settings", {})))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InvalidLabels(f"{source} is not a frame list as a split's page offers it.") from None
 
     def to_json(self) -> dict[str, Any]:
         others = {name: sorted(keys) for name, keys in self.other_splits.items()}
-        return {"track": self.track, "frames": self.frames, "other_splits": others}
+        return {
+            "track": self.track,
+            "frames": self.frames,
+            "other_splits": others,
+            "settings": dict(self.settings),
+        }

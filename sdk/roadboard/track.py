@@ -83,8 +83,17 @@ class Track(Protocol):
         None for a blank frame, such as unrelated data sets have in common.
         """
 
-    def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
-        """Raises InvalidSubmission exactly when `score` would, without the labels."""
+    def check(
+        self,
+        frames: Sequence[Frame],
+        submission: Path,
+        options: Options,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Receipt:
+        """Raises InvalidSubmission exactly when `score` would, without the labels.
+
+        A truth's `settings` are public, and only add warnings.
+        """
 
     def score(self, truth: Truth, submission: Path, options: Options) -> Result: ...
 

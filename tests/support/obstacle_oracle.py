@@ -8,8 +8,10 @@ EIGHT = np.ones((3, 3))
 
 
 def real_scores(scores):
-    top = np.iinfo(scores.dtype).max if scores.dtype.kind == "u" else 1
-    return (scores.astype(np.float64) / top).astype(np.float32)
+    """Unsigned integers are a PNG's."""
+    if scores.dtype.kind == "u":
+        return (scores / np.iinfo(scores.dtype).max).astype(np.float32)
+    return scores.astype(np.result_type(scores, np.float32))
 
 
 def pooled_pixels(labels, maps):
@@ -96,7 +98,7 @@ def oracle(labels, maps, threshold=None, window=7):
         best = best_threshold(*pooled_pixels(labels, maps))
         masks = {key: real_scores(scores) >= best for key, scores in maps.items()}
     else:
-        masks = {key: real_scores(scores) > np.float32(threshold) for key, scores in maps.items()}
+        masks = {key: real_scores(scores) > threshold for key, scores in maps.items()}
     sequences = {
         name: _all({key: label for key, label in labels.items() if key[0] == name}, maps, masks, window)
         for name in dict(labels.keys())

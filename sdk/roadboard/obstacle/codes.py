@@ -1,7 +1,8 @@
-"""Scores as unsigned integers that rise as the score falls, so that all types share one set of loops.
+"""Scores as numbers that rise as the score falls, so that all types share one set of loops.
 
-A float32 becomes a 32-bit *key*. A narrower type keeps a *code* of its own width, and its `Scale` gives
-each code's key. Keys of different frames compare exactly as their scores do.
+A float32 becomes a 32-bit unsigned *key*, and a wider score's key is its negative. A narrower type keeps a
+*code* of its own width, and its `Scale` gives each code's key. Keys of one type compare exactly as their
+scores do.
 """
 
 import functools
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from roadboard.kernels import kernel
 from roadboard.obstacle.records import Labels
-from roadboard.obstacle.score_maps import ScoreMap
+from roadboard.obstacle.score_maps import FLOAT32, ScoreMap
+from roadboard.obstacle.thresholds import Threshold
 
-Keys = NDArray[np.uint32]
+Keys = NDArray[Any]
 
 
 class Scale(NamedTuple):
@@ -22,23 +24,36 @@ class Scale(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def of(cls, score_map: ScoreMap) -> "Scale":
+        return cls(score_map.values.dtype, score_map.low, score_map.high)
+
     @property
     def is_narrow(self) -> bool:
         return self.dtype.itemsize < 4
 
-    def codes_up_to(self, key: int) -> int:
-        """Codes below this number have that key or a lower one."""
-        return int(np.count_nonzero(code_keys(self) <= key)) if self.is_narrow and key >= 0 else key + 1
+
+def key_type(score_type: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.uint32) if score_type == FLOAT32 else score_type
 
 
-def keys_of(scores: NDArray[np.float32]) -> Keys:
+def keys_of(scores: NDArray[Any]) -> Keys:
+    if scores.dtype != FLOAT32:
+        return np.asarray(0 - scores)
     keys = np.empty(len(scores), np.uint32)
     _gather(scores.view(np.uint32)[None], *_whole(len(scores)), 1 << 31, keys)
     return keys
 
 
-def scores_of(keys: Keys) -> NDArray[np.float32]:
+def scores_of(keys: Keys) -> NDArray[Any]:
+    if keys.dtype != np.uint32:
+        return 0 - keys
     return np.where(keys >> 31, keys, keys ^ np.uint32(0x7FFFFFFF)).astype(np.uint32).view(np.float32)
+
+
+def widened(keys: Keys, wanted: np.dtype[Any]) -> Keys:
+    """The same scores' keys, in a type that is at least as wide."""
+    return keys if keys.dtype == wanted else keys_of(scores_of(keys).astype(wanted))
 
 
 @functools.lru_cache(16)
@@ -46,20 +61,38 @@ def code_keys(scale: Scale) -> Keys:
     """For a narrow scale. It never falls, and float16's codes for NaN stand at its two ends."""
     codes = np.arange(1 << 8 * scale.dtype.itemsize).astype(f"u{scale.dtype.itemsize}")
     if scale.dtype.kind == "u":
-        return keys_of(ScoreMap(~codes, scale.low, scale.high).scores())
+        return keys_of(ScoreMap(codes[None], scale.low, scale.high).scores(~codes))
     halves = np.where(codes >> 15, codes, codes ^ np.uint16(0x7FFF)).astype(np.uint16).view(np.float16)
     with np.errstate(invalid="ignore"):
         return keys_of(halves.astype(np.float32))
 
 
-def labelled_codes(score_map: ScoreMap, labels: Labels) -> tuple[NDArray[Any], Scale]:
-    """The codes of the pixels that are not void, in reading order."""
+def labelled_codes(score_map: ScoreMap, labels: Labels) -> NDArray[Any]:
+    """The codes or keys of the pixels that are not void, in reading order."""
     values = score_map.values
+    if score_map.score_type != FLOAT32:
+        edges = np.stack([labels.starts, labels.ends], axis=1).ravel()
+        lengths = np.diff(edges, prepend=0, append=values.size)
+        is_labelled = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(values.shape)
+        return keys_of(score_map.scores(values[is_labelled]))
     bits = values.view(f"u{values.itemsize}")
     codes = np.empty(int((labels.ends - labels.starts).sum()), bits.dtype)
     sign_bit = 1 << 8 * values.itemsize - 1 if values.dtype.kind == "f" else 0
     _gather(bits, labels.starts, labels.ends, sign_bit, codes)
-    return codes, Scale(values.dtype, score_map.low, score_map.high)
+    return codes
+
+
+def mask_codes(codes: NDArray[Any], scale: Scale, threshold: Threshold) -> tuple[NDArray[Any], int]:
+    """Unsigned integers, and the number below which they are flagged."""
+    if codes.dtype.kind == "f":
+        return (codes > -threshold.lowest_flagged(codes.dtype)).view(np.uint8), 1
+    return codes, _cutoff(scale, threshold)
+
+
+@functools.lru_cache(16)
+def _cutoff(scale: Scale, threshold: Threshold) -> int:
+    last = int(keys_of(np.array([threshold.lowest_flagged(FLOAT32)]))[0])
+    return int(np.count_nonzero(code_keys(scale) <= last)) if scale.is_narrow else last + 1
 
 
 def _whole(size: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

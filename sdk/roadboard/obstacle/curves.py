@@ -4,12 +4,12 @@ Only scores that occur on obstacle pixels matter as thresholds: recall moves now
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.kernels import kernel, u64
+from roadboard.kernels import i64, kernel, u64
 from roadboard.obstacle.blocks import Block, key_ranges
 from roadboard.obstacle.codes import Keys
 from roadboard.result import Scores
@@ -35,23 +35,22 @@ def pixel_totals(blocks: Sequence[Block]) -> tuple[int, int]:
 
 
 def merged_points(blocks: Sequence[Block], scratch: Scratch, also_at: Keys) -> Iterator[Points]:
-    """The curve piece by piece, at every obstacle score and at the given keys."""
+    """The curve piece by piece, at every obstacle score and at the given keys of the blocks' type."""
     obstacle_blocks = [block for block in blocks if block.is_obstacle]
     road_blocks = [block for block in blocks if not block.is_obstacle]
     passed = np.zeros((2, 1), np.int64)
-    extra = also_at.astype(np.int64)
-    for start, stop in key_ranges(obstacle_blocks):
-        obstacles = [block.read(scratch, start, stop) for block in obstacle_blocks]
-        keys = np.concatenate(
-            [also_at[(start <= extra) & (extra < stop)], *(part[:, 0] for part in obstacles)]
-        )
+    add_to_cells = _add_to_cells if also_at.itemsize <= 8 else _add_long_doubles_to_cells
+    for bounds in key_ranges(obstacle_blocks):
+        obstacles = [block.read(scratch, bounds) for block in obstacle_blocks]
+        extra = also_at[(bounds[:1] <= also_at) & (also_at < bounds[1:])]
+        keys = np.concatenate([extra, *(part[:, 0] for part in obstacles)])
         keys.sort()
-        keys = keys[np.diff(keys.astype(np.int64), prepend=-1) > 0]
+        keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         cells = np.zeros((2, 2 * len(keys) + 1), np.int64)
         for entries in obstacles:
-            _add_to_cells(entries, keys, cells[0])
+            add_to_cells(entries, keys, cells[0])
         for block in road_blocks:
-            _add_to_cells(block.read(scratch, start, stop), keys, cells[1])
+            add_to_cells(block.read(scratch, bounds), keys, cells[1])
         sums = passed + cells.cumsum(axis=1)
         passed = sums[:, -1:].copy()
         yield Points(keys, sums[0, :-1:2], sums[0, 1::2], sums[1, :-1:2], sums[1, 1::2])
@@ -64,7 +63,7 @@ class PixelMetrics:
         self._obstacle, self._road = obstacle, road
         self._outranked = self._precisions = self._best_f1 = 0.0
         self._road_at_95: float | None = None
-        self.best_key = 0
+        self.best_key: Any = None
         """The highest of the thresholds with the best F1."""
 
     def add(self, points: Points) -> None:
@@ -77,7 +76,7 @@ class PixelMetrics:
         self._precisions += (gained * (found / np.maximum(found + wrong, 1))).sum()
         f1 = 2 * found / (found + wrong + self._obstacle)
         if f1[best := f1.argmax()] > self._best_f1:
-            self._best_f1, self.best_key = f1[best], int(points.keys[best])
+            self._best_f1, self.best_key = f1[best], points.keys[best]
         if self._road_at_95 is None and (enough := 20 * found >= 19 * self._obstacle).any():
             self._road_at_95 = wrong[enough.argmax()]
 
@@ -93,7 +92,7 @@ class PixelMetrics:
 
 
 @kernel
-def _add_to_cells(entries: NDArray[np.uint32], keys: Keys, cells: _Int64s) -> None:
+def _add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
     """Cell 2n + 1 is for `keys[n]`, and cell 2n for what lies between it and the key before."""
     index = entry = 0
     while entry < len(entries):
@@ -106,12 +105,18 @@ def _add_to_cells(entries: NDArray[np.uint32], keys: Keys, cells: _Int64s) -> No
             step //= 2
             if index + step <= len(keys) and keys[u64(index + step - 1)] < key:
                 index += step
-        bound = keys[u64(index)] if index < len(keys) else 1 << 32
-        between = 0
-        while entry < len(entries) and entries[u64(entry), 0] < bound:
-            between += entries[u64(entry), 1]
+        is_past_all, between = index == len(keys), 0
+        bound = key if is_past_all else keys[u64(index)]
+        while entry < len(entries) and (is_past_all or entries[u64(entry), 0] < bound):
+            between += i64(entries[u64(entry), 1])
             entry += 1
         cells[u64(2 * index)] += between
         if entry < len(entries) and entries[u64(entry), 0] == bound:
-            cells[u64(2 * index + 1)] += entries[u64(entry), 1]
+            cells[u64(2 * index + 1)] += i64(entries[u64(entry), 1])
             entry += 1
+
+
+def _add_long_doubles_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
+    """Numba has no such type."""
+    places = keys.searchsorted(entries[:, 0]) + keys.searchsorted(entries[:, 0], "right")
+    np.add.at(cells, places, entries[:, 1].astype(np.int64))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from roadboard.findings import Curve, Table
+from roadboard.obstacle.thresholds import threshold_text
 from roadboard.track import percent
 
 
@@ -30,7 +31,7 @@ def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
         ),
         Table(
             "Recall by obstacle size",
-            f"Found means an sIoU of 50 or more. The masks' threshold is {details['threshold']:.7g}.",
+            f"Found means an sIoU of 50 or more. The masks' threshold is {threshold_text(details)}.",
             ["Size in pixels", "Obstacles", "Found", "Pixels found"],
             [
                 [

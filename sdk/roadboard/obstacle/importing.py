@@ -1,17 +1,17 @@
 """Turns a road-obstacle data set's folders into a prepared truth."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from roadboard.errors import InvalidLabels, Problem
 from roadboard.frames import Frame
 from roadboard.obstacle.curation import Curated, curate
 from roadboard.obstacle.dataset_files import frame_files
 from roadboard.obstacle.layouts import LAYOUTS, Layout
+from roadboard.obstacle.thresholds import json_number
 from roadboard.png import Png
 from roadboard.problems import Problems
 from roadboard.threads import for_each, reporting, stage
@@ -55,11 +55,11 @@ def import_obstacles(request: ImportRequest, track_name: str) -> Truth:
 
 def _settings(given: Mapping[str, float]) -> dict[str, Any]:
     threshold, window = given.get("threshold"), given.get("window", DEFAULT_WINDOW)
-    if threshold is not None and not abs(threshold) <= float(np.finfo(np.float32).max):
-        raise InvalidLabels("The threshold must be a finite number within float32's range.")
+    if threshold is not None and not abs(threshold) <= sys.float_info.max:
+        raise InvalidLabels("The threshold must be a finite number.")
     if window not in range(1, LONGEST_WINDOW + 1):
         raise InvalidLabels(f"The window must be a whole number from 1 to {LONGEST_WINDOW:,}.")
-    return {"threshold": None if threshold is None else float(threshold), "window": int(window)}
+    return {"threshold": None if threshold is None else json_number(threshold), "window": int(window)}
 
 
 def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> dict[str, dict[str, Path]]:

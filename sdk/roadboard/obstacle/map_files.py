@@ -13,7 +13,7 @@ from roadboard.errors import Problem
 from roadboard.limits import readable_size
 from roadboard.obstacle.hdf5 import read_hdf5
 from roadboard.obstacle.score_maps import ScoreMap, Size, map_size, require_real_type
-from roadboard.png import Png
+from roadboard.png import GREY, Png
 from roadboard.sniffing import HEAD_BYTES
 
 
@@ -42,9 +42,12 @@ def _read_npy(data: memoryview, wanted: Size | None) -> ScoreMap:
 
 def _read_png(data: memoryview, wanted: Size | None) -> ScoreMap:
     png = Png.parse(bytes(data))
-    png.require_grey(8, 16)
+    is_bits = (png.colour, png.depth) == (GREY, 1)  # As Pillow saves booleans.
+    if not is_bits:
+        png.require_grey(8, 16)
     size = map_size((png.height, png.width), wanted)
-    return ScoreMap(png.pixels().reshape(size))
+    pixels = png.pixels().reshape(size)
+    return ScoreMap.from_array(pixels) if is_bits else ScoreMap(pixels, is_image=True)
 
 
 READERS: dict[str | None, Callable[[memoryview, Size | None], ScoreMap]] = {

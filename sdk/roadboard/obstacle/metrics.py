@@ -9,6 +9,7 @@ from roadboard.obstacle.catalogue import METRICS, OVERALL_WEIGHTS
 from roadboard.obstacle.components import Components
 from roadboard.obstacle.curves import PixelMetrics, Points
 from roadboard.obstacle.records import SMALLEST_TRUE_COMPONENT
+from roadboard.obstacle.thresholds import json_number
 from roadboard.ranking import weighted_score
 from roadboard.result import Scores, Statistics, ratio
 
@@ -80,18 +81,18 @@ def coarse_pixel_scores(totals: Statistics) -> Scores:
     return metrics.scores()
 
 
-def curves(totals: Statistics, thresholds: NDArray[np.float32]) -> dict[str, list[float]]:
+def curves(totals: Statistics, thresholds: NDArray[Any]) -> dict[str, list[float]]:
     """Points that lie exactly on the PR and ROC curves, at about even steps of recall."""
     found, wrong = totals["obstacle_pixels"].cumsum(), totals["road_pixels"].cumsum()
     recall = found[1::2] / found[-1]
     shown = np.diff(np.floor(recall * _CURVE_POINTS), prepend=-1) > 0
     columns = {
-        "threshold": thresholds,
         "recall": recall,
         "precision": found[1::2] / (found + wrong)[1::2],
         "false_positive_rate": wrong[1::2] / wrong[-1],
     }
-    return {name: column[shown].tolist() for name, column in columns.items()}
+    points = {name: column[shown].tolist() for name, column in columns.items()}
+    return {"threshold": list(map(json_number, thresholds[shown].tolist())), **points}
 
 
 def recall_by_size(totals: Statistics) -> list[dict[str, Any]]:

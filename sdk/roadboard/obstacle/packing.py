@@ -14,6 +14,7 @@ from roadboard.info import SubmissionInfo
 from roadboard.obstacle.map_files import READERS, read_map_file
 from roadboard.obstacle.messages import SHARD_FORMAT
 from roadboard.obstacle.naming import file_key
+from roadboard.obstacle.outlines import Outline, Survey
 from roadboard.obstacle.score_maps import ScoreMap
 from roadboard.obstacle.writer import ObstacleWriter, Range
 from roadboard.problems import Problems
@@ -36,19 +37,18 @@ def pack(
     `eight_bit` without a range takes the lowest and the highest score of all frames.
     """
     maps = _MapFolder(Path(folder), Path(out), jobs or default_jobs())
-    if eight_bit and eight_bit_range is None:
-        extremes: list[float] = []
-
-        def note_extremes(key: FrameKey, score_map: ScoreMap) -> None:
-            scores = score_map.scores()
-            extremes.extend((float(scores.min()), float(scores.max())))
-
-        maps.visit(note_extremes, stage(progress, 0, 0.25))
-        low = min(extremes)
-        eight_bit_range = low, max(max(extremes), math.nextafter(low, math.inf))  # They may all be equal.
-        progress = stage(progress, 0.25, 1)
+    needs_range = eight_bit and eight_bit_range is None
+    are_masks = False
+    # A lossless file leaves images as they are, and so leaves that question to the scorer.
+    if needs_range or (eight_bit_range is not None and any(kind == "PNG" for _, kind in maps.files.values())):
+        outlines: list[Outline] = []
+        maps.visit(lambda key, score_map: outlines.append(Outline.of(score_map)), stage(progress, 0, 0.25))
+        survey, progress = Survey.of(outlines), stage(progress, 0.25, 1)
+        are_masks, low, high = survey.images_are_masks, float(survey.lowest), float(survey.highest)
+        if needs_range:
+            eight_bit_range = low, max(high, math.nextafter(low, math.inf))  # They may all be equal.
     with ObstacleWriter(out, info, eight_bit_range) as writer:
-        maps.visit(writer.add_map, progress)
+        maps.visit(lambda key, each: writer.add_map(key, each.as_mask() if are_masks else each), progress)
     return len(maps.files)
 
 

@@ -15,6 +15,7 @@ from roadboard.obstacle.components import SMALLEST_PREDICTED_COMPONENT
 from roadboard.obstacle.predictions import read_predictions
 from roadboard.obstacle.records import ROAD, Labels
 from roadboard.obstacle.score_maps import ScoreMap
+from roadboard.obstacle.thresholds import Threshold
 from roadboard.truth import Truth
 
 _LEGEND = {
@@ -33,11 +34,12 @@ _AS_PREDICTION = np.array([_VOID, _CLEAR, _OBSTACLE, _CLEAR, _OBSTACLE])
 def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: Options) -> Gallery:
     worst, flickers = details["worst_frames"], details["flickers"]
     wanted = {each["frame"] for each in worst} | {number for strip in flickers for number in strip}
-    is_above = np.greater_equal if truth.settings["threshold"] is None else np.greater
+    threshold = Threshold.from_details(details, truth.settings["threshold"])
     with truth.reader() as reader:
 
         def keep(number: int, score_map: ScoreMap) -> NDArray[np.uint8]:
-            mask = is_above(score_map.scores(), np.float32(details["threshold"]))
+            meant = score_map.as_mask() if details.get("png_masks") else score_map
+            mask = meant.scores(meant.values) >= np.array([threshold.lowest_flagged(meant.score_type)])
             return _verdicts(Labels.from_bytes(reader.read(number)), mask)
 
         verdicts = (

@@ -19,7 +19,7 @@ from roadboard.threads import for_each
 
 Kept = TypeVar("Kept")
 
-_UNPACKED_BYTES_PER_PIXEL = 10
+_UNPACKED_BYTES_PER_PIXEL = 18
 
 
 class _Slot(NamedTuple):

@@ -17,13 +17,15 @@ from roadboard.intake import Options, Receipt
 from roadboard.obstacle import blocks, metrics
 from roadboard.obstacle.blocks import Block, BlockMaker
 from roadboard.obstacle.checking import check_predictions
-from roadboard.obstacle.codes import Keys, Scale, keys_of, labelled_codes, scores_of
+from roadboard.obstacle.codes import Keys, Scale, key_type, labelled_codes, mask_codes, scores_of
 from roadboard.obstacle.components import measure_components
 from roadboard.obstacle.consistency import Streaks
 from roadboard.obstacle.curves import PixelMetrics, merged_points, pixel_totals
 from roadboard.obstacle.diagnosis import FrameFaults, diagnose
+from roadboard.obstacle.outlines import Survey
 from roadboard.obstacle.records import Labels
 from roadboard.obstacle.score_maps import ScoreMap
+from roadboard.obstacle.thresholds import Threshold
 from roadboard.result import Scores, Statistics
 from roadboard.scratch import Scratch, Stored, new_scratch
 from roadboard.threads import for_each, reporting, stage
@@ -39,25 +41,26 @@ class Measured:
     pixel_scores: Scores
     sequence_pixel_scores: dict[str, Scores]
     statistics: Statistics
-    threshold: float
-    diagnosis: dict[str, Any]
+    details: dict[str, Any]
 
 
 class _Kept(NamedTuple):
     codes: Stored
     scale: Scale
+    scale_as_mask: Scale
 
 
 def measure(truth: Truth, submission: Path, options: Options) -> Measured:
     with truth.reader() as reader, new_scratch() as scratch:
 
         def keep(number: int, score_map: ScoreMap) -> _Kept:
-            codes, scale = labelled_codes(score_map, Labels.from_bytes(reader.read(number)))
-            return _Kept(scratch.write(codes), scale)
+            codes = labelled_codes(score_map, Labels.from_bytes(reader.read(number)))
+            return _Kept(scratch.write(codes), Scale.of(score_map), Scale.of(score_map.as_mask()))
 
         reading = replace(options, progress=stage(options.progress, 0, 0.6))
-        kept, receipt = check_predictions(truth.frames, submission, reading, keep)
-        return _Passes(truth, reader, scratch, kept, options).run(receipt)
+        fixed = truth.settings["threshold"]
+        kept, receipt, survey = check_predictions(truth.frames, submission, reading, fixed, keep)
+        return _Passes(truth, reader, scratch, kept, survey, options).run(receipt)
 
 
 class _Passes:
@@ -67,6 +70,7 @@ class _Passes:
         reader: RecordReader,
         scratch: Scratch,
         kept: Mapping[int, _Kept],
+        survey: Survey,
         options: Options,
     ) -> None:
         self._truth, self._reader, self._scratch, self._kept, self._options = (
@@ -76,6 +80,7 @@ class _Passes:
             kept,
             options,
         )
+        self._survey, self._key_type = survey, key_type(survey.score_type)
         grouped = itertools.groupby(range(len(kept)), lambda number: truth.frames[number].sequence)
         self._sequences = {name: list(numbers) for name, numbers in grouped}
         self._faults: dict[int, FrameFaults] = {}
@@ -84,14 +89,14 @@ class _Passes:
         sorted_scores = self._sort_scores()
         whole, edges = self._whole_curve([block for own in sorted_scores.values() for block in own])
         fixed = self._truth.settings["threshold"]
-        # A fixed threshold is exclusive, and the best one inclusive.
-        last_key = whole.best_key if fixed is None else int(keys_of(np.array([fixed], np.float32))[0]) - 1
+        best = scores_of(np.array([whole.best_key]))[0]
+        threshold = Threshold(best if fixed is None else fixed, fixed is not None, self._survey.score_type)
         pixel_scores: dict[str, Scores] = {}
         rows: dict[str, dict[str, NDArray[Any]]] = {}
 
         def measure_sequence(name: str) -> None:
             pixel_scores[name], cells = self._sequence_curve(sorted_scores[name], edges)
-            rows[name] = cells | self._masks(self._sequences[name], last_key)
+            rows[name] = cells | self._masks(self._sequences[name], threshold)
 
         names = list(self._sequences)
         progress = stage(self._options.progress, 0.85, 1)
@@ -102,14 +107,16 @@ class _Passes:
             whole.scores(),
             {name: pixel_scores[name] for name in names},
             statistics | {"thresholds": scores_of(edges)},
-            float(scores_of(np.array([last_key], np.uint32))[0]) if fixed is None else fixed,
-            diagnose(self._faults, self._sequences),
+            threshold.to_details()
+            | ({"png_masks": True} if self._survey.images_are_masks else {})
+            | diagnose(self._faults, self._sequences),
         )
 
     def _frames(self, numbers: Sequence[int]) -> Iterator[tuple[NDArray[Any], Scale, Labels]]:
         for number in numbers:
-            codes, scale = self._kept[number]
-            yield self._scratch.read(codes), scale, Labels.from_bytes(self._reader.read(number))
+            kept = self._kept[number]
+            scale = kept.scale_as_mask if self._survey.images_are_masks else kept.scale
+            yield self._scratch.read(kept.codes), scale, Labels.from_bytes(self._reader.read(number))
 
     def _sort_scores(self) -> dict[str, list[Block]]:
         batches = [
@@ -118,7 +125,7 @@ class _Passes:
         made: dict[int, list[Block]] = {}
 
         def make_handler() -> Callable[[tuple[str, list[int]]], None]:
-            maker = BlockMaker(self._scratch)
+            maker = BlockMaker(self._scratch, self._key_type)
 
             def handle(item: tuple[str, list[int]]) -> None:
                 batch = item[1]
@@ -136,10 +143,10 @@ class _Passes:
 
     def _batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
         batch: list[int] = []
-        pixels = 0
+        pixels, most = 0, blocks.BATCH_PIXELS * 4 // self._key_type.itemsize
         for number in numbers:
             size = self._kept[number].codes.size
-            if batch and pixels + size > blocks.BATCH_PIXELS:
+            if batch and pixels + size > most:
                 yield batch
                 batch, pixels = [], 0
             batch.append(number)
@@ -151,7 +158,7 @@ class _Passes:
         obstacle, road = pixel_totals(all_blocks)
         whole = PixelMetrics(obstacle, road)
         edges = []
-        for points in merged_points(all_blocks, self._scratch, np.empty(0, np.uint32)):
+        for points in merged_points(all_blocks, self._scratch, np.empty(0, self._key_type)):
             whole.add(points)
             before, after = (
                 n * RECALL_STEPS // obstacle for n in (points.obstacle_above, points.obstacle_from)
@@ -177,12 +184,12 @@ class _Passes:
             "road_pixels": np.diff(np.concatenate(road_sums).ravel(), prepend=0, append=road),
         }
 
-    def _masks(self, numbers: Sequence[int], last_key: int) -> dict[str, NDArray[Any]]:
+    def _masks(self, numbers: Sequence[int], threshold: Threshold) -> dict[str, NDArray[Any]]:
         frame = self._truth.frames[numbers[0]]
         streaks = Streaks(frame.height * frame.width, self._truth.settings["window"])
         totals = metrics.empty_mask_statistics()
-        for number, (codes, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
-            cutoff = scale.codes_up_to(last_key)
+        for number, (scores, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
+            codes, cutoff = mask_codes(scores, scale, threshold)
             components = measure_components(codes, cutoff, labels, frame.width)
             self._faults[number] = FrameFaults.of(components)
             metrics.add_frame(totals, components, streaks.advance(codes, cutoff, labels))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class ObstacleTrack:
     name = "obstacle"
     title = "Road-obstacle video segmentation"
-    metric_revision = 1
+    metric_revision = 2
     metrics: Sequence[Metric] = METRICS
     class_metrics: Sequence[Metric] = ()
     count_labels: Mapping[str, str] = COUNT_LABELS
@@ -44,11 +44,13 @@ class ObstacleTrack:
     metrics_message: str | None = None
 
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        from roadboard.obstacle.thresholds import number_text
+
         fixed = settings["threshold"]
         return {
             "Threshold": "each entry's own, at its best pixel F1"
             if fixed is None
-            else f"scores above {fixed:.7g}",
+            else f"scores above {number_text(fixed)}",
             "Window": f"{settings['window']} labelled frames",
         }
 
@@ -67,10 +69,17 @@ class ObstacleTrack:
 
         return Labels.from_bytes(record).content()
 
-    def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
+    def check(
+        self,
+        frames: Sequence[Frame],
+        submission: Path,
+        options: Options,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Receipt:
         from roadboard.obstacle.checking import check_predictions
 
-        return check_predictions(frames, submission, options, lambda number, score_map: None)[1]
+        threshold = (settings or {}).get("threshold")
+        return check_predictions(frames, submission, options, threshold, lambda number, score_map: None)[1]
 
     def score(self, truth: Truth, submission: Path, options: Options) -> Result:
         from roadboard.obstacle import metrics
@@ -92,10 +101,9 @@ class ObstacleTrack:
             },
             counts=dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True)),
             details={
-                "threshold": measured.threshold,
+                **measured.details,
                 "curves": metrics.curves(totals, measured.statistics["thresholds"]),
                 "recall_by_size": metrics.recall_by_size(totals),
-                **measured.diagnosis,
             },
         )
 

@@ -2,6 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike
 from roadboard.errors import Problem, RoadboardError
 from roadboard.frames import FrameKey
 from roadboard.info import SubmissionInfo
-from roadboard.obstacle.messages import SHARD_FORMAT, encode_frame
-from roadboard.obstacle.score_maps import ScoreMap, map_size, require_range
+from roadboard.obstacle.messages import LARGEST_STEP, SHARD_FORMAT, encode_frame, float64_steps
+from roadboard.obstacle.score_maps import FLOAT32, FLOAT64, LARGEST_FLOAT32, ScoreMap, map_size, require_range
 from roadboard.shard_writer import ShardWriter
+from roadboard.v1.obstacle_pb2 import ObstacleFrame
 
 Range = tuple[float, float]
 
@@ -36,7 +38,7 @@ class ObstacleWriter(ShardWriter):
             None if eight_bit_range is None else (float(eight_bit_range[0]), float(eight_bit_range[1]))
         )
         if self._range:
-            require_range(*self._range)
+            require_range(*self._range, LARGEST_STEP)
             if self._range[0] == self._range[1]:
                 raise RoadboardError("The 8-bit range is empty, which would make all scores equal.")
         super().__init__(Path(path), info or SubmissionInfo(), SHARD_FORMAT.frame_list_field)
@@ -52,12 +54,29 @@ class ObstacleWriter(ShardWriter):
             raise ValueError(f"{sequence},{frame}: {problem}") from None
 
     def add_map(self, key: FrameKey, score_map: ScoreMap) -> None:
-        if self._range:
-            low, high = self._range
-            codes = np.empty(score_map.values.shape, np.uint8)
-            for top in range(0, len(codes), _BAND_ROWS):
-                rows = slice(top, top + _BAND_ROWS)
-                scores = score_map._replace(values=score_map.values[rows]).scores().astype(np.float64)
-                codes[rows] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
-            score_map = ScoreMap(codes, low, high)
-        self.write_frame(encode_frame(*key, score_map))
+        self.write_frame(
+            _in_8_bits(key, score_map, *self._range) if self._range else encode_frame(*key, score_map)
+        )
+
+
+def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float) -> ObstacleFrame:
+    def keeps_apart(dtype: np.dtype[Any]) -> bool:
+        """Whether rounding the steps to that type loses nothing that this map has."""
+        is_enough = score_map.score_type.itemsize <= dtype.itemsize
+        return is_enough or len(np.unique(float64_steps(low, high).astype(dtype))) == 256
+
+    if not keeps_apart(FLOAT64):
+        raise RoadboardError(
+            f"The scores from {low} to {high} are too close together for 8 bits. Subtract the lowest first."
+        )
+    codes = np.empty(score_map.values.shape, np.uint8)
+    for top in range(0, len(codes), _BAND_ROWS):
+        rows = slice(top, top + _BAND_ROWS)
+        scores = score_map.scores(score_map.values[rows]).astype(
+            np.result_type(score_map.score_type, FLOAT64)
+        )
+        codes[rows] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
+    frame = encode_frame(*key, ScoreMap(codes, low, high))
+    if max(-low, high) > LARGEST_FLOAT32 or not keeps_apart(FLOAT32):
+        frame.type = ObstacleFrame.FLOAT64_STEPS
+    return frame

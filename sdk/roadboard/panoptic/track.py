@@ -69,7 +69,13 @@ class PanopticTrack:
 
         return Regions.from_bytes(record).class_runs()
 
-    def check(self, frames: Sequence[Frame], submission: Path, options: Options) -> Receipt:
+    def check(
+        self,
+        frames: Sequence[Frame],
+        submission: Path,
+        options: Options,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Receipt:
         from roadboard.panoptic.checking import check_predictions
 
         return check_predictions(frames, submission, options)

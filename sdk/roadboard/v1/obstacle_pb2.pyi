@@ -15,11 +15,21 @@ class ObstacleFrame(_message.Message):
         FLOAT32: _ClassVar[ObstacleFrame.Type]
         UINT8: _ClassVar[ObstacleFrame.Type]
         UINT16: _ClassVar[ObstacleFrame.Type]
+        FLOAT64: _ClassVar[ObstacleFrame.Type]
+        INT64: _ClassVar[ObstacleFrame.Type]
+        UINT64: _ClassVar[ObstacleFrame.Type]
+        FLOAT80: _ClassVar[ObstacleFrame.Type]
+        FLOAT64_STEPS: _ClassVar[ObstacleFrame.Type]
     UNKNOWN: ObstacleFrame.Type
     FLOAT16: ObstacleFrame.Type
     FLOAT32: ObstacleFrame.Type
     UINT8: ObstacleFrame.Type
     UINT16: ObstacleFrame.Type
+    FLOAT64: ObstacleFrame.Type
+    INT64: ObstacleFrame.Type
+    UINT64: ObstacleFrame.Type
+    FLOAT80: ObstacleFrame.Type
+    FLOAT64_STEPS: ObstacleFrame.Type
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]

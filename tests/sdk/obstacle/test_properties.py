@@ -42,7 +42,7 @@ def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, scor
     curves = result.details["curves"]
     assert curves["recall"][-1] == 1
     for threshold, recall, precision, false_positive_rate in zip(*curves.values(), strict=True):
-        flagged = scores >= np.float32(threshold)
+        flagged = scores >= np.float64(threshold)
         expected = flagged[truth == 1].mean(), truth[flagged].mean(), flagged[truth == 0].mean()
         assert (recall, precision, false_positive_rate) == pytest.approx(expected)
 
