@@ -23,7 +23,7 @@ def test_score_prints_a_table_or_json(challenge_file, tmp_path):
     table = run("score", truth, file)
     assert table.stderr == ""
     rows = [line.split() for line in table.stdout.splitlines()]
-    assert all(row in rows for row in (["Total", "[bold]?M"], ["wSTQ", "32.27"], ["car", "50.00", "25.00"]))
+    assert all(row in rows for row in (["Total", "[bold]M"], ["wSTQ", "32.27"], ["car", "50.00", "25.00"]))
     result = json.loads(
         run("score", truth, file, "--json", "--jobs", 3, "--statistics", tmp_path / "s").stdout
     )
