@@ -5,6 +5,7 @@ from contextlib import closing
 from roadboard_server.accounts.users import get_user
 from roadboard_server.challenges.audit import Machine
 from roadboard_server.challenges.queries import get_challenge
+from roadboard_server.challenges.registration import sign_up
 from roadboard_server.operations.moving import copy_site
 from roadboard_server.organizing.desk import reading
 from roadboard_server.organizing.overlaps import overlaps_of
@@ -13,7 +14,7 @@ from roadboard_server.site import open_site
 from roadboard_server.tables import metadata
 from roadboard_server.teams.queries import team_of
 from roadboard_server.teams.upload_addresses import note_upload_address
-from tests.support.world import CHALLENGE
+from tests.support.world import CHALLENGE, PASSWORD
 
 
 def uploads_from(site, person, address, slug="pvps"):
@@ -45,8 +46,8 @@ def test_teams_that_upload_from_one_network_within_one_challenge(world):
     addresses = {
         "a": ["192.0.2.1", "192.0.2.1", ""],
         "b": ["::ffff:192.0.2.1", "2001:db8:0:1::1"],
-        "c": ["2001:DB8:0:1:abcd::2", "::ffff:192.0.2.3"],
-        "d": ["192.0.2.2", "2001:db8:0:2::1", ""],
+        "c": ["2001:DB8:0:2:abcd::2", "::ffff:192.0.2.3"],
+        "d": ["192.0.2.2", "2001:db8:2::1", ""],
     }
     for name, used in addresses.items():
         team = world.team(name)
@@ -58,6 +59,7 @@ def test_teams_that_upload_from_one_network_within_one_challenge(world):
     assert networks(world.site) == [["Team a", "Team b"], ["Team b", "Team c"]]
     assert networks(world.site, "other") == []
     assert world.page_for(world.organizer, "/manage/pvps/teams").count("One network address") == 2
+    sign_up(world.site, "new@example.org", PASSWORD, "", "pvps", "192.0.2.1")
     with world.site.db.read() as session:
         stored = str([session.execute(table.select()).all() for table in metadata.sorted_tables])
     assert ("192.0.2" in stored, "2001:db8" in stored) == (False, False)

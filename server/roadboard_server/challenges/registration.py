@@ -21,6 +21,7 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.participants import challenge_of_code
 from roadboard_server.challenges.people_models import Registration
 from roadboard_server.challenges.queries import all_challenges, get_challenge
+from roadboard_server.networks import network_digest
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
@@ -52,7 +53,7 @@ def sign_up(
         return NextStep.READ_MAIL
     address = require_address(email)
     with site.db.write() as session:
-        _PER_CLIENT.spend(session, client)
+        _PER_CLIENT.spend(session, network_digest(site.secret_key, client))
     password_hash, has_code = hash_password(password), bool(code.strip())
     with site.db.write() as session:
         challenge = challenge_of_code(session, code) if has_code else _asked_for(session, slug)
@@ -85,7 +86,7 @@ def prune_unconfirmed(session: Session) -> None:
 def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bool) -> None:
     address, home = require_address(email), site.settings.link("")
     with site.db.write() as session:
-        _PER_CLIENT.spend(session, client)
+        _PER_CLIENT.spend(session, network_digest(site.secret_key, client))
         _PER_ADDRESS.spend(session, digest_of(mailbox_of(address)))
         user = next(iter(users_of_mailbox(session, address)), None)
         # An unproven spelling may be a slip, which must not shut out the real address.

@@ -1,11 +1,11 @@
 """Records the networks from which teams upload, as keyed hashes."""
 
 import hmac
-import ipaddress
 
 from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.queries import lock_challenge
+from roadboard_server.networks import network_digest
 from roadboard_server.site import Site
 from roadboard_server.teams.models import AddressKey, Team, UploadAddress
 from roadboard_server.times import utc_now
@@ -15,7 +15,7 @@ def note_upload_address(site: Site, session: Session, team: Team, address: str) 
     """Needs a writing transaction. An unknown address, which is empty, is not recorded."""
     if address:
         lock_challenge(session, team.challenge.slug)
-        digest = hmac.new(_key(site, session, team), _network(address).encode(), "sha256").hexdigest()
+        digest = network_digest(_key(site, session, team), address)
         session.merge(UploadAddress(team_id=team.id, digest=digest, last_used_at=utc_now()))
 
 
@@ -25,14 +25,3 @@ def _key(site: Site, session: Session, team: Team) -> bytes:
         value = hmac.digest(site.secret_key, f"upload addresses of {team.challenge_id}".encode(), "sha256")
         session.add(key := AddressKey(challenge_id=team.challenge_id, value=value))
     return key.value
-
-
-def _network(address: str) -> str:
-    """One IPv6 subscriber has a whole /64."""
-    try:
-        parsed = ipaddress.ip_address(address)
-    except ValueError:
-        return address
-    if isinstance(parsed, ipaddress.IPv6Address):
-        return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
-    return str(parsed)
