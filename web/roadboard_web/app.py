@@ -17,7 +17,7 @@ from roadboard_server.site import Site
 from roadboard_web.etags import ETags
 from roadboard_web.pages import api_docs, challenges, leaderboards, organizing, sessions, submissions, teams
 from roadboard_web.rendering import render_error
-from roadboard_web.safety import Safety
+from roadboard_web.safety import Safety, add_safety_headers
 
 
 def create_app(site: Site) -> FastAPI:
@@ -33,8 +33,9 @@ def create_app(site: Site) -> FastAPI:
     for pages in (challenges, leaderboards, submissions, sessions, teams, organizing, api_docs):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("roadboard_web", "static"), ("roadboard.report", "styles")]))
-    for kind in (Refusal, HTTPException, RequestValidationError, *OUTAGES, Exception):
+    for kind in (Refusal, HTTPException, RequestValidationError, *OUTAGES):
         app.add_exception_handler(kind, _answer_error)
+    app.add_exception_handler(Exception, _answer_crash)
     app.add_middleware(BodyLimit)
     app.add_middleware(TusProtocol)
     app.add_middleware(ETags)
@@ -49,3 +50,10 @@ def _answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, NotSignedIn):
         return sessions.ask_to_sign_in(request)
     return render_error(request, problem, headers)
+
+
+def _answer_crash(request: Request, error: Exception) -> Response:
+    """Starlette sends this answer past all middleware."""
+    response = _answer_error(request, error)
+    add_safety_headers(response.headers, request.scope)
+    return response

@@ -24,6 +24,7 @@ from roadboard_server.refusals import NotSignedIn, Refusal
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.times import readable_time, utc_now
 from roadboard_web import wording
+from roadboard_web.safety import is_private
 
 # Images are off with raw HTML, since pages load nothing from other hosts.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -67,6 +68,7 @@ class _Page:
             "viewer": self.viewer,
             "viewer_organizes": self._is_organizer,
             "csrf": csrf,
+            "is_private": is_private(self.request.scope),
             "has_mail": bool(self.site.settings.smtp_url),
             "site_url": self.site.settings.public_url or str(self.request.base_url).rstrip("/"),
             "request": self.request,

@@ -1,7 +1,11 @@
 """What holds for every request and response."""
 
 from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from roadboard_server.accounts.tokens import SECRET_PATTERN
+from roadboard_server.api.dependencies import SESSION_COOKIE
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -11,6 +15,25 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+_PASSWORD_FORMS = ("/sign-in", "/sign-up")
+
+
+def is_private(scope: Scope) -> bool:
+    """Whether the answer, or what is typed into it, is not for the next person at this browser."""
+    request, path = HTTPConnection(scope), scope["path"]
+    if path.startswith("/static/"):
+        return False
+    is_signed_in = SESSION_COOKIE in request.cookies or "Authorization" in request.headers
+    holds_a_secret = path in _PASSWORD_FORMS or SECRET_PATTERN.search(path) is not None
+    return is_signed_in or holds_a_secret or scope["method"] not in ("GET", "HEAD")
+
+
+def add_safety_headers(headers: MutableHeaders, scope: Scope) -> None:
+    headers.update(_HEADERS)
+    if is_private(scope):
+        headers["Cache-Control"] = "no-store"  # Back shows a stored page without asking, even under no-cache.
+    # What a response holds depends on who asks, so no proxy may keep it.
+    headers.setdefault("Cache-Control", "private, no-cache")
 
 
 class Safety:
@@ -20,10 +43,7 @@ class Safety:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(_HEADERS)
-                # What a response holds depends on who asks, so no proxy may keep it.
-                headers.setdefault("Cache-Control", "private, no-cache")
+                add_safety_headers(MutableHeaders(scope=message), scope)
             await send(message)
 
         if scope["type"] == "http":
