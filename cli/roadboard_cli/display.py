@@ -12,11 +12,13 @@ from rich.table import Column, Table
 from roadboard.bootstrap import FEWEST_SEQUENCES
 from roadboard.obstacle.thresholds import threshold_text
 from roadboard.problems import printable
-from roadboard.result import Result, Scores
+from roadboard.ranking import weakest_first
+from roadboard.result import Result
 from roadboard.threads import Progress
 from roadboard.track import Metric, interval_text, percent
 from roadboard.tracks import track_named
 
+_MOST_IMAGES = 20
 _PLAIN: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "collapse_padding": True}
 
 
@@ -34,14 +36,17 @@ def print_result(result: Result) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if result.classes:
         console.print(_table("Class", result.classes, track.class_metrics))
-    console.print(
-        _table("Sequence", result.sequences, [metric for metric in track.metrics if not metric.is_part])
-    )
+    rows: Mapping[str, Mapping[str, float | None]] = result.sequences
+    if result.unit == "image" and len(rows) > _MOST_IMAGES:
+        console.print(f"The {_MOST_IMAGES} weakest of {len(rows):,} images; --json has them all.")
+        rows = dict(weakest_first(rows, track.metrics[0])[:_MOST_IMAGES])
+    columns = [metric for metric in result.shown_metrics if not metric.is_part]
+    console.print(_table(result.unit.capitalize(), rows, columns))
     totals = Table("Total", Column(printable(result.info.method), justify="right", overflow="fold"), **_PLAIN)
     intervals = {name: interval_text(interval) for name, interval in result.intervals.items() if interval}
     if intervals:
         totals.add_column("95% interval", justify="right")
-    for metric in track.metrics:
+    for metric in result.shown_metrics:
         totals.add_row(
             metric.label, percent(result.metrics[metric.name]), *filter(None, [intervals.get(metric.name)])
         )
@@ -52,12 +57,12 @@ def print_result(result: Result) -> None:
     console.print(totals)
     console.print(f"Scores are percentages, over {result.frames:,} images.")
     if result.resamples is None:
-        console.print(f"There are no intervals, which need {FEWEST_SEQUENCES} sequences.")
+        console.print(f"There are no intervals, which need {FEWEST_SEQUENCES} {result.unit}s.")
     if result.ignored_frames:
         console.print(f"Images left out, since this split does not ask for them: {result.ignored_frames:,}")
 
 
-def _table(heading: str, rows: Mapping[str, Scores], metrics: Sequence[Metric]) -> Table:
+def _table(heading: str, rows: Mapping[str, Mapping[str, float | None]], metrics: Sequence[Metric]) -> Table:
     columns = [Column(metric.label, justify="right", no_wrap=True) for metric in metrics]
     table = Table(Column(heading, overflow="fold"), *columns, **_PLAIN)
     for name, scores in rows.items():

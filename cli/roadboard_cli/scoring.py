@@ -48,11 +48,19 @@ def import_labels(
         int | None,
         Option(metavar="N", help="Obstacles: frames in a window of video consistency. By default 7."),
     ] = None,
+    stills: Annotated[
+        bool, Option("--stills", help="Obstacles: unrelated images, scored one by one without video metrics.")
+    ] = False,
+    video: Annotated[
+        bool, Option("--video", help="Obstacles: each folder is a video. The default with several.")
+    ] = False,
     jobs: Jobs = None,
 ) -> None:
     """Prepare a data set's labels for scoring."""
     from roadboard_cli.display import progress_bar
 
+    if stills and video:
+        raise roadboard.RoadboardError("Give --stills or --video, not both.")
     settings = {
         name: value for name, value in (("threshold", threshold), ("window", window)) if value is not None
     }
@@ -64,6 +72,7 @@ def import_labels(
             frames=frames,
             images=images or (),
             settings=settings,
+            stills=stills if stills or video else None,
             jobs=jobs,
             progress=progress,
         )

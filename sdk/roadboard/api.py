@@ -29,19 +29,24 @@ def import_labels(
     frames: StrPath | None = None,
     images: StrPath | Iterable[StrPath] = (),
     settings: Mapping[str, float] | None = None,
+    stills: bool | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Truth:
     """Prepares a data set's labels for scoring, in the folder `out`. Raises InvalidLabels.
 
     With `images`, it also copies each labelled frame's camera image there, for the reference models.
+    `stills` is True for unrelated images, and False for video. A single folder of `masks` needs one of them.
     """
     if format not in IMPORT_FORMATS:
         raise InvalidLabels(
             f'There is no import format "{format}". Choose from: {", ".join(IMPORT_FORMATS)}.'
         )
     track = IMPORT_FORMATS[format]
-    for name in settings or ():
+    settings = dict(settings or {})
+    if stills or (stills is not None and "stills" in track.setting_names):
+        settings["stills"] = stills
+    for name in settings:
         if name not in track.setting_names:
             raise InvalidLabels(f'The format "{format}" has no {name} setting.')
     paths, image_paths = _all_existing(sources), _all_existing(images)
@@ -54,7 +59,7 @@ def import_labels(
         selection,
         jobs,
         stage(progress, 0, label_share),
-        settings or {},
+        settings,
         image_paths,
     )
     truth = track.import_labels(request)

@@ -13,6 +13,16 @@ def weighted_mean(pairs: Iterable[tuple[float | None, float]]) -> float | None:
     return math.fsum(value * weight for value, weight in known) / total if total else None
 
 
+def weakest_first(
+    rows: Mapping[str, Mapping[str, float | None]], metric: Metric
+) -> list[tuple[str, Mapping[str, float | None]]]:
+    """Rows without a score come last."""
+    sign = 1 if metric.higher_is_better else -1
+    return sorted(
+        rows.items(), key=lambda row: (row[1][metric.name] is None, sign * (row[1][metric.name] or 0))
+    )
+
+
 def weighted_score(
     metrics: Iterable[Metric], scores: Mapping[str, float | None], weights: Mapping[str, float]
 ) -> float | None:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from roadboard import bootstrap
 from roadboard.info import SubmissionInfo
 from roadboard.intake import Receipt
-from roadboard.track import Track
+from roadboard.track import Metric, Track
 from roadboard.tracks import track_named
-from roadboard.truth import Truth
+from roadboard.truth import Truth, unit_of
 
 Scores = dict[str, float | None]
 """Fractions by metric name; None where the labels cannot define one."""
@@ -59,6 +59,10 @@ class Result:
     """The track's other findings, as JSON. As secret as the labels."""
     warnings: tuple[str, ...] = ()
     """What is valid, and probably a mistake. They never depend on the labels."""
+    unit: str = "sequence"
+    """What `sequences` holds: for stills, "image"."""
+    undefined_metrics: tuple[str, ...] = ()
+    """Those that this truth gives for no submission."""
 
     @classmethod
     def of(
@@ -68,11 +72,17 @@ class Result:
             "track": track.name,
             "truth_hash": truth.hash,
             "metric_revision": track.metric_revision,
+            "unit": unit_of(truth.settings),
+            "undefined_metrics": tuple(track.undefined_metrics(truth.settings)),
         }
         held: dict[str, Any] = {
             name: getattr(receipt, name) for name in ("info", "frames", "ignored_frames", "warnings")
         }
         return cls(**origin, **held, statistics=statistics, **figures)
+
+    @property
+    def shown_metrics(self) -> list[Metric]:
+        return [each for each in track_named(self.track).metrics if each.name not in self.undefined_metrics]
 
     @cached_property
     def resamples(self) -> bootstrap.Draws | None:
@@ -100,6 +110,7 @@ class Result:
             "intervals": self.intervals,
             "classes": self.classes,
             "sequences": self.sequences,
+            "unit": self.unit,
             "counts": self.counts,
             "details": self.details,
             "frames": self.frames,

@@ -72,6 +72,9 @@ class Track(Protocol):
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         """A truth's settings in words. They are public."""
 
+    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
+        """The names of those that a truth with these settings never gives."""
+
     def import_labels(self, request: ImportRequest) -> Truth: ...
 
     def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:

@@ -14,7 +14,8 @@ from roadboard.errors import InvalidLabels
 from roadboard.folders import scratch_for
 from roadboard.frames import Frame, FrameKey, natural_order
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Only stills are written in 2, since a reader of 1 would score them as a video."""
 MANIFEST = "truth.json"
 RECORDS = "labels.bin"
 
@@ -25,6 +26,15 @@ class Record(NamedTuple):
     size: int
     digest: str
     """SHA-256 of the uncompressed record."""
+
+
+def are_stills(settings: Mapping[str, Any]) -> bool:
+    return bool(settings.get("stills"))
+
+
+def unit_of(settings: Mapping[str, Any]) -> str:
+    """What is scored apart, and resampled for intervals."""
+    return "image" if are_stills(settings) else "sequence"
 
 
 class Truth:
@@ -115,7 +125,7 @@ class TruthWriter:
         self._file.close()
         rows = [self._rows[key] for key in self.keys()]
         manifest = {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if are_stills(settings) else 1,
             "track": track,
             "hash": _content_hash(track, settings, index, rows),
             "settings": settings,

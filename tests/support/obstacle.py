@@ -47,10 +47,10 @@ def write_folder(folder, files):
     return folder
 
 
-def prepare(labels, out, **settings):
+def prepare(labels, out, stills=False, **settings):
     files = as_files({key: np.asarray(label, np.uint8) for key, label in labels.items()})
     source = write_folder(out.with_name(f"{out.name}-labels"), files)
-    return roadboard.import_labels("masks", source, out, settings=settings)
+    return roadboard.import_labels("masks", source, out, settings=settings, stills=stills)
 
 
 SCORE_TYPES = {

@@ -61,4 +61,4 @@ def prepare_roads(out, clips=6, length=3, first_clip=100):
             )
     source = write_folder(out.with_name(f"{out.name}-labels"), as_files(labels))
     images = out.with_name(f"{out.name}-images")
-    return roadboard.import_labels("masks", source, out, images=images, settings={"window": 2})
+    return roadboard.import_labels("masks", source, out, images=images, settings={"window": 2}, stills=False)

@@ -6,7 +6,8 @@ METRICS = (
     Metric(
         "overall",
         "Overall",
-        "Roadboard's own measure: the pixel, component and video metrics count a third each.",
+        "Roadboard's own measure: the pixel, component and video metrics count a third each. "
+        "Stills have no video metrics, so there the other two count half.",
     ),
     Metric("auroc", "AuROC", "How often an obstacle pixel scores above a road pixel.", group="pixel"),
     Metric("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),
@@ -33,6 +34,7 @@ METRICS = (
         "vc_background", "VC road", "Road pixels that are clear in every frame of a window.", is_part=True
     ),
 )
+VIDEO_METRICS = ("vc_star", "vc_obstacle", "vc_background")
 OVERALL_WEIGHTS = {"pixel": 1, "component": 1, "video": 1}
 COUNT_LABELS = {
     "vc_obstacle_windows": "Windows behind VC obstacle",

@@ -11,7 +11,9 @@ from roadboard.folders import entries_under
 from roadboard.frames import FrameKey
 from roadboard.images import FoundImage
 from roadboard.obstacle.layouts import LAYOUTS
+from roadboard.obstacle.naming import FrameNames
 from roadboard.track import ImportRequest
+from roadboard.truth import are_stills
 
 
 def frame_files(sources: Sequence[Path], pattern: str) -> Iterator[tuple[FrameKey, Path]]:
@@ -28,11 +30,13 @@ def find_images(request: ImportRequest, wanted: Collection[FrameKey]) -> Iterato
     layout = LAYOUTS[request.format]
     # A model that was handed the labels as images would top the board.
     labels = {path.resolve() for _, path in frame_files(request.sources, layout.pattern)}
-    files = {
-        path.resolve(): key
-        for key, path in frame_files(request.images, layout.image_pattern)
-        if key in wanted and path.resolve() not in labels
-    }
+    found = {path.resolve(): key for key, path in frame_files(request.images, layout.image_pattern)}
+    found = {path: key for path, key in found.items() if path not in labels}
+    files = {path: key for path, key in found.items() if key in wanted}
+    if are_stills(request.settings):  # As in labels/7.png and images/7.jpg.
+        names, lacking = FrameNames(wanted, {}), set(wanted) - set(files.values())
+        matches = {path: names.by_name_alone(key) for path, key in found.items()}
+        files |= {path: key for path, key in matches.items() if key and key in lacking}
     if not files:
         raise InvalidLabels(
             "The labels are imported, but no image of their frames was found. "

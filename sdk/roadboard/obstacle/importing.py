@@ -13,10 +13,10 @@ from roadboard.obstacle.dataset_files import frame_files
 from roadboard.obstacle.layouts import LAYOUTS, Layout
 from roadboard.obstacle.thresholds import json_number
 from roadboard.png import Png
-from roadboard.problems import Problems
+from roadboard.problems import Problems, printable
 from roadboard.threads import for_each, reporting, stage
 from roadboard.track import ImportRequest
-from roadboard.truth import Truth, writing_truth
+from roadboard.truth import Truth, are_stills, writing_truth
 
 DEFAULT_WINDOW = 7
 LONGEST_WINDOW = 10_000
@@ -30,6 +30,12 @@ def import_obstacles(request: ImportRequest, track_name: str) -> Truth:
     problems.refuse_labels()
     if not sequences:
         raise InvalidLabels(f'No label files were found. The format "{request.format}" has: {layout.example}')
+    if layout.may_be_stills and len(sequences) == 1 and "stills" not in request.settings:
+        raise InvalidLabels(
+            f'All labels are in one folder, "{printable(next(iter(sequences)))}". Give --stills if they are '
+            "unrelated images, or --video if they are the frames of one video, in the order of their names. "
+            "In Python that is stills=True or stills=False."
+        )
     totals: Counter[str] = Counter()
     with writing_truth(request.out) as writer:
         for frames in _read_sequences(sequences, request, layout, problems):
@@ -50,16 +56,21 @@ def import_obstacles(request: ImportRequest, track_name: str) -> Truth:
         # Other data sets' class ids, such as Cityscapes', are all valid values in the wider tables.
         if len(layout.obstacle) > 1 and totals["obstacle"] > max(totals["road"], _TOO_MANY_FOR_CHANCE):
             raise InvalidLabels("The labels have more obstacle than road. Are they of this data set?")
-        return writer.finish(track_name, settings, {}, _summary(totals, layout))
+        return writer.finish(track_name, settings, {}, _summary(totals, layout, are_stills(settings)))
 
 
 def _settings(given: Mapping[str, float]) -> dict[str, Any]:
     threshold, window = given.get("threshold"), given.get("window", DEFAULT_WINDOW)
     if threshold is not None and not abs(threshold) <= sys.float_info.max:
         raise InvalidLabels("The threshold must be a finite number.")
+    settings = {"threshold": None if threshold is None else json_number(threshold)}
+    if are_stills(given):
+        if "window" in given:
+            raise InvalidLabels("Stills have no video metrics, and so no window.")
+        return settings | {"stills": True}
     if window not in range(1, LONGEST_WINDOW + 1):
         raise InvalidLabels(f"The window must be a whole number from 1 to {LONGEST_WINDOW:,}.")
-    return {"threshold": None if threshold is None else json_number(threshold), "window": int(window)}
+    return settings | {"window": int(window)}
 
 
 def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> dict[str, dict[str, Path]]:
@@ -69,7 +80,7 @@ def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> 
     for (sequence, frame), path in frame_files(request.sources, layout.pattern):
         if not request.selection.wants([sequence], frame):
             continue
-        if folders.setdefault(sequence, path.parent) != path.parent:
+        if folders.setdefault(sequence, path.parent) != path.parent and not are_stills(request.settings):
             problems.add("Labels of a sequence that another folder has too", str(path), sequence)
         elif sequences[sequence].setdefault(frame, path) != path:
             problems.add("Frames that are labelled twice", str(path))
@@ -97,17 +108,19 @@ def _read_sequences(
         keys = [(sequence, name) for name in sequences[sequence]]
         progress = stage(request.progress, done / total, (done := done + len(keys)) / total)
         for_each(reporting(keys, progress), lambda: read, request.jobs)
-        if len(sizes := {f"{frame.width}x{frame.height}" for frame in frames}) > 1:
-            problems.add("Sequences whose frames differ in size", sequence, ", ".join(sorted(sizes)))
+        sizes = {f"{frame.width}x{frame.height}" for frame in frames}
+        if len(sizes) > 1 and not are_stills(request.settings):
+            kind = "Sequences whose frames differ in size, as only --stills may"
+            problems.add(kind, sequence, ", ".join(sorted(sizes)))
         yield frames
 
 
-def _summary(totals: Counter[str], layout: Layout) -> dict[str, str]:
+def _summary(totals: Counter[str], layout: Layout, stills: bool) -> dict[str, str]:
     reason = "off the road" if layout.curated else f"under {layout.smallest_obstacle} pixels"
     share = totals["obstacle"] / (totals["obstacle"] + totals["road"])
     summary = {
-        "Sequences": f"{totals['sequences']:,}",
-        "Frames": f"{totals['frames']:,}",
+        "Folders" if stills else "Sequences": f"{totals['sequences']:,}",
+        "Stills" if stills else "Frames": f"{totals['frames']:,}",
         "Obstacle share": f"{share:.3%} of the pixels that are not void",
         "Obstacles": f"{totals['kept']:,}",
         "Obstacles removed": f"{totals['removed']:,} ({reason})" if totals["removed"] else "0",

@@ -17,6 +17,8 @@ class Layout:
     smallest_obstacle: int = 0
     curated: bool = False
     """As AsRO: obstacles off the road become void, and sequences without any are dropped."""
+    may_be_stills: bool = False
+    """Nothing in its names says that a folder is a video."""
 
 
 _PICTURE = r"\.(?i:png|jpe?g|webp)"
@@ -34,6 +36,7 @@ LAYOUTS = {
         road=[0],
         obstacle=[1],
         void=[255],
+        may_be_stills=True,
     ),
     "sos": Layout(
         "semantic_ood/sequence_001/000008_semantic_ood.png",

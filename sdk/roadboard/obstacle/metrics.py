@@ -17,7 +17,7 @@ STRICTNESS = np.linspace(0.25, 0.75, 11)
 SIZE_EDGES = np.array([SMALLEST_TRUE_COMPONENT, 100, 300, 1000, 3000, 10_000, 30_000])
 FOUND_SIOU = 0.5
 
-_CURVE_POINTS = 256
+CURVE_POINTS = 256
 
 
 def by_sequence(statistics: Statistics) -> Statistics:
@@ -37,7 +37,7 @@ def empty_mask_statistics() -> dict[str, NDArray[np.float64]]:
     return {name: np.zeros(shape) for name, shape in shapes.items()}
 
 
-def add_frame(totals: dict[str, NDArray[np.float64]], frame: Components, steady: NDArray[np.int64]) -> None:
+def add_frame(totals: dict[str, NDArray[np.float64]], frame: Components) -> None:
     totals["components"] += len(frame.siou), len(frame.ppv)
     totals["component_sums"] += frame.siou.sum(), frame.ppv.sum()
     totals["matches"][0] += (frame.siou[:, None] >= STRICTNESS).sum(axis=0)
@@ -45,6 +45,9 @@ def add_frame(totals: dict[str, NDArray[np.float64]], frame: Components, steady:
     bins = np.searchsorted(SIZE_EDGES, frame.sizes, side="right") - 1
     for row, weights in enumerate((None, frame.siou >= FOUND_SIOU, frame.sizes, frame.found)):
         totals["by_size"][row] += np.bincount(bins, weights, len(SIZE_EDGES))
+
+
+def add_window(totals: dict[str, NDArray[np.float64]], steady: NDArray[np.int64]) -> None:
     totals["windows"] += steady[0] > 0
     totals["window_sums"] += steady[1] / np.maximum(steady[0], 1)
 
@@ -85,7 +88,7 @@ def curves(totals: Statistics, thresholds: NDArray[Any]) -> dict[str, list[float
     """Points that lie exactly on the PR and ROC curves, at about even steps of recall."""
     found, wrong = totals["obstacle_pixels"].cumsum(), totals["road_pixels"].cumsum()
     recall = found[1::2] / found[-1]
-    shown = np.diff(np.floor(recall * _CURVE_POINTS), prepend=-1) > 0
+    shown = np.diff(np.floor(recall * CURVE_POINTS), prepend=-1) > 0
     columns = {
         "recall": recall,
         "precision": found[1::2] / (found + wrong)[1::2],

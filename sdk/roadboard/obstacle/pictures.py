@@ -16,7 +16,7 @@ from roadboard.obstacle.predictions import read_predictions
 from roadboard.obstacle.records import ROAD, Labels
 from roadboard.obstacle.score_maps import ScoreMap
 from roadboard.obstacle.thresholds import Threshold
-from roadboard.truth import Truth
+from roadboard.truth import Truth, are_stills
 
 _LEGEND = {
     "Not labelled": "#101418",
@@ -76,10 +76,11 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
             )
         return Figure(truth.frames[numbers[0]].sequence, [row])
 
+    spread = "" if are_stills(truth.settings) else ", spread over the sequences"
     exhibits = [
         Exhibit(
             "Worst frames",
-            "Those whose components lose the most sIoU and PPV, at up to 1 each, spread over the sequences. "
+            f"Those whose components lose the most sIoU and PPV, at up to 1 each{spread}. "
             f"A predicted component under {SMALLEST_PREDICTED_COMPONENT} pixels is drawn, but finds nothing.",
             _LEGEND,
             [worst_figure(each["frame"], each["missed"], each["false"]) for each in worst],

@@ -29,10 +29,12 @@ from roadboard.obstacle.thresholds import Threshold
 from roadboard.result import Scores, Statistics
 from roadboard.scratch import Scratch, Stored, new_scratch
 from roadboard.threads import for_each, reporting, stage
-from roadboard.truth import RecordReader, Truth
+from roadboard.truth import RecordReader, Truth, are_stills
 
 RECALL_STEPS = 2048
 """The statistics' cells follow the split's recall in so many steps."""
+_MOST_CELLS = 1 << 19
+"""Sequences times steps. With more sequences or stills the steps are halved, down to the curves' own."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,15 @@ def measure(truth: Truth, submission: Path, options: Options) -> Measured:
         return _Passes(truth, reader, scratch, kept, survey, options).run(receipt)
 
 
+def _units(truth: Truth) -> dict[str, list[int]]:
+    """Each sequence's frame numbers. A still is a sequence of its own."""
+    names = [frame.sequence for frame in truth.frames]
+    if are_stills(truth.settings):
+        has_one_folder = len(set(names)) == 1
+        names = [frame.name if has_one_folder else "/".join(frame.key) for frame in truth.frames]
+    return {name: list(numbers) for name, numbers in itertools.groupby(range(len(names)), names.__getitem__)}
+
+
 class _Passes:
     def __init__(
         self,
@@ -81,8 +92,7 @@ class _Passes:
             options,
         )
         self._survey, self._key_type = survey, key_type(survey.score_type)
-        grouped = itertools.groupby(range(len(kept)), lambda number: truth.frames[number].sequence)
-        self._sequences = {name: list(numbers) for name, numbers in grouped}
+        self._sequences = _units(truth)
         self._faults: dict[int, FrameFaults] = {}
 
     def run(self, receipt: Receipt) -> Measured:
@@ -157,12 +167,12 @@ class _Passes:
         """The split's pixel metrics, and the thresholds at which its recall passes a step."""
         obstacle, road = pixel_totals(all_blocks)
         whole = PixelMetrics(obstacle, road)
-        edges = []
+        edges, steps = [], RECALL_STEPS
+        while steps > metrics.CURVE_POINTS and steps * len(self._sequences) > _MOST_CELLS:
+            steps //= 2
         for points in merged_points(all_blocks, self._scratch, np.empty(0, self._key_type)):
             whole.add(points)
-            before, after = (
-                n * RECALL_STEPS // obstacle for n in (points.obstacle_above, points.obstacle_from)
-            )
+            before, after = (n * steps // obstacle for n in (points.obstacle_above, points.obstacle_from))
             edges.append(points.keys[after > before])
         return whole, np.concatenate(edges)
 
@@ -186,11 +196,14 @@ class _Passes:
 
     def _masks(self, numbers: Sequence[int], threshold: Threshold) -> dict[str, NDArray[Any]]:
         frame = self._truth.frames[numbers[0]]
-        streaks = Streaks(frame.height * frame.width, self._truth.settings["window"])
+        window = self._truth.settings.get("window")
+        streaks = Streaks(frame.height * frame.width, window) if window else None
         totals = metrics.empty_mask_statistics()
         for number, (scores, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
             codes, cutoff = mask_codes(scores, scale, threshold)
             components = measure_components(codes, cutoff, labels, frame.width)
             self._faults[number] = FrameFaults.of(components)
-            metrics.add_frame(totals, components, streaks.advance(codes, cutoff, labels))
+            metrics.add_frame(totals, components)
+            if streaks:
+                metrics.add_window(totals, streaks.advance(codes, cutoff, labels))
         return totals

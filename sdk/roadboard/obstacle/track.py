@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roadboard.frames import Frame, FrameKey
-from roadboard.obstacle.catalogue import COUNT_LABELS, METRICS
+from roadboard.obstacle.catalogue import COUNT_LABELS, METRICS, VIDEO_METRICS
 from roadboard.obstacle.layouts import LAYOUTS
 from roadboard.track import ImportRequest, Metric
+from roadboard.truth import are_stills
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class ObstacleTrack:
     count_labels: Mapping[str, str] = COUNT_LABELS
     ranking_metric = "overall"
     import_formats: Sequence[str] = tuple(LAYOUTS)
-    setting_names: Sequence[str] = ("threshold", "window")
+    setting_names: Sequence[str] = ("threshold", "window", "stills")
     frame_list_field = 10
     file_types: Sequence[str] = ("NumPy", "HDF5", "PNG")
     submission_help = (
@@ -47,12 +48,14 @@ class ObstacleTrack:
         from roadboard.obstacle.thresholds import number_text
 
         fixed = settings["threshold"]
-        return {
-            "Threshold": "each entry's own, at its best pixel F1"
-            if fixed is None
-            else f"scores above {number_text(fixed)}",
-            "Window": f"{settings['window']} labelled frames",
-        }
+        own = "each entry's own, at its best pixel F1"
+        threshold = {"Threshold": own if fixed is None else f"scores above {number_text(fixed)}"}
+        if are_stills(settings):
+            return threshold | {"Stills": "each image stands alone, and there are no video metrics"}
+        return threshold | {"Window": f"{settings['window']} labelled frames"}
+
+    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
+        return VIDEO_METRICS if are_stills(settings) else ()
 
     def import_labels(self, request: ImportRequest) -> Truth:
         from roadboard.obstacle.importing import import_obstacles
@@ -89,6 +92,7 @@ class ObstacleTrack:
         measured = measure(truth, submission, options)
         rows = metrics.by_sequence(measured.statistics)
         totals = pooled(rows, [1] * len(measured.sequence_pixel_scores))
+        windows = dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True))
         return Result.of(
             self,
             truth,
@@ -99,7 +103,7 @@ class ObstacleTrack:
                 name: metrics.scores(pixel_scores, {part: array[number] for part, array in rows.items()})
                 for number, (name, pixel_scores) in enumerate(measured.sequence_pixel_scores.items())
             },
-            counts=dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True)),
+            counts={} if are_stills(truth.settings) else windows,
             details={
                 **measured.details,
                 "curves": metrics.curves(totals, measured.statistics["thresholds"]),

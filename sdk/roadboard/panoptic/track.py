@@ -54,6 +54,9 @@ class PanopticTrack:
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         return {"Overlap": "a pixel that several cameras see counts once"}
 
+    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
+        return ()
+
     def import_labels(self, request: ImportRequest) -> Truth:
         from roadboard.panoptic.importing import import_waymo
 

@@ -1,7 +1,6 @@
 """The Jinja environment, and the report as one offline file."""
 
 import base64
-from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,13 +10,16 @@ from markupsafe import Markup
 from roadboard.bootstrap import FEWEST_SEQUENCES
 from roadboard.findings import Curve, Gallery
 from roadboard.limits import readable_size
+from roadboard.ranking import weakest_first
 from roadboard.report.charts import curve_chart
-from roadboard.result import Result, Scores
-from roadboard.track import Metric, interval_text, percent
+from roadboard.result import Result
+from roadboard.track import interval_text, percent
 from roadboard.tracks import track_named
 from roadboard.truth import Truth
 
 STYLES = Path(__file__).with_name("styles")
+MOST_ROWS = 200
+"""Of a table by sequence or image."""
 
 
 def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
@@ -34,18 +36,11 @@ def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
         span=interval_text,
         size=readable_size,
         chart=curve_chart,
-        weakest_first=_weakest_first,
+        weakest_first=weakest_first,
     )
     templates.tests.update(curve=lambda finding: isinstance(finding, Curve))
-    templates.globals.update(FEWEST_SEQUENCES=FEWEST_SEQUENCES, zip=zip)
+    templates.globals.update(FEWEST_SEQUENCES=FEWEST_SEQUENCES, MOST_ROWS=MOST_ROWS, zip=zip)
     return templates
-
-
-def _weakest_first(rows: Mapping[str, Scores], metric: Metric) -> list[tuple[str, Scores]]:
-    sign = 1 if metric.higher_is_better else -1
-    return sorted(
-        rows.items(), key=lambda row: (row[1][metric.name] is None, sign * (row[1][metric.name] or 0))
-    )
 
 
 def offline_report(result: Result, truth: Truth, gallery: Gallery, sha256: str | None) -> str:

@@ -35,6 +35,7 @@ def pixel_counts(truth):
 @pytest.fixture
 def run(tmp_path):
     def run_import(layout, files, below="", **options):
+        options.setdefault("stills", False)
         return roadboard.import_labels(
             layout, write_folder(tmp_path / "data", files) / below, tmp_path / "out", **options
         )

@@ -45,8 +45,12 @@ def run_model(
     method: str | None = None,
     progress: Progress = no_progress,
     room: int | None = None,
+    stills: bool = False,
 ) -> Run:
-    """`room` is the most bytes that the file may take. By default, all that its disk has free."""
+    """`room` is the most bytes that the file may take. By default, all that its disk has free.
+
+    With `stills`, each image is a sequence of its own.
+    """
     settings.require_fit(images.track)
     images.require_all(frames)
     loaded = load_model(settings, surroundings)
@@ -55,7 +59,7 @@ def run_model(
     facts += [f"{name}: {value}" for name, value in loaded.configuration.items()]
     info = SubmissionInfo(method=method, description="\n".join(facts))
     started = time.monotonic()
-    write_predictions(loaded.model, images, frames, out, info, progress, room)
+    write_predictions(loaded.model, images, frames, out, info, progress, room, stills)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("roadboard", "torch", "transformers"))
     configuration = loaded.configuration | {
         "Device": str(surroundings.device),
@@ -63,7 +67,7 @@ def run_model(
         "Software": libraries,
     }
     provenance = Provenance(settings.model, loaded.weights, configuration)
-    return Run(method, provenance, loaded.uses_video, loaded.exposure is not None)
+    return Run(method, provenance, loaded.uses_video and not stills, loaded.exposure is not None)
 
 
 def write_predictions(
@@ -74,6 +78,7 @@ def write_predictions(
     info: SubmissionInfo,
     progress: Progress = no_progress,
     room: int | None = None,
+    stills: bool = False,
 ) -> None:
     """Threads decode the next images and compress the last predictions while the model works."""
 
@@ -81,7 +86,8 @@ def write_predictions(
         return Shot(frame, images.pixels(frame), images.calibration(frame))
 
     def predictions() -> Iterator[Any]:
-        for _, shots in groupby(ahead(read, frames, default_jobs()), lambda shot: shot.frame.sequence):
+        every = ahead(read, frames, default_jobs())
+        for _, shots in groupby(every, lambda shot: shot.frame.key if stills else shot.frame.sequence):
             yield from model.predict(shots)
 
     room = shutil.disk_usage(out.parent).free if room is None else room
