@@ -35,6 +35,8 @@ RECALL_STEPS = 2048
 """The statistics' cells follow the split's recall in so many steps."""
 _MOST_CELLS = 1 << 19
 """Sequences times steps. With more sequences or stills the steps are halved, down to the curves' own."""
+_FINE_FROM = 0.9
+"""From this recall on all steps stay, since FPR95 and AuROC turn on them."""
 
 
 @dataclass(frozen=True)
@@ -167,13 +169,17 @@ class _Passes:
         """The split's pixel metrics, and the thresholds at which its recall passes a step."""
         obstacle, road = pixel_totals(all_blocks)
         whole = PixelMetrics(obstacle, road)
-        edges, steps = [], RECALL_STEPS
-        while steps > metrics.CURVE_POINTS and steps * len(self._sequences) > _MOST_CELLS:
-            steps //= 2
+        stride = 1
+        while RECALL_STEPS // stride > max(metrics.CURVE_POINTS, _MOST_CELLS // len(self._sequences)):
+            stride *= 2
+        edges = []
         for points in merged_points(all_blocks, self._scratch, np.empty(0, self._key_type)):
             whole.add(points)
-            before, after = (n * steps // obstacle for n in (points.obstacle_above, points.obstacle_from))
-            edges.append(points.keys[after > before])
+            before, after = (
+                n * RECALL_STEPS // obstacle for n in (points.obstacle_above, points.obstacle_from)
+            )
+            is_fine = after > _FINE_FROM * RECALL_STEPS
+            edges.append(points.keys[np.where(is_fine, after > before, after // stride > before // stride)])
         return whole, np.concatenate(edges)
 
     def _sequence_curve(self, own: Sequence[Block], edges: Keys) -> tuple[Scores, dict[str, NDArray[Any]]]:

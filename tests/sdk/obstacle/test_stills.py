@@ -98,7 +98,7 @@ def test_many_images_have_coarser_statistics_and_nearly_the_same_intervals(score
     fine = score(labels, maps, stills=True)
     monkeypatch.setattr(scoring, "_MOST_CELLS", 1)
     coarse = score(labels, maps, stills=True)
-    assert (len(fine.statistics["thresholds"]), len(coarse.statistics["thresholds"])) == (2048, 256)
+    assert (len(fine.statistics["thresholds"]), len(coarse.statistics["thresholds"])) == (2048, 435)
     assert coarse.metrics == fine.metrics
     for name in ("overall", "auroc", "auprc", "fpr95"):
         assert coarse.intervals[name] == pytest.approx(fine.intervals[name], abs=2e-3)
