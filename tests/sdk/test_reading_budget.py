@@ -1,6 +1,7 @@
 """A file cannot make the reader work much harder than an honest one, and honest ones never notice."""
 
 import gzip
+import struct
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -45,7 +46,7 @@ def honest_work(truths, tmp_path_factory):
 def test_much_stuffing_is_refused_after_bounded_work(truths, honest_work, tmp_path, track, kind):
     file = write(tmp_path / "file", STUFFINGS[track][kind](SPLIT, 300_000))
     with small_bases():
-        with pytest.raises(InvalidSubmission, match=r"limit|overlap|Repeated"):
+        with pytest.raises(InvalidSubmission, match=r"limit|overlap|Repeated|Damaged HDF5"):
             roadboard.score(truths[track], file)
         assert work_of_checking(truths[track], file) <= MOST_WORK * honest_work[track]
 
@@ -108,3 +109,63 @@ def test_the_costliest_honest_labels(tmp_path, encode):
     ]
     with small_bases():
         assert roadboard.check(FrameList("panoptic", frames), write(tmp_path / "file", packed(shard(images))))
+
+
+def check_map(tmp_path, data, size=(8, 8)):
+    return roadboard.check(
+        FrameList("obstacle", [Frame("s", "0", *size)]), write(tmp_path / "file", tar_bytes({"s/0": data}))
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"compression": 0},
+        {"compression": 9, "chunks": (1, 400)},
+        {"compression": 1, "chunks": (299, 399), "shuffle": True, "fletcher32": True},
+        {"compression": "lzf"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_costliest_honest_hdf5_files(tmp_path, options, noise):
+    scores = noise * np.random.default_rng(0).random((300, 400))
+    with small_bases():
+        assert check_map(tmp_path, obstacle.hdf5(scores, **options), scores.shape)
+
+
+def test_a_loop_in_an_hdf5_heap_is_not_followed(tmp_path):
+    data = bytearray(obstacle.hdf5(np.eye(8)))
+    first_free, start = struct.unpack_from("<QQ", data, data.index(b"HEAP") + 16)
+    struct.pack_into("<Q", data, start + first_free, first_free)
+    with pytest.raises(InvalidSubmission, match="Damaged HDF5"):
+        check_map(tmp_path, bytes(data))
+
+
+@pytest.mark.parametrize("levels", [9, 200])
+def test_an_hdf5_index_that_fans_out_is_not_walked(tmp_path, levels):
+    """Each node names the one below it 64 times, and the last is empty."""
+    data = bytearray(obstacle.hdf5(np.eye(8), chunks=(4, 4), compression="gzip"))
+    root, below = data.index(b"TREE\1"), 0
+    for level in range(levels):
+        children = [struct.pack("<II4Q", 1, 0, 8 * n, 0, 0, below) for n in range(65)]
+        node = (
+            b"TREE\1" + struct.pack("<BH", level, 64 * bool(level)) + b"\xff" * 16 + b"".join(children)[:-8]
+        )
+        below = len(data)
+        data += node
+    data[root : root + len(node)] = node
+    struct.pack_into("<Q", data, 40, len(data))
+    if levels > 16:
+        with pytest.raises(InvalidSubmission, match="Damaged HDF5"):
+            check_map(tmp_path, bytes(data))
+    else:
+        assert "Constant maps" in check_map(tmp_path, bytes(data)).warnings[0]
+
+
+def test_hdf5_chunks_that_were_never_written_hold_the_fill_value(tmp_path):
+    def build(file):
+        file.create_dataset("value", (8, 8), "f4", chunks=(4, 4), compression="gzip", fillvalue=3)[:4] = 3
+
+    assert "Constant maps" in check_map(tmp_path, obstacle.hdf5(build=build)).warnings[0]

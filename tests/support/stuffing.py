@@ -9,6 +9,7 @@ import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import h5py
 import numpy as np
 
 from roadboard.obstacle.messages import encode_frame
@@ -43,7 +44,8 @@ class Split:
 
     @cached_property
     def scores(self):
-        return (np.random.default_rng(0).random(self.label.shape) - self.label / 9).astype(np.float32)
+        """Whole numbers, which every form of map holds."""
+        return (np.random.default_rng(0).integers(300, 600, self.label.shape) - 9 * self.label).astype("<f4")
 
     def shard(self, **changes):
         return shard([replace(image, **changes) for image in self.images])
@@ -56,8 +58,12 @@ class Split:
     def maps(self, data):
         return tar_bytes({f"s/{n}": data for n in range(self.frames)}, compresslevel=1)
 
+    @cached_property
+    def packed_frame(self):
+        return encode_frame("s", "", ScoreMap(self.scores))
+
     def packed(self, extra):
-        frame = encode_frame("s", "", ScoreMap(self.scores)).SerializeToString()
+        frame = self.packed_frame.SerializeToString()
         frames = [frame + message((2, str(n))) + extra for n in range(self.frames)]
         return message((10, message(*((1, frame) for frame in frames))))
 
@@ -210,4 +216,69 @@ PANOPTIC = {
 }
 """An amount of a million asks for about a second's work, where the kind can hold that much."""
 
-STUFFINGS = {"panoptic": PANOPTIC}
+
+def _long_npy_header(scores, size):
+    overridden = f"'descr': [{'0,' * (size // 2)}]"
+    header = f"{{{overridden}, 'descr': '<f4', 'fortran_order': False, 'shape': {scores.shape}}}"
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + scores.tobytes()
+
+
+def _small_hdf5_chunks(scores, count):
+    side = max(1, round((scores.size / min(count + 1, 12_000)) ** 0.5))
+    return obstacle.hdf5(scores, chunks=tuple(np.minimum(side, scores.shape)), compression="gzip")
+
+
+def _stuffed_hdf5_chunk(scores, size):
+    def build(file):
+        dataset = file.create_dataset("value", scores.shape, "<f4", chunks=scores.shape, compression="gzip")
+        dataset.id.write_direct_chunk((0, 0), stuffed_zlib(scores.tobytes(), size))
+
+    return obstacle.hdf5(build=build)
+
+
+def _long_hdf5_header(scores, size):
+    """The padding in the dataset's header becomes a pointer to more of it, which is all empty messages."""
+    data, size = bytearray(obstacle.hdf5(scores)), size // 8 * 8 + 8
+    with h5py.File(io.BytesIO(data)) as file:
+        start = h5py.h5o.get_info(file["value"].id).addr
+    at = start + 16
+    while (found := struct.unpack_from("<HH", data, at))[0]:
+        at += 8 + found[1]
+    struct.pack_into("<HH4xQQ", data, at, 16, found[1], len(data), size)
+    struct.pack_into("<Q", data, 40, len(data) + size)
+    return bytes(data) + bytes(size)
+
+
+def _hdf5_enumeration(scores, count):
+    kind = h5py.enum_dtype({f"{n:x}": count - n for n in range(count + 1)}, np.uint16)
+    return obstacle.hdf5(scores.astype(kind))
+
+
+def _stuffed_scores(split, size):
+    return message((6, stuffed_zlib(zlib.decompress(split.packed_frame.scores), size)))
+
+
+def _each(split, amount, most=15 << 20):
+    return min(amount // split.frames, most)
+
+
+OBSTACLE = {
+    "NumPy headers": lambda split, n: split.maps(_long_npy_header(split.scores, _each(split, n, 9000))),
+    "empty blocks in map PNGs": lambda split, n: split.maps(
+        stuffed_png(split.scores.astype(np.uint16), _each(split, 16 * n))
+    ),
+    "HDF5 chunks": lambda split, n: split.maps(_small_hdf5_chunks(split.scores, _each(split, n // 8))),
+    "HDF5 headers": lambda split, n: split.maps(
+        _long_hdf5_header(split.scores, _each(split, 16 * n, 4 << 20))
+    ),
+    "HDF5 types": lambda split, n: split.maps(_hdf5_enumeration(split.scores, _each(split, n // 8, 5000))),
+    "empty blocks in HDF5": lambda split, n: split.maps(
+        _stuffed_hdf5_chunk(split.scores, _each(split, 16 * n))
+    ),
+    "fields in packed maps": lambda split, n: packed(split.packed(TINY_FIELD * _each(split, n))),
+    "empty blocks in packed maps": lambda split, n: packed(
+        split.packed(_stuffed_scores(split, _each(split, 16 * n)))
+    ),
+}
+
+STUFFINGS = {"panoptic": PANOPTIC, "obstacle": OBSTACLE}

@@ -7,7 +7,9 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
+from roadboard.budget import Spend, unmetered
 from roadboard.errors import Problem
+from roadboard.inflating import spend_on_inflating
 from roadboard.obstacle.score_maps import (
     FLOAT64,
     LONG_DOUBLE,
@@ -62,15 +64,17 @@ def encode_frame(sequence: str, name: str, score_map: ScoreMap) -> ObstacleFrame
     return frame
 
 
-def decode_frame(frame: ObstacleFrame, wanted: Size) -> ScoreMap:
+def decode_frame(frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered) -> ScoreMap:
     height, width = map_size((frame.height, frame.width), wanted)
     if frame.type not in _DTYPES:
         raise Problem("Score maps of an unknown type", "it may need a newer Roadboard")
     dtype = _DTYPES[frame.type]
     require_real_type(dtype)
     planes = np.empty(dtype.itemsize * height * width, np.uint8)
+    stream = frame.scores
+    spend_on_inflating(stream, spend)
     try:
-        size = len(imagecodecs.deflate_decode(frame.scores, out=planes.data))
+        size = len(imagecodecs.deflate_decode(stream, out=planes.data))
     except (imagecodecs.DeflateError, ValueError):
         size = 0
     if size != len(planes):

@@ -76,16 +76,18 @@ class _Reading(Generic[Kept]):
                 self._intake.problems.add(problem.kind, str(frame), problem.detail)
 
     def _maps_in(self, member: Member) -> Iterator[_Pending]:
+        spend = self._intake.budget.decoding.spend
         if member.type not in READERS:
             for key, message in self._shards.frames(member):
                 if slot := self._slot(key):
-                    yield slot, functools.partial(decode_frame, message)
+                    yield slot, functools.partial(decode_frame, message, spend=spend)
         elif member.is_whole_submission:
             raise Problem(
                 "A single score map, which has no name", "send a folder or an archive of all frames"
             )
         elif slot := self._slot(file_key(member.name, self._top_folder)):
-            yield slot, read_map_file(member.stream, member.type, member.size or 0, self._shards.frame_limit)
+            size, limit = member.size or 0, self._shards.frame_limit
+            yield slot, read_map_file(member.stream, member.type, size, limit, spend)
 
     def _slot(self, key: FrameKey) -> _Slot | None:
         match = None if key in self._intake.numbers else self._names.by_name_alone(key)
