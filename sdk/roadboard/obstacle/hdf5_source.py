@@ -28,7 +28,7 @@ class Hdf5Source(io.RawIOBase):
         self.free_bytes = 0
         """How much may be read without paying, since it is the map itself."""
         self.fault: RoadboardError | None = None
-        sizes = bytes(data[13:15] if data[8:9] in (b"\0", b"\1") else data[9:11])
+        sizes = bytes(data[13:15] if bytes(data[8:9]) in (b"\0", b"\1") else data[9:11])
         self._address_size, self._length_size = sizes.ljust(2, b"\0")
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:

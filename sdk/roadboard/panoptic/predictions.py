@@ -91,7 +91,7 @@ class _TrackCensus:
 
     def _merge(self, context: str) -> NDArray[np.int64]:
         tracks = np.sort(np.concatenate(self._tracks[context]))
-        distinct = tracks[np.diff(tracks, prepend=NO_TRACK) != 0]
+        distinct: NDArray[np.int64] = tracks[np.diff(tracks, prepend=NO_TRACK) != 0]
         if len(distinct) > limits.TRACKS_PER_CONTEXT:
             limit = limits.TRACKS_PER_CONTEXT
             raise OverLimit(f"It predicts more than the limit of {limit:,} tracks in the context {context}.")
