@@ -105,11 +105,14 @@ def submit(
                 client.plan(split, submission, jobs=jobs, progress=progress, **details)
             )
         _print_plan(plan)
-        if sys.stdin.isatty() and sys.stdout.isatty() and not yes:
+        if sys.stdin.isatty() and sys.stdout.isatty() and not (yes or plan.repeats):
             typer.confirm("Submit it?", default=True, abort=True)
         with progress_bar("Uploading") as progress:
             submission_id = client.upload(plan, progress=progress)
-    print(f"Submitted: {client.url}/submissions/{submission_id}", flush=True)
+    print(
+        f"{'Submitted earlier' if plan.repeats else 'Submitted'}: {client.url}/submissions/{submission_id}",
+        flush=True,
+    )
     if wait:
         _print_outcome(client, _wait(client, submission_id))
 
@@ -151,7 +154,12 @@ def _print_plan(plan: Plan) -> None:
 
     _print_receipt(plan.receipt)
     lines = []
-    if preview := plan.preview:
+    if plan.repeats:
+        lines += [
+            f"Your team has already submitted this very file: {_entry(plan.repeats)}",
+            "No slot is used, and that entry stays as it is. Its page can edit it, or choose it as final.",
+        ]
+    elif preview := plan.preview:
         quota = preview["quota"]
         lines += [
             f"Team: {preview['team']}",
@@ -167,6 +175,10 @@ def _print_plan(plan: Plan) -> None:
             f'Your team already has a method "{name}". Did you mean it?'
             for name in preview["similar_methods"]
         ]
+        if preview.get("names_team"):
+            lines += [
+                "Your team has used this method name in public, so readers can guess whose entry it is."
+            ]
         if preview["same_file"]:
             lines += [f"Your team has already submitted this very file: {_entry(preview['same_file'])}"]
     if plan.unfinished:
@@ -202,7 +214,9 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
 
     if report["state"] != "scored":
         reason = [printable(line, 2000) for line in (report["error"] or "It was cancelled.").splitlines()]
-        raise roadboard.RoadboardError("\n".join([*reason, "No slot was used."]))
+        raise roadboard.RoadboardError(
+            "\n".join(reason if report.get("uses_slot") else [*reason, "No slot was used."])
+        )
     splits = client.request("GET", f"/challenges/{report['challenge']}")["splits"]
     path = f"/challenges/{report['challenge']}/splits/{report['split']}/leaderboard?entry={report['id']}"
     listed = client.request("GET", path)["entries"]

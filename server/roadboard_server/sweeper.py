@@ -10,16 +10,18 @@ from sqlalchemy.exc import OperationalError
 from roadboard_server.accounts.mail import send_due_letters
 from roadboard_server.accounts.tokens import prune_tokens
 from roadboard_server.challenges.registration import prune_unconfirmed
+from roadboard_server.challenges.truths import add_fingerprints
 from roadboard_server.jobs import leases
 from roadboard_server.operations.cleaning import expire_files
 from roadboard_server.rate_limits import prune_rate_events
 from roadboard_server.site import Site
-from roadboard_server.storage.blobs import StoreUnreachable
+from roadboard_server.storage.blobs import STAGING_GRACE_SECONDS, StoreUnreachable
 from roadboard_server.submissions.outcomes import record_failure
+from roadboard_server.submissions.rescoring import start_for_new_metrics
 from roadboard_server.submissions.resumable_uploads import sweep_uploads
+from roadboard_server.submissions.team_storage import prune_reservations
 
 _MOST_WAITING_MESSAGES = 32
-_STAGING_GRACE_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ _log = logging.getLogger(__name__)
 def sweep(site: Site) -> None:
     while _recover_a_job(site):
         pass
+    start_for_new_metrics(site)
     with site.db.read() as session:
         waiting = leases.waiting_by_queue(session)
     for queue, count in waiting.items():
@@ -45,12 +48,13 @@ def _recover_a_job(site: Site) -> bool:
 def tidy(site: Site) -> None:
     """Apart from `sweep`, which must not wait for a large file or a mail server."""
     with site.db.write() as session:
-        for prune in (prune_rate_events, prune_tokens, prune_unconfirmed):
+        for prune in (prune_rate_events, prune_tokens, prune_unconfirmed, prune_reservations):
             prune(session)
-    site.blobs.remove_stale_staging(site.settings.upload_stall_seconds + _STAGING_GRACE_SECONDS)
+    site.blobs.remove_stale_staging(site.settings.upload_stall_seconds + STAGING_GRACE_SECONDS)
     send_due_letters(site.settings, site.db)
     expire_files(site)
     sweep_uploads(site)
+    add_fingerprints(site.db, site.blobs)
 
 
 @contextmanager

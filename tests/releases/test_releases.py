@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from roadboard.tracks import track_named
 from roadboard_server.operations.cleaning import referenced_keys
 from roadboard_server.settings import Settings
+from roadboard_server.sweeper import sweep, tidy
 from tests.support.tus import send
-from tests.support.world import Person, entry, opened_world
+from tests.support.world import CHALLENGE, TEST, Person, entry, opened_world
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -45,5 +47,28 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
         for url in expected["pages"]:
             assert world.page_for(Person(world.client, "organizer@example.org"), url)
         resumed = send(uploader, expected["upload"], 100, entry()[100:]).headers["Roadboard-Submission"]
+        sweep(world.site)
+        tidy(world.site)
         world.score_all()
         assert [organizer.report(id_)["metrics"]["wstq"] for id_ in (expected["waiting"], resumed)] == [1, 1]
+        if "waiting_maps" in expected:
+            assert organizer.report(expected["waiting_maps"])["state"] == "scored"
+        for url, board in expected["answers"].items():
+            if url.endswith("/leaderboard"):
+                require_same_scores(organizer, url, board)
+        # Its two splits have the same toy labels, which holds up no edit. But they are known to be hidden.
+        assert "have been public" in organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
+        assert organizer.patch(f"{CHALLENGE}/splits/roads", labels="public").status_code == 409
+
+
+def require_same_scores(organizer, url, then):
+    """After the rescoring that an upgrade starts."""
+    now, split = organizer.do("GET", f"{url}?live=true"), url.removesuffix("/leaderboard")
+    assert known_part(now["final"], then["final"]) == then["final"]
+    assert organizer.do("GET", f"{split}/rescoring")["rescoring"] is None
+    scores = {entry["submission_id"]: entry["metrics"] for entry in now["entries"]}
+    for old in then["entries"]:
+        assert scores[old["submission_id"]] == pytest.approx(old["metrics"], abs=1e-6)
+        track = track_named("panoptic" if "wstq" in old["metrics"] else "obstacle")
+        revision = organizer.report(old["submission_id"])["receipt"]["metric_revision"]
+        assert revision == (track.metric_revision if then["final"] is None else 1)

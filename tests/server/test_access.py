@@ -53,6 +53,7 @@ RULES = {
     f"DELETE {C}/baselines/{{job_id}}": organizers(404),
     f"GET {C}/jobs": organizers(200),
     f"POST {C}/jobs/{{job_id}}/retry": organizers(409),
+    f"POST {C}/jobs/{{job_id}}/cancel": organizers(409),
     "GET /openapi.json": EVERYONE,
     "GET /": EVERYONE,
     "GET /docs": EVERYONE,

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from roadboard import RoadboardError
 from roadboard_server.challenges.models import Split
 from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.sweeper import sweep
 from tests.support.panoptic import prepare
 from tests.support.world import CHALLENGE, CHALLENGE_FILE, TEST, TRUTHS, write_challenge, zipped_truth
 
@@ -42,7 +43,7 @@ def test_applying_again_updates_and_loses_nothing(world, apply, tmp_path):
 def test_a_dropped_split_keeps_its_results_and_takes_no_uploads(world, apply):
     team = world.team("a")
     team.submit()
-    apply(CHALLENGE_FILE.replace("splits.test", "splits.final"))
+    apply(CHALLENGE_FILE.replace("splits.test", "splits.final").replace('"test"', '"other"'))
     world.score_all()
     assert (len(team.board()), team.upload().status_code) == (1, 409)
     apply(CHALLENGE_FILE)
@@ -52,6 +53,7 @@ def test_a_dropped_split_keeps_its_results_and_takes_no_uploads(world, apply):
 def test_a_new_metric_revision_is_taken_up_by_an_unused_split(world, apply):
     with world.site.db.write() as session:
         session.execute(sa.update(Split).values(metric_revision=0))
+    sweep(world.site)
     assert {split.metric_revision for split in apply(CHALLENGE_FILE).challenge.splits} == {1}
 
 
@@ -128,7 +130,7 @@ def test_a_video_may_be_cut_into_stretches_but_not_into_alternating_frames(apply
     def cut(is_public):
         for side in (True, False):
             times = [time for time in range(20) if is_public(time) == side]
-            images = [replace(image, context="one", timestamp=t) for t in times for image in TRUTHS["test"]]
+            images = [replace(image, context="one", timestamp=t) for t in times for image in OTHER_LABELS]
             prepare(images, tmp_path / f"{side}")
         return apply(
             'slug="b"\ntitle="B"\n[splits.a]\nlabels="public"\ntruth="../True"\n[splits.b]\ntruth="../False"'

@@ -6,18 +6,9 @@ import time
 from datetime import timedelta
 
 from roadboard_server.times import utc_now
-from tests.support.world import CHALLENGE, TEST, VALIDATION, entry, relabelled, zipped_truth
+from tests.support.world import CHALLENGE, TEST, VALIDATION, entry, final, relabelled, url, zipped_truth
 
 PAST = "2020-01-01T00:00:00Z"
-
-
-def url(submission):
-    return f"/api/v1/submissions/{submission}"
-
-
-def final(world):
-    entries = world.visitor.get(f"{TEST}/leaderboard").json()["final"]
-    return entries and [(row["rank"], row["team"], row["method"], row["award"]) for row in entries]
 
 
 def test_nothing_changes_for_outsiders_during_a_freeze(world):
@@ -51,6 +42,8 @@ def test_nothing_changes_for_outsiders_during_a_freeze(world):
     team.do("POST", f"{url(withdrawn)}/withdraw")
     organizer.do("POST", f"{cheat.team_url}/disqualify", reason="Copied")
     organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))
+    organizer.do("PATCH", TEST, rank_by="miou")
+    organizer.do("PATCH", CHALLENGE, combined={"splits": {"validation": 1, "test": 3}, "rank_by": "waq"})
     world.score_all()
     assert outside_views() == before
     assert team.report(in_flight)["metrics"]
@@ -58,6 +51,8 @@ def test_nothing_changes_for_outsiders_during_a_freeze(world):
     live = organizer.get(f"{TEST}/leaderboard?live=true").json()["entries"]
     organizer.do("POST", f"{TEST}/reveal")
     assert world.visitor.board() == live
+    boards = (f"{TEST}/leaderboard", f"{CHALLENGE}/combined")
+    assert [world.visitor.do("GET", board)["ranking_metric"] for board in boards] == ["miou", "waq"]
     assert {row["method"] for row in live} == {"Renamed", "C", "D", "E"}
 
 
@@ -135,7 +130,7 @@ def test_hiding_or_showing_after_closing_is_no_way_to_choose(world):
     cheat.submit(entry(mistakes=1), method="Honest")
     disqualified = cheat.submit(method="Copied")
     world.score_all()
-    world.organizer.do("PATCH", TEST, closes_at=PAST)
+    world.organizer.do("PATCH", TEST, closes_at=utc_now().isoformat())
     assert hider.request("PUT", f"{url(earlier)}/final").status_code == 409
     hider.do("POST", f"{url(hidden)}/withdraw")
     shower.do("PATCH", url(shown), visibility="public")
@@ -159,3 +154,23 @@ def test_one_person_gets_one_final_place_and_no_one_joins_a_closed_challenge(wor
     )
     world.organizer.do("POST", f"{TEST}/finalize")
     assert final(world) == [(1, "Typo", "Method", None)]
+
+
+def test_an_anonymous_entry_and_a_named_one_never_replace_each_other(world):
+    team = world.team("a")
+    world.organizer.do("PATCH", TEST, no_quota=True)
+
+    def rows():
+        world.score_all()
+        return {row["submission_id"]: row["team"] for row in world.visitor.board()}
+
+    named = team.submit()
+    assert rows() == {named: "Team a"}
+    preview = team.do("POST", f"{TEST}/preview", details={"method": "Method", "visibility": "anonymous"})
+    assert (preview["replaces"], preview["names_team"]) == (None, True)
+    anonymous = team.submit(visibility="anonymous")
+    assert rows() == {named: "Team a", anonymous: None}
+    named = team.submit()
+    assert rows() == {named: "Team a", anonymous: None}
+    anonymous = team.submit(visibility="anonymous")
+    assert rows() == {named: "Team a", anonymous: None}

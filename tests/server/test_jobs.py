@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from roadboard import RoadboardError
+from roadboard import RoadboardError, SubmissionInfo
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job
 from roadboard_server.storage.blobs import StoreUnreachable
@@ -19,7 +19,7 @@ from roadboard_server.sweeper import sweep, tidy
 from roadboard_server.times import utc_now
 from roadboard_worker.attempts import attempt
 from tests.support.services import wait_until
-from tests.support.world import TEST, VALIDATION, entry
+from tests.support.world import CHALLENGE, TEST, VALIDATION, entry, relabelled, zipped_truth
 
 
 def the_job(world):
@@ -76,18 +76,18 @@ def test_a_job_that_keeps_losing_its_worker_fails_free_of_charge(world):
 
 
 @pytest.mark.parametrize(
-    ("settings", "reason"),
+    ("settings", "attempts", "reason"),
     [
-        ({"job_time_limit_seconds": 0.01, "lease_seconds": 0.2}, "time limit"),
-        ({"job_memory_limit": "1MiB"}, "exited"),
+        ({"job_time_limit_seconds": 0.01, "lease_seconds": 0.2}, 1, "time limit"),
+        ({"job_memory_limit": "1MiB"}, 2, "exited"),
     ],
 )
-def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, reason):
+def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, attempts, reason):
     world = make_world(max_attempts=2, **settings)
     team = world.team("a")
     submission = team.submit()
     world.work()
-    assert (the_job(world).failures, team.report(submission)["error"]) == (2, outcomes.OUR_FAULT)
+    assert (the_job(world).failures, team.report(submission)["error"]) == (attempts, outcomes.OUR_FAULT)
     assert reason in the_job(world).last_failure
 
 
@@ -103,7 +103,7 @@ def test_damaged_labels_are_not_blamed_on_the_file(make_world):
 
 
 def test_a_failed_attempt_waits_before_the_next(make_world):
-    world = make_world(retry_seconds=60, job_time_limit_seconds=0.01, lease_seconds=0.2)
+    world = make_world(retry_seconds=60, job_memory_limit="1MiB")
     world.team("a").submit()
     world.work()
     assert (the_job(world).state, the_job(world).failures, world.claim()) == ("queued", 1, None)
@@ -226,3 +226,39 @@ def test_teams_take_turns_and_are_told_their_place(world):
         {"position": position, "has_worker": False} for position in (1, 3, 4, 2)
     ]
     assert [world.claim().job_id for _ in sent] == [1, 4, 2, 3]
+
+
+def test_organizers_cancel_any_job_and_can_take_that_back(world):
+    organizer, team, jobs = world.organizer, world.team("a"), f"{CHALLENGE}/jobs"
+    running, queued = team.submit(), team.submit()
+    claim = world.claim()
+    assert outcomes.record_check(world.site, claim, SubmissionInfo(method="Method"), [])
+    for job_id in (1, 2):
+        organizer.do("POST", f"{jobs}/{job_id}/cancel")
+    assert not renew(world, claim)
+    assert [team.report(id_)["error"] for id_ in (running, queued)] == [outcomes.STOPPED] * 2
+    assert (team.slots(), world.claim(), organizer.post(f"{jobs}/1/cancel").status_code) == (3, None, 409)
+    assert "Cancelled: 2" in world.page_for(organizer, "/manage/pvps/jobs")
+
+    organizer.do("POST", f"{jobs}/1/retry")
+    assert organizer.post(f"{jobs}/1/retry").status_code == 409
+    world.score_all()
+    assert (team.report(running)["state"], team.slots()) == ("scored", 2)
+    organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))
+    for job in organizer.do("GET", jobs)["jobs"]:
+        if job["state"] == "queued":  # Its pictures, and its rescoring.
+            organizer.do("POST", f"{jobs}/{job['id']}/cancel")
+    assert organizer.do("GET", jobs)["counts"] == {"failed": 1, "running": 0, "queued": 0, "cancelled": 1}
+    assert team.report(running)["metrics"]["wstq"] == 1
+
+
+def test_a_job_that_is_tried_again_goes_behind_those_that_wait(world):
+    world.team("a").submit()
+    world.team("b").submit()
+    world.score_all()
+    world.organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))
+    slow = world.claim()
+    with world.site.db.write() as session:
+        outcomes.record_time_out(world.site, session, leases.held_job(session, slow), "Too slow.")
+    world.organizer.do("POST", f"{CHALLENGE}/jobs/{slow.job_id}/retry")
+    assert [world.claim().job_id for _ in range(2)] == [slow.job_id + 1, slow.job_id]

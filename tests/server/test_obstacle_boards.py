@@ -3,17 +3,21 @@
 import csv
 import io
 import shutil
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from roadboard import RoadboardError
 from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.times import utc_now
 from tests.support.obstacle import as_zip, prepare
 from tests.support.requirements import ROOT
+from tests.support.services import wait_until
 
 ROADS = "/api/v1/challenges/roads"
 LABEL = np.repeat([[1, 0]], [60, 100], axis=1)
+LABELS = {"day": LABEL, "night": LABEL.T}
 FILE = """\
 slug = "roads"
 title = "Roads"
@@ -29,17 +33,22 @@ COMBINED = '[combined]\nsplits = ["day", "night"]\n'
 def maps(split, missed=0, false_alarms=0):
     scores = LABEL.astype(np.float16)
     scores[0, :missed], scores[0, 160 - false_alarms :] = 0, 1
-    return as_zip({(split, str(frame)): scores for frame in range(2)})
+    return as_zip({(split, str(frame)): scores.reshape(LABELS[split].shape) for frame in range(2)})
 
 
 @pytest.fixture
 def apply(world, tmp_path):
     for split in ("day", "night"):
-        prepare({(split, str(frame)): LABEL for frame in range(2)}, tmp_path / split, threshold=0.5, window=2)
+        prepare(
+            {(split, str(frame)): LABELS[split] for frame in range(2)},
+            tmp_path / split,
+            threshold=0.5,
+            window=2,
+        )
 
-    def run(more=""):
+    def run(more="", **options):
         (tmp_path / "roads.toml").write_text(FILE + more)
-        apply_challenge(world.site, tmp_path / "roads.toml")
+        apply_challenge(world.site, tmp_path / "roads.toml", **options)
 
     return run
 
@@ -155,3 +164,43 @@ def test_the_papers_challenge_shows_its_figures_apart(world, tmp_path):
     )
     page = world.visitor.get("/challenges/road-obstacles/sos").text
     assert all(words in page for words in ("VC* †", ">AuROC<", ">83.62<", ">76.0<", "not ranked"))
+
+
+@pytest.mark.parametrize("has_entries", [True, False])
+def test_a_freeze_that_was_set_ahead_hides_a_new_threshold_and_ranking(world, apply, tmp_path, has_entries):
+    apply()
+    if has_entries:
+        enter(team(world, "a"), "night", missed=6)
+        world.score_all()
+    night, at = f"{ROADS}/splits/night", utc_now() + timedelta(seconds=0.3)
+    world.organizer.do("POST", f"{night}/freeze", at=at.isoformat())
+    wait_until(lambda: utc_now() > at)
+
+    def views():
+        urls = ("/", "/challenges/roads", "/challenges/roads/night", ROADS, f"{night}/leaderboard")
+        return [world.visitor.get(url).text for url in (*urls, f"{night}/leaderboard.tex")]
+
+    before = views()
+    prepare(
+        {("night", str(frame)): LABELS["night"] for frame in range(2)},
+        tmp_path / "night",
+        threshold=0.25,
+        window=2,
+    )
+    apply("weights = { pixel = 1 }", may_rescore=True)
+    world.score_all()
+    assert views() == before
+    live = world.organizer.do("GET", f"{night}/leaderboard?live=true")
+    assert (live["ranking_metric"], "0.25" in live["protocol"]["Threshold"]) == ("weighted", True)
+    world.organizer.do("POST", f"{night}/reveal")
+    assert "above 0.25" in world.visitor.get("/challenges/roads").text
+
+
+def test_a_files_warnings_reach_its_team_and_no_one_else(world, apply):
+    apply()
+    person = team(world, "a")
+    submission = enter(person, "night", missed=60)
+    world.work()
+    assert "Constant maps" in person.report(submission)["warnings"][0]
+    assert "Constant maps" in world.page_for(person, f"/submissions/{submission}")
+    assert "Constant maps" not in world.visitor.get(f"/api/v1/submissions/{submission}").text

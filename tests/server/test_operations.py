@@ -168,3 +168,23 @@ def test_metrics(make_world):
         1,
         0,
     )
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("target", ["one machine", "another store", "a cluster"])
+def test_a_restored_site_reuses_no_id_that_was_given_after_its_backup(world, tmp_path, request, target):
+    def new_token_id(person):
+        person.do("POST", "/api/v1/account/tokens", name="New")
+        return person.do("GET", "/api/v1/account/tokens")["tokens"][-1]["id"]
+
+    person = world.person("a")
+    backups.back_up(world.site, tmp_path / "backup")
+    lost = new_token_id(person)
+    settings = Settings(
+        data_dir=tmp_path / "restored",
+        database_url=request.getfixturevalue("postgres").new_database() if target == "a cluster" else None,
+        storage_url=str(tmp_path / "store") if target == "another store" else None,
+    )
+    backups.restore(tmp_path / "backup", settings)
+    with opened_world(settings) as restored:
+        assert new_token_id(Person(restored.client, token=person.token)) > lost

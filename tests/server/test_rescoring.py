@@ -1,6 +1,14 @@
 import random
+import threading
 
+import sqlalchemy as sa
+
+from roadboard.tracks import track_named
+from roadboard_server.challenges.models import Split
+from roadboard_server.submissions.evaluations import evaluation_of
+from roadboard_server.submissions.models import Submission
 from roadboard_server.sweeper import sweep
+from roadboard_worker.attempts import attempt
 from tests.support.panoptic import shard
 from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, entry, relabelled, zipped_truth
 
@@ -121,3 +129,40 @@ def test_what_is_no_truth_changes_nothing(world):
     assert world.organizer.patch(VALIDATION, rank_by="nothing").status_code == 422
     assert "replaced the truth" not in world.organizer.get(f"{CHALLENGE}/audit").text
     assert world.stored_files() == []
+
+
+def test_an_upgrade_that_corrects_the_metrics_rescores_by_itself(world, monkeypatch):
+    team, track = world.team("a"), track_named("panoptic")
+    kept, lost = team.submit(method="Kept"), team.submit(method="Lost")
+    final = team.submit(entry("validation"), VALIDATION)
+    world.score_all()
+    world.organizer.do("PATCH", VALIDATION, closed=True)
+    world.organizer.do("POST", f"{VALIDATION}/finalize")
+    with world.site.db.write() as session:
+        session.get_one(Submission, lost).blob_key = None
+    waiting = team.submit(method="Waiting")
+
+    monkeypatch.setattr(track, "metric_revision", 2)
+    sweep(world.site)
+    sweep(world.site)
+    assert (progress(world)["total"], progress(world)["is_for_new_metrics"]) == (2, True)
+    assert world.organizer.post(f"{TEST}/rescoring", json={"action": "abandon"}).status_code == 409
+    while claim := world.claim():
+        with world.site.db.read() as session:
+            is_lost = evaluation_of(session, claim.job_id).submission_id == lost
+        world.finish(claim, b"junk" if is_lost else None)
+    revisions = [team.report(id_)["receipt"]["metric_revision"] for id_ in (kept, waiting, lost, final)]
+    assert (revisions, progress(world), team.slots()) == ([2, 2, 1, 1], None, 0)
+    assert [row["rank"] for row in team.board()] == [1, 1, 1]
+    sweep(world.site)
+    assert world.claim() is None
+
+
+def test_a_worker_of_an_older_release_leaves_the_job_to_a_newer_one(make_world):
+    world = make_world(max_attempts=1)
+    with world.site.db.write() as session:
+        session.execute(sa.update(Split).values(metric_revision=99))
+    team = world.team("a")
+    submission = team.submit()
+    attempt(world.site, world.claim(), threading.Event())
+    assert team.report(submission)["state"] == "queued"

@@ -157,7 +157,12 @@ def test_a_refusal_at_the_last_byte_is_final_and_leaves_nothing(world):
 def test_only_a_hash_declared_before_closing_earns_the_grace_period(world, set_time):
     team = world.team("a")
     world.organizer.do(
-        "PATCH", TEST, opens_at="2030-01-01T00:00Z", closes_at=NOON.isoformat(), grace_minutes=10
+        "PATCH",
+        TEST,
+        opens_at="2030-01-01T00:00Z",
+        closes_at=NOON.isoformat(),
+        grace_minutes=10,
+        no_quota=True,
     )
     assert "opens at 2030-01-01 00:00:00 UTC" in team.upload().text
     set_time(NOON)

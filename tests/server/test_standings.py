@@ -210,7 +210,7 @@ def test_pictures_are_as_secret_as_the_labels(world):
         assert (person.get(picture).status_code, person.report(submission)["pictures"]) == (404, None)
     assert world.organizer.get(picture).content.startswith(b"\x89PNG")
 
-    world.organizer.do("PATCH", DRIVES, labels="public")
+    world.organizer.do("PATCH", DRIVES, labels="public", reveal_labels=True)
     assert "Car in secret-drive-5" in world.visitor.get(f"/submissions/{submission}").text
     assert world.visitor.get(picture).status_code == 200
     team.do("PATCH", f"/api/v1/submissions/{submission}", visibility="private")
@@ -235,7 +235,7 @@ def test_a_frozen_entry_of_an_earlier_truth_shows_no_labels(world, field):
     world.organizer.do("POST", f"{DRIVES}/freeze")
     world.organizer.request("PUT", f"{DRIVES}/truth", content=zipped_truth(LABELS[:6]))
     world.score_all()
-    world.organizer.do("PATCH", DRIVES, labels="public")
+    world.organizer.do("PATCH", DRIVES, labels="public", reveal_labels=True)
     assert "secret-drive-7" not in json.dumps(all_views(world.visitor, field[1]))
 
 

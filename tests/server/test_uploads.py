@@ -1,8 +1,16 @@
 import hashlib
+from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
+from roadboard_server.accounts.users import get_user
+from roadboard_server.refusals import TooLarge
+from roadboard_server.submissions.admission import Entry
+from roadboard_server.submissions.direct_uploads import DirectUpload
+from roadboard_server.times import utc_now
 from tests.support.panoptic import shard
+from tests.support.tus import create
 from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, Person, entry
 
 
@@ -101,7 +109,7 @@ def test_free_uploads_have_a_rate_limit(make_world):
 
 
 def test_a_team_has_a_storage_limit(make_world):
-    world = make_world(team_storage_size=len(entry()) + 10)
+    world = make_world(team_storage_size=len(entry()) + 20)
     team = world.team("a")
     first = team.submit()
     assert team.upload().status_code == 413
@@ -113,3 +121,29 @@ def test_a_team_has_a_storage_limit(make_world):
     assert f"submissions/{second}" in world.stored_files()
     team.submit()
     assert f"submissions/{second}" not in world.stored_files()
+
+
+def test_plain_uploads_count_towards_the_storage_limit_while_they_arrive(make_world):
+    world = make_world(team_storage_size=1000)
+    team = world.team("a")
+    with world.site.db.read() as session:
+        request = Entry(get_user(session, team.email), "pvps", "test")
+    with closing(DirectUpload(world.site, request, 600)):
+        assert (team.upload(bytes(500)).status_code, create(team, 500).status_code) == (413, 413)
+        with closing(DirectUpload(world.site, request, 0)) as of_unknown_size:
+            of_unknown_size.permit(400)
+            with pytest.raises(TooLarge, match="storage limit"):
+                of_unknown_size.permit(401)
+            assert team.upload(bytes(1)).status_code == 413
+    assert team.upload(iter([bytes(1001)])).status_code == 413
+    team.submit(bytes(1000))
+
+
+def test_the_share_of_a_dead_servers_upload_expires(make_world, set_time):
+    world = make_world(team_storage_size=1000)
+    team = world.team("a")
+    with world.site.db.read() as session:
+        request = Entry(get_user(session, team.email), "pvps", "test")
+    DirectUpload(world.site, request, 600)
+    set_time(utc_now() + timedelta(hours=2))
+    team.submit(bytes(1000))

@@ -1,6 +1,7 @@
 """A small challenge, and people who use it through the API."""
 
 import io
+import itertools
 import threading
 import zipfile
 from contextlib import closing, contextmanager
@@ -25,7 +26,7 @@ from roadboard_server.submissions import outcomes
 from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_web.app import create_app
 from roadboard_worker.worker import work_through
-from tests.support.panoptic import Image, prepare, shard
+from tests.support.panoptic import Image, message, prepare, shard
 
 PASSWORD = "correct horse battery"
 CHALLENGE = "/api/v1/challenges/pvps"
@@ -43,9 +44,17 @@ labels = "public"
 [splits.test]
 truth = "test"
 """
+_BACKGROUNDS = {"validation": 25000, "test": 20000}
+_file_numbers = itertools.count()
+
+
+def _pixels(split, mistakes=0):
+    return [_BACKGROUNDS[split]] * mistakes + [2001] * (4 - mistakes) + [_BACKGROUNDS[split]]
+
+
 TRUTHS = {
-    split: [Image([2001] * 4 + [20000], {1: (1, True)}, f"{split}-context", camera=n) for n in range(1, 6)]
-    for split in ("validation", "test")
+    split: [Image(_pixels(split), {1: (1, True)}, f"{split}-context", camera=n) for n in range(1, 6)]
+    for split in _BACKGROUNDS
 }
 
 
@@ -58,8 +67,12 @@ def write_challenge(folder, text=CHALLENGE_FILE):
 
 def entry(split="test", mistakes=0, **header):
     """A valid file; more mistakes score lower."""
-    pixels = [20000] * mistakes + [2001] * (4 - mistakes) + [20000]
-    return shard([replace(image, pixels=pixels) for image in TRUTHS[split]], **header)
+    return shard([replace(image, pixels=_pixels(split, mistakes)) for image in TRUTHS[split]], **header)
+
+
+def fresh_entry(split="test", mistakes=0, **header):
+    """The same with a field that readers skip, so that no two are one file."""
+    return entry(split, mistakes, **header) + message((1000, f"{next(_file_numbers):08}"))
 
 
 def zipped_truth(images):
@@ -73,8 +86,16 @@ def zipped_truth(images):
 
 def relabelled(mistakes):
     """Test labels for which `entry(mistakes=mistakes)` is perfect."""
-    pixels = [20000] * mistakes + [2001] * (4 - mistakes) + [20000]
-    return [replace(image, pixels=pixels) for image in TRUTHS["test"]]
+    return [replace(image, pixels=_pixels("test", mistakes)) for image in TRUTHS["test"]]
+
+
+def url(submission):
+    return f"/api/v1/submissions/{submission}"
+
+
+def final(world):
+    entries = world.visitor.get(f"{TEST}/leaderboard").json()["final"]
+    return entries and [(row["rank"], row["team"], row["method"], row["award"]) for row in entries]
 
 
 @dataclass
@@ -119,7 +140,9 @@ class Person:
         return self
 
     def upload(self, data=None, split=TEST, **params):
-        return self.post(f"{split}/submissions", content=entry() if data is None else data, params=params)
+        return self.post(
+            f"{split}/submissions", content=fresh_entry() if data is None else data, params=params
+        )
 
     def submit(self, data=None, split=TEST, **params):
         response = self.upload(data, split, **params)

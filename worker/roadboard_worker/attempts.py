@@ -1,14 +1,13 @@
 """One attempt at a job of any kind."""
 
 import errno
-import json
 import logging
 import os
 import threading
 import time
 import traceback
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
@@ -20,12 +19,11 @@ from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.storage.blobs import StoreUnreachable
 from roadboard_server.submissions import outcomes
-from roadboard_worker.child import OUTCOME, REQUEST
-from roadboard_worker.children import ChildAbandoned, ChildFailed, run_child
+from roadboard_worker.children import Child, ChildAbandoned, ChildFailed, ChildTimedOut
 from roadboard_worker.drawing import draw
 from roadboard_worker.folders import job_folder
 from roadboard_worker.predicting import predict
-from roadboard_worker.scoring import score
+from roadboard_worker.scoring import OtherRelease, score
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
@@ -65,6 +63,7 @@ class _Heartbeat(threading.Thread):
 def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
     """If even the outcome cannot be written, the lease runs out and the sweeper takes over."""
     settings, heartbeat = site.settings, _Heartbeat(site, claim)
+    children: dict[str, Child] = {}
 
     def may_go_on(progress: float) -> bool:
         heartbeat.progress = progress
@@ -72,23 +71,27 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
 
     def in_child(module: str, request: Mapping[str, object]) -> Any:
         seconds, memory = _limits(settings, claim)
+        if module not in children:
+            children[module] = running.enter_context(closing(Child(module, folder, seconds)))
         limits = {"threads": settings.scoring_threads, "memory_limit": memory}
-        (folder / REQUEST).write_text(json.dumps({**request, **limits}), "utf-8")
-        run_child(module, folder, seconds, heartbeat.seconds, may_go_on)
-        return json.loads((folder / OUTCOME).read_bytes())
+        return children[module].ask({**request, **limits}, heartbeat.seconds, may_go_on)
 
     heartbeat.start()
     try:
-        with job_folder() as folder:
+        with job_folder() as folder, ExitStack() as running:
             _WORK[claim.kind](site, claim, folder, in_child)
     except Exception as error:
         reason = str(error) if isinstance(error, ChildFailed) else traceback.format_exc()
-        is_outage = isinstance(error, OperationalError | StoreUnreachable) or not _has_store(site)
+        is_outage = isinstance(error, OperationalError | StoreUnreachable | OtherRelease) or not _has_store(
+            site
+        )
         with site.db.write() as session:
             # A service manager stops the child along with the worker, and that is no failure.
             if isinstance(error, ChildAbandoned) or stopping.is_set():
                 leases.release(session, claim)
-            elif job := leases.held_job(session, claim):
+            elif (job := leases.held_job(session, claim)) and isinstance(error, ChildTimedOut):
+                outcomes.record_time_out(site, session, job, reason)
+            elif job:
                 # A model would fill the disk again at every try.
                 is_full = os.strerror(errno.ENOSPC) in reason and job.kind is not JobKind.PREDICT
                 may_pass = is_outage or is_full

@@ -1,11 +1,12 @@
-"""The child process that scores a file."""
+"""The child process that checks and scores a file."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypedDict
 
 import roadboard
+from roadboard.frame_lists import FrameList
+from roadboard.threads import stage
 from roadboard_worker.child import ProgressPrinter, serve
 
 STATISTICS = "statistics.npz"
@@ -15,7 +16,9 @@ class ScoringRequest(TypedDict):
     truth: str
     submission: str
     other_splits: dict[str, str]
-    metric_revision: int
+    only_checks: bool
+    progress: tuple[float, float]
+    """The part of the job's that this request covers."""
     threads: int | None
 
 
@@ -24,18 +27,16 @@ def _score(request: ScoringRequest, folder: Path) -> dict[str, Any]:
         name: {frame.key for frame in roadboard.open_truth(path).frames}
         for name, path in request["other_splits"].items()
     }
+    truth, file, jobs = roadboard.open_truth(request["truth"]), request["submission"], request["threads"]
+    progress = stage(ProgressPrinter(), *request["progress"])
     try:
-        result = roadboard.score(
-            request["truth"],
-            request["submission"],
-            jobs=request["threads"],
-            progress=ProgressPrinter(),
-            other_splits=other_splits,
-        )
+        if request["only_checks"]:
+            frames = FrameList(truth.track, truth.frames, other_splits)
+            receipt = roadboard.check(frames, file, jobs=jobs, progress=progress)
+            return {"info": asdict(receipt.info), "warnings": receipt.warnings}
+        result = roadboard.score(truth, file, jobs=jobs, progress=progress, other_splits=other_splits)
     except roadboard.InvalidSubmission as invalid:
         return {"problems": invalid.problems, "info": invalid.info and asdict(invalid.info)}
-    if result.metric_revision != request["metric_revision"]:
-        sys.exit(f"This worker has metric revision {result.metric_revision}, and the split another.")
     result.save_statistics(folder / STATISTICS)
     return {"result": result.to_json()}
 

@@ -23,6 +23,10 @@ from roadboard_cli.sites import configured_site
 
 app = typer.Typer()
 
+RevealLabels = Annotated[
+    bool, Option("--reveal-labels", help="Let labels that have been hidden become public.")
+]
+
 
 @app.command()
 def apply(
@@ -31,6 +35,7 @@ def apply(
     minor_edit: Annotated[
         bool, Option("--minor-edit", help="Members need not accept changed rules.")
     ] = False,
+    reveal_labels: RevealLabels = False,
 ) -> None:
     """Create or update a challenge from its file. Safe to repeat."""
     with configured_site() as site:
@@ -38,7 +43,9 @@ def apply(
         from roadboard_server.organizing.applying import apply_challenge
         from roadboard_server.times import utc_now
 
-        applied = apply_challenge(site, file, may_rescore=rescore, is_minor_edit=minor_edit)
+        applied = apply_challenge(
+            site, file, may_rescore=rescore, may_reveal=reveal_labels, is_minor_edit=minor_edit
+        )
     challenge = applied.challenge
     print(f"{'Created' if applied.created else 'Updated'} {challenge.title}")
     print(f"  Organizers: {', '.join(applied.organizers) or 'none yet; see add-user --organizer'}")
@@ -60,6 +67,7 @@ def rescore(
     retry: Annotated[bool, Option("--retry", help="Retry the entries that failed on our side.")] = False,
     skip_failed: Annotated[bool, Option("--skip-failed", help="Leave them unranked instead.")] = False,
     abandon: Annotated[bool, Option("--abandon", help="Keep the old truth.")] = False,
+    reveal_labels: RevealLabels = False,
 ) -> None:
     """Replace a split's truth and rescore its entries, or show how far that is."""
     slug, name = slug_and_name(path)
@@ -70,6 +78,7 @@ def rescore(
         from roadboard_server.jobs.models import SCORING_QUEUE
         from roadboard_server.jobs.presence import has_worker
         from roadboard_server.organizing.desk import changing, reading
+        from roadboard_server.organizing.hidden_labels import remarks_on
         from roadboard_server.organizing.relabelling import Steer, set_truth, steer_rescoring
         from roadboard_server.submissions.rescoring import progress_of
 
@@ -79,7 +88,10 @@ def rescore(
                 if is_asked:
                     steer_rescoring(desk, split, how)
         if truth:
-            set_truth(site, Machine.HOST, slug, name, existing(truth))
+            set_truth(site, Machine.HOST, slug, name, existing(truth), may_reveal=reveal_labels)
+            with reading(site, Machine.HOST, slug) as desk:
+                for remark in remarks_on(desk, desk.split(name)):
+                    print(remark, file=sys.stderr)
         with site.db.read() as session:
             if wait and not has_worker(session, SCORING_QUEUE):
                 print("No worker is running. The rescoring waits for one.", file=sys.stderr)

@@ -70,14 +70,20 @@ def clean_up(dry_run: Annotated[bool, Option("--dry-run", help="Only list them."
 def jobs(
     slug: Slug,
     retry: Annotated[
-        list[int] | None, Option(metavar="ID", min=1, max=2**31 - 1, help="A failed job.")
+        list[int] | None,
+        Option(metavar="ID", min=1, max=2**31 - 1, help="A failed job, or a stopped submission's."),
+    ] = None,
+    cancel: Annotated[
+        list[int] | None, Option(metavar="ID", min=1, max=2**31 - 1, help="A queued or running job.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the workers, and a challenge's failed, running and queued jobs."""
-    with desk_for(slug, changes=bool(retry)) as desk:
+    """List the workers, and a challenge's failed, running, queued and stopped jobs."""
+    with desk_for(slug, changes=bool(retry or cancel)) as desk:
         from roadboard_server.organizing import jobs
 
+        for job_id in cancel or ():
+            jobs.cancel(desk, job_id)
         for job_id in retry or ():
             jobs.retry(desk, job_id)
         work = jobs.work_of(desk)

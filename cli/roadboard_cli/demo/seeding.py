@@ -1,6 +1,6 @@
 """Fills an empty site with the demo's challenges, teams and queued entries."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -21,7 +21,7 @@ from roadboard_server.refusals import Refusal
 from roadboard_server.site import Site
 from roadboard_server.submissions.admission import Entry
 from roadboard_server.submissions.details import EntryDetails
-from roadboard_server.submissions.direct_uploads import accept, receiving
+from roadboard_server.submissions.direct_uploads import DirectUpload, receiving
 from roadboard_server.teams.queries import team_of
 from roadboard_server.teams.rosters import Consent, create_team
 from roadboard_server.times import utc_now
@@ -107,10 +107,12 @@ def _submit(site: Site, challenge: DemoChallenge, split: str, entry: DemoEntry) 
         for earlier in own_history(session, get_split(session, challenge.slug, split), sender):
             if earlier.method == entry.method.name and not earlier.error:
                 return earlier.id, sender
-    with site.blobs.staging() as file, receiving(site, site.settings.max_upload_size) as upload:
+    details = EntryDetails(method=entry.method.name, visibility=entry.visibility, uses_video=entry.uses_video)
+    with (
+        closing(DirectUpload(site, Entry(sender, challenge.slug, split, details), 0)) as upload,
+        receiving(site, upload.permit) as arriving,
+        site.blobs.staging() as file,
+    ):
         entry.method.write(split, file)
-        upload.write(file.read_bytes())
-        details = EntryDetails(
-            method=entry.method.name, visibility=entry.visibility, uses_video=entry.uses_video
-        )
-        return accept(site, Entry(sender, challenge.slug, split, details), upload, utc_now()), sender
+        arriving.write(file.read_bytes())
+        return upload.accept(arriving, utc_now())[0], sender

@@ -61,6 +61,11 @@ class Plan:
     unfinished: dict[str, Any] | None
     """An earlier upload of this file, which goes on from its `offset`."""
 
+    @property
+    def repeats(self) -> dict[str, Any] | None:
+        """The entry that has this file already, so that submitting it makes none and uses no slot."""
+        return self.preview["same_file"] if self.preview and self.preview.get("is_repeat") else None
+
 
 class Client:
     """Without arguments, it uses the last `roadboard login`.
@@ -162,7 +167,9 @@ class Client:
             yield Plan(split, file, size, sha256, details, receipt, preview, unfinished)
 
     def upload(self, plan: Plan, *, progress: Progress = no_progress) -> str:
-        """The id of the queued submission."""
+        """The id of the queued submission, or of the team's earlier one that the file repeats."""
+        if plan.repeats and plan.repeats["method"]:  # One without a name may need this upload's.
+            return str(plan.repeats["id"])
         if plan.unfinished:
             upload_id: str = plan.unfinished["id"]
             if plan.unfinished["offset"] < plan.size:
@@ -171,7 +178,7 @@ class Client:
             values = {**plan.details, "sha256": plan.sha256, "filename": ascii(plan.file.name)[1:-1]}
             upload_id = resuming.begin_upload(self._connection, self._path(plan.split), plan.size, values)
         resuming.send_rest(self._connection, upload_id, plan.file, plan.size, progress)
-        return upload_id
+        return str(self.report(upload_id)["id"])
 
     def wait(self, submission_id: str, on_report: Callable[[Report], None] = lambda report: None) -> Report:
         """Until its `state` is `scored`, `failed` or `cancelled`."""

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -46,19 +47,21 @@ class ChallengeList(BaseModel):
 
 
 @router.get("/challenges")
-def list_challenges(site: CurrentSite) -> ChallengeList:
+def list_challenges(viewer: Viewer, site: CurrentSite) -> ChallengeList:
     """Every challenge that has a split, newest first."""
     with site.db.read() as session:
+        listed = [each for each in all_challenges(session) if each.splits]
         return ChallengeList(
-            challenges=[challenge_info(each) for each in all_challenges(session) if each.splits]
+            challenges=[challenge_info(each, organizes(session, viewer, each)) for each in listed]
         )
 
 
 @router.get("/challenges/{slug}")
-def show_challenge(slug: str, site: CurrentSite) -> ChallengeInfo:
+def show_challenge(slug: str, viewer: Viewer, site: CurrentSite) -> ChallengeInfo:
     """One challenge with its rules, in Markdown, and its splits. Each `quota` is the one in force."""
     with site.db.read() as session:
-        return challenge_info(get_challenge(session, slug))
+        found = get_challenge(session, slug)
+        return challenge_info(found, organizes(session, viewer, found))
 
 
 @router.get(f"{_SPLIT}/frames")
@@ -67,7 +70,7 @@ def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
     with site.db.read() as session:
         found = get_split(session, slug, split)
         frames = {each.name: stored_truth(site.blobs, each.truth).frames for each in found.challenge.splits}
-    own = frames.pop(split)
+    own = frames.pop(found.name)
     others = {name: {frame.key for frame in theirs} for name, theirs in frames.items()}
     return JSONResponse(FrameList(found.track.name, own, others).to_json())
 
@@ -95,23 +98,31 @@ def download_truth(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> 
     return StreamingResponse(blocks, media_type="application/x-tar", headers=headers)
 
 
-def challenge_info(challenge: Challenge) -> ChallengeInfo:
+def challenge_info(challenge: Challenge, is_organizer: bool) -> ChallengeInfo:
+    """Only organizers see the rankings that they have set during a freeze."""
+    shown: dict[str, Any] = {} if is_organizer else {"combined": challenge.combined}
     return ChallengeInfo(
-        **dict(challenge.settings),
+        **dict(challenge.settings) | shown,
         slug=challenge.slug,
         rules_version=challenge.rules_version,
-        splits=[split_info(split) for split in challenge.splits],
+        splits=[split_info(split, is_organizer) for split in challenge.splits],
     )
 
 
-def split_info(split: Split) -> SplitInfo:
+def split_info(split: Split, is_organizer: bool) -> SplitInfo:
+    ranking = split.live_ranking if is_organizer else split.ranking
+    shown: dict[str, Any] = {
+        "quota": split.settings.effective_quota,
+        "rank_by": ranking.rank_by,
+        "weights": ranking.weights,
+    }
     return SplitInfo(
-        **dict(split.settings.model_copy(update={"quota": split.settings.effective_quota})),
+        **dict(split.settings) | shown,
         name=split.name,
         track=split.track.name,
         frames=split.truth.frame_count,
         phase=phase_of(split, utc_now()),
         frozen_at=split.frozen_at,
-        ranking_metric=split.ranking.metric.name,
-        metrics=split.ranking.columns,
+        ranking_metric=ranking.metric.name,
+        metrics=ranking.columns,
     )

@@ -17,6 +17,7 @@ from roadboard_server.submissions import amendments
 from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.submissions.galleries import read_picture
 from roadboard_server.submissions.models import Submission
+from roadboard_server.submissions.repeats import entry_id
 
 router = APIRouter(tags=["Submissions"])
 
@@ -39,7 +40,7 @@ def list_own_submissions(slug: str, split: str, user: SignedIn, site: CurrentSit
 def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Report:
     """Its state, progress from 0 to 1, and its scores or its error. 404 for those who may not see it."""
     with site.db.read() as session:
-        return report_of(session, submission_id, viewer)
+        return report_of(session, entry_id(session, submission_id, viewer), viewer)
 
 
 @router.get(f"{_SUBMISSION}/pictures/{{name}}", response_class=Response)
@@ -76,7 +77,10 @@ def edit_submission(submission_id: str, body: EntryDetails, user: SignedIn, site
 
 @router.post(f"{_SUBMISSION}/cancel")
 def cancel_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
-    """Stops your team's submission and frees its slot. Once it has a result, the answer is 409."""
+    """Stops your team's submission and frees its slot.
+
+    409 once it has a result, or is being scored on hidden labels.
+    """
     with _own(site, submission_id, user) as (session, submission):
         amendments.cancel(site, session, user, submission)
     return show_submission(submission_id, user, site)
@@ -92,7 +96,7 @@ def withdraw_submission(submission_id: str, user: SignedIn, site: CurrentSite) -
 
 @router.put(f"{_SUBMISSION}/final")
 def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
-    """Makes it your team's final entry on its split. Only before closing."""
+    """Makes it your team's final entry on its split, once it has scores. Only before closing."""
     with _own(site, submission_id, user) as (session, submission):
         amendments.choose_as_final(session, user, submission, True)
     return show_submission(submission_id, user, site)
@@ -100,7 +104,7 @@ def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) ->
 
 @router.delete(f"{_SUBMISSION}/final")
 def take_back_final_choice(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
-    """Your team's latest entry is the final one again."""
+    """Your team's latest entry is the final one again. If this one still waits, the earlier choice holds."""
     with _own(site, submission_id, user) as (session, submission):
         amendments.choose_as_final(session, user, submission, False)
     return show_submission(submission_id, user, site)

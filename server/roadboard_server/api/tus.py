@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from roadboard_server.api import tus_protocol
 from roadboard_server.api.bodies import byte_count, copy_body, in_ending_thread, in_upload_thread, raw_body
-from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.api.dependencies import Body, ClientAddress, CurrentSite, SignedIn
 from roadboard_server.api.uploads import UploadValues
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.jobs.models import SCORING_QUEUE
@@ -64,11 +64,18 @@ def describe_uploads(slug: str, split: str, site: CurrentSite) -> Response:
 
 @router.post(_ENDPOINT, status_code=201, response_class=Response)
 def create_upload(
-    slug: str, split: str, request: Request, background: BackgroundTasks, user: SignedIn, site: CurrentSite
+    slug: str,
+    split: str,
+    request: Request,
+    background: BackgroundTasks,
+    client: ClientAddress,
+    user: SignedIn,
+    site: CurrentSite,
 ) -> Response:
     """Starts a tus 1.0.0 upload. `Upload-Metadata` takes the query keys of a plain upload.
 
-    The last part of `Location` is also the id of the submission that it becomes.
+    The last part of `Location` is also the id of the submission that it becomes. A file that your team
+    has sent already makes none where there is a quota, and `Roadboard-Submission` then names the earlier one.
     """
     size, header = byte_count(request, "Upload-Length"), request.headers.get("Upload-Metadata", "")
     metadata = tus_protocol.read_metadata(header)
@@ -79,7 +86,7 @@ def create_upload(
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     upload = uploads.settle(
-        site, uploads.begin(site, values.entry(user, slug, split), size, header), utc_now()
+        site, uploads.begin(site, values.entry(user, slug, split, client), size, header), utc_now()
     )
     return _answer(site, upload, background, 201, {"Location": f"/api/v1/uploads/{upload.id}"})
 
@@ -181,7 +188,7 @@ def upload_info(site: Site, upload: Upload) -> UploadInfo:
         sha256=upload.declared_sha256,
         details=upload.details,
         metadata=tus_protocol.read_metadata(upload.client_metadata),
-        submission_id=upload.id if upload.is_settled and not upload.refusal else None,
+        submission_id=upload.repeat_of or upload.id if upload.is_settled and not upload.refusal else None,
         refusal=upload.refusal,
     )
 
@@ -199,6 +206,6 @@ def _answer(
         "Upload-Expires": format_datetime(upload.expires_at, usegmt=True),
     }
     if upload.is_settled:
-        headers["Roadboard-Submission"] = upload.id
+        headers["Roadboard-Submission"] = upload.repeat_of or upload.id
         background.add_task(site.broker.wake, SCORING_QUEUE)
     return Response(None, status, headers)

@@ -12,12 +12,12 @@ from roadboard_server.api.bodies import (
     raw_body,
     require_raw,
 )
-from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.api.dependencies import Body, ClientAddress, CurrentSite, SignedIn
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.submissions.admission import Entry
 from roadboard_server.submissions.details import EntryDetails, sha256_digest
-from roadboard_server.submissions.direct_uploads import accept, permit, receiving
+from roadboard_server.submissions.direct_uploads import DirectUpload, receiving
 from roadboard_server.submissions.previews import FileClaims, Preview, preview
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.times import utc_now
@@ -35,15 +35,17 @@ class UploadValues(EntryDetails):
     def _without_blanks(cls, values: Any) -> Any:
         return {key: value for key, value in values.items() if value != "" or key not in cls.model_fields}
 
-    def entry(self, user: User, slug: str, split: str) -> Entry:
+    def entry(self, user: User, slug: str, split: str, address: str) -> Entry:
         details = EntryDetails(**self.model_dump(exclude={"sha256"}))
         if self.sha256 is None:
-            return Entry(user, slug, split, details)
-        return Entry(user, slug, split, details, sha256_digest(self.sha256), utc_now())
+            return Entry(user, slug, split, details, address=address)
+        return Entry(user, slug, split, details, sha256_digest(self.sha256), utc_now(), address)
 
 
 class Accepted(BaseModel):
     id: str
+    is_repeat: bool
+    """Your team had sent this file already, so no slot was used. The id is that entry's."""
 
 
 class Plan(Body):
@@ -62,22 +64,26 @@ async def submit(
     request: Request,
     response: Response,
     background: BackgroundTasks,
+    client: ClientAddress,
     user: SignedIn,
     site: CurrentSite,
 ) -> Accepted:
     """Queues the file in the raw body. A bad file then ends as `failed`, and uses no slot.
 
-    Over the quota, the answer is 429 with `Retry-After`, and comes before the body is read.
+    Over the quota, the answer is 429 with `Retry-After`, and comes before a large body is read.
     """
     require_raw(request)
-    entry = values.entry(user, slug, split)
-    limit = await in_upload_thread(permit, site, entry, byte_count(request, "Content-Length", "0"))
-    with receiving(site, limit) as arriving:
-        await copy_body(request, arriving.write, site)
-        submission_id = await in_ending_thread(accept, site, entry, arriving, utc_now())
+    entry = values.entry(user, slug, split, client)
+    upload = await in_upload_thread(DirectUpload, site, entry, byte_count(request, "Content-Length", "0"))
+    try:
+        with receiving(site, upload.permit) as arriving:
+            await copy_body(request, arriving.write, site)
+            submission_id, is_repeat = await in_ending_thread(upload.accept, arriving, utc_now())
+    finally:
+        await in_upload_thread(upload.close)
     background.add_task(site.broker.wake, SCORING_QUEUE)
     response.headers["Location"] = f"/api/v1/submissions/{submission_id}"
-    return Accepted(id=submission_id)
+    return Accepted(id=submission_id, is_repeat=is_repeat)
 
 
 @router.post("/preview")

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard.track import Track
 from roadboard.tracks import track_named
-from roadboard_server.challenges.config import ChallengeSettings, FrozenView, SplitSettings
+from roadboard_server.challenges.config import ChallengeSettings, CombinedConfig, FrozenView, SplitSettings
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.times import utc_now
@@ -24,12 +24,17 @@ class TruthVersion(Base):
     facts: Mapped[dict[str, Any]]
     """In words: its size and protocol, which are public, and its `summary`, as secret as the labels."""
     fingerprints: Mapped[bytes | None] = mapped_column(deferred=True)
-    """Of its frames' labels. None until they are first needed."""
+    """Of its frames' labels. None until `add_fingerprints` has come to an older one."""
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     @property
     def blob_folder(self) -> str:
         return f"truth/{self.hash}"
+
+    @property
+    def undefined_metrics(self) -> list[str]:
+        """Those that it never gives, such as the video metrics of stills."""
+        return list(self.facts.get("undefined_metrics", ()))
 
 
 class Challenge(Base):
@@ -53,6 +58,17 @@ class Challenge(Base):
     @property
     def title(self) -> str:
         return self.settings.title
+
+    @property
+    def combined(self) -> CombinedConfig | None:
+        """As the public sees it: during a freeze, as it was when the first of its splits froze."""
+        held = [
+            (split.frozen_at, view.combined)
+            for split in self.splits
+            if split.frozen_at and (view := split.frozen_view) and view.combined
+            if split.name in view.combined.splits
+        ]
+        return min(held, key=lambda each: each[0])[1] if held else self.settings.combined
 
 
 class RulesText(Base):
@@ -114,7 +130,20 @@ class Split(Base):
 
     @property
     def ranking(self) -> Ranking:
-        return Ranking(self.track, **self.settings.ranking_config())
+        """As the public sees it: during a freeze, the one from before."""
+        if view := self.frozen_view:
+            return Ranking(self.track, **view.ranking_config(), undefined=tuple(view.undefined_metrics))
+        return self.live_ranking
+
+    @property
+    def live_ranking(self) -> Ranking:
+        undefined = tuple(self.truth.undefined_metrics)
+        return Ranking(self.track, **self.settings.ranking_config(), undefined=undefined)
+
+    @property
+    def protocol(self) -> dict[str, str]:
+        """As the public sees it."""
+        return self.frozen_view.protocol if self.frozen_view else dict(self.truth.facts["protocol"])
 
     @property
     def labels_public(self) -> bool:
@@ -139,8 +168,6 @@ class LabelUse(Base):
     is_current: Mapped[bool]
     is_provisional: Mapped[bool]
     """Hidden only because an uploaded split starts so. Its organizers have not opened it yet."""
-    was_public: Mapped[bool] = mapped_column(default=False)
-    """Of hidden labels: some of them are or were public on this site."""
 
     truth: Mapped[TruthVersion] = relationship()
     challenge: Mapped[Challenge] = relationship()

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
-from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.fingerprints import joined
+from roadboard_server.challenges.models import Challenge, LabelUse
 from roadboard_server.challenges.people_models import FormerOrganizer, Organizer, OrganizerInvitation
 from roadboard_server.times import utc_now
 
@@ -35,14 +37,17 @@ def open_invitations(session: Session, condition: sa.ColumnElement[bool]) -> Seq
 
 
 def sharing_hidden_labels(session: Session, challenge: Challenge) -> list[Challenge]:
-    """The challenge, and the others in which one of its hidden truths is hidden too."""
-    hidden = [split for split in challenge.splits if not split.labels_public]
-    truths = {truth_id for split in hidden for truth_id in (split.truth_id, split.next_truth_id) if truth_id}
-    same = session.scalars(
-        sa.select(Split).where(Split.truth_id.in_(truths) | Split.next_truth_id.in_(truths))
-    )
-    challenges = {challenge, *(split.challenge for split in same if not split.labels_public)}
-    return sorted(challenges, key=lambda each: each.id)
+    """The challenge, and the others that have had some of its hidden labels as hidden too."""
+    hidden = session.scalars(sa.select(LabelUse).where(~LabelUse.is_public)).all()
+    own = {use.truth for use in hidden if use.challenge_id == challenge.id and use.is_current}
+    others = [use for use in hidden if use.challenge_id != challenge.id]
+    labels = joined(truth.fingerprints or b"" for truth in own if others)
+    sharing = {
+        use.challenge
+        for use in others
+        if use.truth in own or np.isin(joined([use.truth.fingerprints or b""]), labels).any()
+    }
+    return sorted({challenge, *sharing}, key=lambda each: each.id)
 
 
 def mailboxes_with_label_access(session: Session, challenge: Challenge) -> set[str]:

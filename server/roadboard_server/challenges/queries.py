@@ -17,7 +17,9 @@ def all_challenges(session: Session) -> Sequence[Challenge]:
 
 
 def find_challenge(session: Session, slug: str) -> Challenge | None:
-    return session.scalar(_WITH_SPLITS.where(Challenge.slug == slug))
+    """In any letter case. A site may have older ones that differ only so, and then the spelling decides."""
+    alike = _WITH_SPLITS.where(sa.func.lower(Challenge.slug) == slug.lower())
+    return session.scalar(alike.order_by(Challenge.slug != slug, Challenge.id).limit(1))
 
 
 def get_challenge(session: Session, slug: str) -> Challenge:
@@ -30,16 +32,22 @@ def get_split(session: Session, slug: str, name: str) -> Split:
     return split_named(get_challenge(session, slug), name)
 
 
+def find_split(challenge: Challenge, name: str) -> Split | None:
+    """In any letter case, like a challenge."""
+    alike = [split for split in challenge.splits if split.name.lower() == name.lower()]
+    return min(alike, key=lambda split: (split.name != name, split.id), default=None)
+
+
 def split_named(challenge: Challenge, name: str) -> Split:
-    splits = {split.name: split for split in challenge.splits}
-    if name not in splits:
-        raise NotFound(f'This challenge has no split "{name}". It has: {", ".join(splits) or "none"}.')
-    return splits[name]
+    if split := find_split(challenge, name):
+        return split
+    names = ", ".join(split.name for split in challenge.splits)
+    raise NotFound(f'This challenge has no split "{name}". It has: {names or "none"}.')
 
 
 def lock_challenge(session: Session, slug: str) -> None:
     """All changes to one challenge, its teams and its results take turns. Call it before reading them."""
-    serialise(session, f"challenge {slug}")
+    serialise(session, f"challenge {slug.lower()}")
 
 
 def locked_challenge(session: Session, slug: str) -> Challenge:

@@ -16,10 +16,16 @@ class Ranking:
     track: Track
     rank_by: str | None = None
     weights: Mapping[str, float] | None = None
+    undefined: tuple[str, ...] = ()
+    """The metrics that the split's truth never gives. They have no column."""
+
+    @property
+    def defined(self) -> list[Metric]:
+        return [metric for metric in self.track.metrics if metric.name not in self.undefined]
 
     def validate(self, where: str) -> None:
-        names = [metric.name for metric in self.track.metrics]
-        groups = dict.fromkeys(metric.group for metric in self.track.metrics if metric.group)
+        names = [metric.name for metric in self.defined]
+        groups = dict.fromkeys(metric.group for metric in self.defined if metric.group)
         if self.rank_by is not None and self.weights:
             raise Invalid(f"{where}: give rank_by or weights, not both.")
         require_known(f"{where}.rank_by", [] if self.rank_by is None else [self.rank_by], names)
@@ -40,7 +46,7 @@ class Ranking:
     @property
     def columns(self) -> list[Metric]:
         """The ranking metric first."""
-        return [self.metric, *(metric for metric in self.track.metrics if metric != self.metric)]
+        return [self.metric, *(metric for metric in self.defined if metric != self.metric)]
 
     def scores(self, metrics: Scores) -> Scores:
         """A value for each column. The scorer's own numbers stay as they are."""

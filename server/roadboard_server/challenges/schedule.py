@@ -3,6 +3,7 @@
 import enum
 from datetime import datetime
 
+from roadboard_server.challenges.config import FrozenView
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.refusals import Conflict
 from roadboard_server.times import readable_time
@@ -26,7 +27,20 @@ def phase_of(split: Split, now: datetime) -> Phase:
 
 
 def is_frozen(split: Split, now: datetime) -> bool:
-    return split.frozen_at is not None and split.frozen_at <= now
+    """One that has begun stays so, even if the clock steps back."""
+    return split.frozen_at is not None and (split.frozen_at <= now or split.frozen_view is not None)
+
+
+def hold_frozen_view(split: Split, now: datetime) -> None:
+    """Keeps what the public sees until the reveal. Call it before changing the split or its challenge."""
+    if split.frozen_view is None and is_frozen(split, now):
+        split.frozen_view = FrozenView(
+            **split.settings.ranking_config(),
+            protocol=split.truth.facts["protocol"],
+            truth_hash=split.truth.hash,
+            undefined_metrics=split.truth.undefined_metrics,
+            combined=split.challenge.combined,
+        )
 
 
 def require_open(split: Split, now: datetime, declared_at: datetime | None = None) -> None:
@@ -36,14 +50,25 @@ def require_open(split: Split, now: datetime, declared_at: datetime | None = Non
         return
     if phase is Phase.UPCOMING and settings.opens_at:
         raise Conflict(f"This split opens at {readable_time(settings.opens_at)}.")
-    if phase is Phase.FINAL or settings.closed or not (settings.closes_at and settings.grace_ends_at):
+    if phase is Phase.FINAL or settings.closed:
         raise Conflict("This split is closed to submissions.")
-    closed = f"This split closed at {readable_time(settings.closes_at)}"
-    if not (settings.grace_minutes and declared_at and declared_at <= settings.closes_at):
-        grace = " Its grace period is for uploads whose SHA-256 was declared before that."
-        raise Conflict(f"{closed}.{grace if settings.grace_minutes else ''}")
-    if now > settings.grace_ends_at:
-        raise Conflict(f"{closed}, and its grace period ended at {readable_time(settings.grace_ends_at)}.")
+    if reason := lateness(split, now, declared_at):
+        raise Conflict(reason)
+
+
+def lateness(split: Split, last_byte_at: datetime, declared_at: datetime | None) -> str | None:
+    """Why a file is too late by the split's present dates, if it is."""
+    closing, grace_end = split.settings.closes_at, split.settings.grace_ends_at
+    if not (closing and grace_end) or last_byte_at <= closing:
+        return None
+    closed = f"This split closed at {readable_time(closing)}"
+    if grace_end == closing:
+        return f"{closed}."
+    if not (declared_at and declared_at <= closing):
+        return f"{closed}. Its grace period is for uploads whose SHA-256 was declared before that."
+    if last_byte_at > grace_end:
+        return f"{closed}, and its grace period ended at {readable_time(grace_end)}."
+    return None
 
 
 def rosters_lock_at(challenge: Challenge) -> datetime | None:

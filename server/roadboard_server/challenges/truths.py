@@ -4,6 +4,7 @@ import functools
 from collections import Counter
 from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -12,19 +13,47 @@ from roadboard.frames import FrameKey, natural_order
 from roadboard.problems import printable
 from roadboard.tracks import track_named
 from roadboard.truth import MANIFEST, RECORDS, Truth
+from roadboard_server.challenges.fingerprints import fingerprints_of
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
-from roadboard_server.database import serialise
+from roadboard_server.database import Database, serialise
 from roadboard_server.refusals import Conflict
 from roadboard_server.storage.blobs import BlobStore
+
+_MOST_RECENT = 32
+_recent_fingerprints: dict[str, bytes] = {}
 
 
 def store_truth(blobs: BlobStore, truth: Truth) -> None:
     """Checks and copies the labels. Slow, so call it outside of a transaction."""
     truth.verify()
+    _fingerprints(truth)
     folder = TruthVersion(hash=truth.hash).blob_folder
     if not _is_stored(blobs, folder):
         for name in (RECORDS, MANIFEST):
             blobs.put_copy(truth.path / name, f"{folder}/{name}")
+
+
+def _fingerprints(truth: Truth) -> bytes:
+    """Kept for the transaction that follows `store_truth`, since on SQLite that holds up all others."""
+    if (found := _recent_fingerprints.get(truth.hash)) is None:
+        if len(_recent_fingerprints) > _MOST_RECENT:
+            _recent_fingerprints.clear()
+        found = _recent_fingerprints[truth.hash] = fingerprints_of(truth)
+    return found
+
+
+def version_fingerprints(blobs: BlobStore, version: TruthVersion) -> bytes:
+    return version.fingerprints or _fingerprints(whole_truth(blobs, version))
+
+
+def add_fingerprints(db: Database, blobs: BlobStore) -> None:
+    """To the truths that were stored without. It takes too long for a migration, and needs the blobs."""
+    with db.read() as session:
+        lacking = session.scalars(sa.select(TruthVersion).where(TruthVersion.fingerprints.is_(None))).all()
+    for version in lacking:
+        found = _fingerprints(whole_truth(blobs, version))
+        with db.write() as session:
+            session.get_one(TruthVersion, version.id).fingerprints = found
 
 
 def _is_stored(blobs: BlobStore, folder: str) -> bool:
@@ -55,12 +84,14 @@ def truth_version(session: Session, blobs: BlobStore, truth: Truth) -> TruthVers
         )
         if not _is_stored(blobs, known.blob_folder):
             raise Conflict("A clean-up has just removed an old copy of this truth. Send it again.")
+        known.fingerprints = _fingerprints(truth)
         session.add(known)
         session.flush()
     return known
 
 
-def _facts(truth: Truth) -> dict[str, dict[str, str]]:
+def _facts(truth: Truth) -> dict[str, Any]:
+    track = track_named(truth.track)
     sizes = Counter(f"{frame.width} x {frame.height}" for frame in truth.frames)
     size = {
         "Images": f"{len(truth.frames):,}",
@@ -69,8 +100,9 @@ def _facts(truth: Truth) -> dict[str, dict[str, str]]:
     }
     return {
         "size": size,
-        "protocol": track_named(truth.track).protocol(truth.settings),
+        "protocol": track.protocol(truth.settings),
         "summary": truth.summary,
+        "undefined_metrics": sorted(track.undefined_metrics(truth.settings)),
     }
 
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.database import database_time
 from roadboard_server.jobs.models import Job, JobKind, JobState
+from roadboard_server.jobs.queues import next_turn
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,9 @@ def count_failure(session: Session, job: Job, reason: str, max_attempts: int, wa
         end(session, job, JobState.FAILED)
 
 
-def retry(job: Job) -> None:
-    """Gives a job that has failed all of its attempts again."""
+def retry(session: Session, job: Job) -> None:
+    """Gives a job that has failed all of its attempts again, in its owner's next turn."""
+    job.turn = next_turn(session, job.queue, job.owner)
     _requeue(job)
     job.forgiven, job.not_before, job.finished_at = job.failures, None, None
 

@@ -8,6 +8,11 @@ from roadboard_server.jobs.models import Job, JobKind, JobState
 
 def new_jobs(session: Session, kind: JobKind, queue: str, owner: str, count: int = 1) -> list[Job]:
     """For the caller to add."""
+    first = next_turn(session, queue, owner)
+    return [Job(kind=kind, queue=queue, owner=owner, turn=turn) for turn in range(first, first + count)]
+
+
+def next_turn(session: Session, queue: str, owner: str) -> int:
     turns = sa.select(sa.func.max(Job.turn)).where(Job.queue == queue, Job.state != JobState.CANCELLED)
     waiting = sa.select(sa.func.min(Job.turn)).where(Job.state == JobState.QUEUED, Job.queue == queue)
     present = (
@@ -16,8 +21,7 @@ def new_jobs(session: Session, kind: JobKind, queue: str, owner: str, count: int
     )
     # Its finished jobs count too, or two owners with one job each would keep the present turn for ever.
     own_last = session.scalar(turns.where(Job.owner == owner))
-    first = present if own_last is None else max(present, own_last + 1)
-    return [Job(kind=kind, queue=queue, owner=owner, turn=turn) for turn in range(first, first + count)]
+    return present if own_last is None else max(present, own_last + 1)
 
 
 def position_of(session: Session, job: Job) -> int:

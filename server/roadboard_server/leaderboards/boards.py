@@ -94,13 +94,15 @@ def visible_standings(session: Session, split: Split, viewer: User | None, query
 def board_of(
     session: Session, split: Split, viewer: User | None, query: BoardQuery, standings: Standings | None = None
 ) -> Board:
-    standings, ranking = standings or visible_standings(session, split, viewer, query), split.ranking
+    standings = standings or visible_standings(session, split, viewer, query)
+    ranking = standings.ranking
     team = team_of(session, viewer, split.challenge)
     own_id, places = team.id if team else None, _matching(standings, query)
     shown = places[(query.page - 1) * PAGE_LENGTH : query.page * PAGE_LENGTH] if query.page else places
     is_final = split.finalized_at and split.finalized_at <= (query.as_of or split.finalized_at)
     final = final_standings(session, split) if is_final else None
     truth = session.get_one(TruthVersion, standings.lines[0].truth_id) if standings.lines else split.truth
+    frozen = None if standings.lines or query.live else split.frozen_view
     ends = [standings.changed_at, split.finalized_at if is_final else None]
     return Board(
         ranking_metric=ranking.metric.name,
@@ -110,8 +112,8 @@ def board_of(
         pages=math.ceil(len(places) / PAGE_LENGTH),
         best=standings.best,
         sequence_count=standings.sequences,
-        protocol=truth.facts["size"] | truth.facts["protocol"],
-        truth_hash=truth.hash,
+        protocol=truth.facts["size"] | (frozen.protocol if frozen else truth.facts["protocol"]),
+        truth_hash=frozen.truth_hash if frozen else truth.hash,
         changed_at=max(filter(None, ends), default=None),
         frozen_at=split.frozen_at if is_frozen(split, utc_now()) and not query.live else None,
         final=final.entries(range(len(final.lines)), own_id) if final else None,

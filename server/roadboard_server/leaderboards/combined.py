@@ -122,11 +122,13 @@ class _Combined:
 def combined_board(
     session: Session, challenge: Challenge, viewer: User | None, page: int | None = None
 ) -> CombinedBoard:
-    config = challenge.settings.combined
+    config = challenge.combined
     if config is None:
         raise NotFound("This challenge has no combined board.")
     splits = [split for split in challenge.splits if split.name in config.splits]
-    ranking, team = Ranking(splits[0].track, **config.ranking_config()), team_of(session, viewer, challenge)
+    undefined = tuple(sorted({name for split in splits for name in split.ranking.undefined}))
+    ranking = Ranking(splits[0].track, **config.ranking_config(), undefined=undefined)
+    team = team_of(session, viewer, challenge)
     version = (repr(config), *((split.id, version_of(split)) for split in splits))
     combined = remembered(
         session, (challenge.id, COMBINED), version, lambda: _Combined(session, splits, config, ranking)

@@ -56,8 +56,10 @@ def compare(session: Session, submission_ids: Sequence[str], viewer: User | None
         raise Conflict("These entries are of different splits.")
     if not (first.metrics and second.metrics and first.sequence_count):
         raise Conflict("Both entries need scores to be compared.")
-    if len({(sight.evaluation.truth_id, sight.evaluation.metric_revision) for sight in sights}) > 1:
+    if sights[0].evaluation.truth_id != sights[1].evaluation.truth_id:
         raise Conflict("These entries were scored against different labels, so they cannot be compared now.")
+    if sights[0].evaluation.metric_revision != sights[1].evaluation.metric_revision:
+        raise Conflict("These entries were scored with different revisions of the metrics.")
     ranking, track = sights[0].split.ranking, sights[0].split.track
     scores = ranking.scores(first.metrics), ranking.scores(second.metrics)
     own_draws, other_draws = (all_draws(sight.evaluation, ranking) for sight in sights)

@@ -47,6 +47,7 @@ class BoardEntry:
     baseline: Provenance | None
     """Set for a reference model that the organizers ran."""
     unranked_for: str | None
+    """Why it has no rank, whatever scores it has."""
     award: str | None = None
     is_own: bool = False
 
@@ -58,10 +59,17 @@ class Line:
     team_id: int | None
     """Not for showing: the entry may be anonymous."""
     entry: BoardEntry
+    arrival: int
+    """Not for showing either: its gaps would count private entries."""
     truth_id: int
     sequences: int
     draws: Draws | None = field(repr=False)
     """Of the ranking metric."""
+
+    @property
+    def row(self) -> tuple[int | None, str, bool]:
+        """A later line replaces it. An anonymous line that replaced a named one would give its team away."""
+        return self.team_id, self.entry.method, self.entry.team is None
 
     @cached_property
     def words(self) -> str:
@@ -71,6 +79,9 @@ class Line:
         return folded_name(
             " ".join([self.entry.method, self.entry.team or "baseline" * bool(self.entry.baseline), *people])
         )
+
+    def unranked(self, reason: str) -> "Line":
+        return replace(self, entry=replace(self.entry, unranked_for=reason))
 
     def less_what_is_hidden(self, present: "Line") -> "Line":
         """An old line, with no more about its team than the present one tells."""
@@ -93,7 +104,8 @@ def load_lines(
     """In one query, however many."""
     columns = (
         *(Listing.id, Listing.method, Listing.team_name, Listing.about),
-        *(Listing.submission_id, Submission.team_id, Submission.submitted_at, Submission.baseline),
+        *(Listing.submission_id, Submission.team_id, Submission.submitted_at, Submission.arrival),
+        Submission.baseline,
         *(Evaluation.metrics, Evaluation.intervals, Evaluation.truth_id, Evaluation.sequence_count),
     )
     are_wanted = (
@@ -126,6 +138,11 @@ def load_lines(
             unranked_for=None if row.metrics else UNRANKED,
         )
         lines[row.id] = Line(
-            row.team_id, entry, row.truth_id, row.sequence_count or 0, draws if entry.interval else None
+            row.team_id,
+            entry,
+            row.arrival,
+            row.truth_id,
+            row.sequence_count or 0,
+            draws if entry.interval else None,
         )
     return lines

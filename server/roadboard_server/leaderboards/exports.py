@@ -28,6 +28,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             *(getattr(entry.about, name, None) for name in _SELF_REPORTED),
             *(entry.about and getattr(entry.about, name) for name in DECLARATIONS),
             entry.award,
+            entry.unranked_for,
             entry.baseline and entry.baseline.model,
         ]
         for entry in entries
@@ -45,6 +46,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             *_SELF_REPORTED,
             *DECLARATIONS,
             "award",
+            "unranked_for",
             "baseline",
         ],
         rows,

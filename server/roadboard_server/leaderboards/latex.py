@@ -38,8 +38,9 @@ def latex_table(
             _text(metric.label) + (r" $\uparrow$" if metric.higher_is_better else r" $\downarrow$")
         )
         scores = [entry.metrics[metric.name] for entry in entries]
+        ranked = [entry.metrics[metric.name] for entry in entries if not entry.unranked_for]
         best = (max if metric.higher_is_better else min)(
-            (each for each in scores if each is not None), default=None
+            (each for each in ranked if each is not None), default=None
         )
         for row, score in zip(rows, scores, strict=True):
             row.append(

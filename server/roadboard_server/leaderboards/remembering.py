@@ -19,6 +19,7 @@ from roadboard_server.leaderboards.standings import Standings
 from roadboard_server.leaderboards.visibility import listed_at
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import FinalEntry, Listing, Submission
+from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
 
 Kept = TypeVar("Kept")
 
@@ -47,7 +48,7 @@ def remembered(session: Session, slot: Hashable, version: Hashable, make: Callab
 
 
 def version_of(split: Split) -> Hashable:
-    return split.board_version, split.frozen_at, split.truth_id, split.finalized_at
+    return split.board_version, split.frozen_at, split.truth_id, split.finalized_at, split.labels_public
 
 
 def standings_of(
@@ -57,8 +58,9 @@ def standings_of(
     present = None if live else split.frozen_at
     moment = min(filter(None, (as_of, present)), default=None)
     slot = (split.id, live) if moment == present else _dated_slot(session, (split.id, moment))
-    version = (split.id, version_of(split), moment, live, repr(split.ranking))
-    return remembered(session, slot, version, lambda: _read_board(session, split, moment, present))
+    ranking = split.live_ranking if live else split.ranking
+    version = (split.id, version_of(split), moment, live, repr(ranking))
+    return remembered(session, slot, version, lambda: _read_board(session, split, ranking, moment, present))
 
 
 def final_standings(session: Session, split: Split) -> Standings:
@@ -90,7 +92,7 @@ def warm_boards(site: Site) -> None:
 
 
 def _read_board(
-    session: Session, split: Split, moment: datetime | None, present: datetime | None
+    session: Session, split: Split, ranking: Ranking, moment: datetime | None, present: datetime | None
 ) -> Standings:
     so_far = (Listing.split_id == split.id, sa.true() if moment is None else Listing.since <= moment)
     # Before the lines, so that a change in between cannot make the board's link show more than the board.
@@ -112,9 +114,9 @@ def _read_board(
             *so_far, Listing.team_name.is_not(None), Listing.submission_id.not_in(masked.correlate(None))
         ).group_by(Submission.team_id)
     ).all()
-    shown, earlier = _read_lines(session, split, split.ranking, moment, present)
+    shown, earlier = _read_lines(session, split, ranking, moment, present)
     return Standings(
-        split.ranking, shown, earlier, dict(attempts), changed_at=max(filter(None, changes), default=None)
+        ranking, shown, earlier, dict(attempts), changed_at=max(filter(None, changes), default=None)
     )
 
 
@@ -136,12 +138,14 @@ def _read_lines(
         line.less_what_is_hidden(now) if now and now is not line else line
         for line, now in zip(then, nows, strict=True)
     ]
-    latest = {(line.team_id, line.entry.method): line for line in then}
+    unranked = unranked_team_ids(session, split, present)
+    then = [line.unranked(SAW_LABELS) if line.team_id in unranked else line for line in then]
+    latest = {line.row: line for line in then}
     shown: list[Line] = []
     earlier: list[Line] = []
     for line, now in zip(then, nows, strict=True):
         if now:
-            (shown if latest[line.team_id, line.entry.method] is line else earlier).append(line)
+            (shown if latest[line.row] is line else earlier).append(line)
     return shown, earlier
 
 
@@ -164,8 +168,8 @@ def _dated_slot(session: Session, board: Hashable) -> Hashable:
         return "dated", slots[board]
 
 
-def _age(line: Line) -> tuple[datetime, str]:
-    return line.entry.submitted_at, line.entry.submission_id
+def _age(line: Line) -> int:
+    return line.arrival
 
 
 def _memory(session: Session) -> _Memory:

@@ -1,7 +1,7 @@
 """Single submissions, as a viewer may see them."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -24,6 +24,8 @@ from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Submission
+from roadboard_server.submissions.outcomes import CHECKED_PROGRESS, TOO_SLOW
+from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
 from roadboard_server.teams.queries import team_of
 
 HISTORY_LENGTH = 200
@@ -71,15 +73,19 @@ class Summary:
     submitted_at: datetime
     metrics: Scores | None
     unranked_for: str | None
-    """Why a scored entry has no metrics after a rescoring."""
+    """Why it has no rank: it has no metrics after a rescoring, or its team could see the labels."""
     about: About | None
     baseline: Provenance | None
     """Set for a reference model that the organizers ran."""
     state: State = State.SCORED
     progress: float = 1.0
     error: str | None = None
+    uses_slot: bool = True
+    may_cancel: bool = False
     withdrawn: bool = False
     disqualified_for: str | None = None
+    late_for: str | None = None
+    """Why it does not count, where the closing was moved to before it."""
     is_own: bool = False
     is_chosen: bool = False
     """Its team has chosen it as its final entry."""
@@ -105,6 +111,8 @@ class Report(Summary):
     file: FileFacts | None = None
     """Only for the team and organizers, since equal files would unmask an anonymous entry."""
     queue: Waiting | None = None
+    warnings: list[str] | None = None
+    """What is valid in the file, and probably a mistake. Only for the team and organizers."""
 
 
 def report_of(session: Session, submission_id: str, viewer: User | None) -> Report:
@@ -124,7 +132,9 @@ def report_from(session: Session, sight: Sight, viewer: User | None) -> Report:
         visibility=Visibility.ANONYMOUS if listing.about is None else Visibility.PUBLIC,
         submitted_at=submission.submitted_at,
         metrics=evaluation.metrics,
-        unranked_for=UNRANKED if evaluation.metrics is None else None,
+        unranked_for=UNRANKED
+        if evaluation.metrics is None
+        else _mark(session, submission, submission.split.frozen_at),
         about=About(**listing.about) if listing.about else None,
         baseline=Provenance.from_json(submission.baseline),
         is_final_entry=session.get(FinalEntry, submission.id) is not None,
@@ -142,7 +152,7 @@ def own_submission(session: Session, submission_id: str, user: User) -> Submissi
 def own_history(session: Session, split: Split, user: User) -> list[Summary]:
     """The latest submissions of the user's team, newest first."""
     own = inside_results(user).where(Submission.split_id == split.id, is_own(user))
-    evaluations = session.scalars(own.order_by(Submission.submitted_at.desc()).limit(HISTORY_LENGTH)).all()
+    evaluations = session.scalars(own.order_by(Submission.arrival.desc()).limit(HISTORY_LENGTH)).all()
     final_id = _final_id(session, evaluations[0].submission) if evaluations else None
     return [inside_summary(evaluation, True, final_id) for evaluation in evaluations]
 
@@ -150,6 +160,8 @@ def own_history(session: Session, split: Split, user: User) -> list[Summary]:
 def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> Summary:
     submission, job = evaluation.submission, evaluation.job
     state = State(submission.outcome or (State.RUNNING if job.state is JobState.RUNNING else State.QUEUED))
+    # How fast the scorer goes, and where it broke down, would tell of the labels.
+    progress = CHECKED_PROGRESS if submission.is_checked else job.progress
     return Summary(
         id=submission.id,
         challenge=submission.split.challenge.slug,
@@ -163,13 +175,15 @@ def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> S
         about=about_of(submission),
         baseline=Provenance.from_json(submission.baseline),
         state=state,
-        # Where our scorer broke down could say something about the labels.
-        progress={State.SCORED: 1.0, State.RUNNING: job.progress}.get(state, 0.0),
+        progress={State.SCORED: 1.0, State.RUNNING: progress}.get(state, 0.0),
         error=submission.error,
+        uses_slot=state not in (State.FAILED, State.CANCELLED) or submission.error == TOO_SLOW,
+        may_cancel=submission.outcome is None and not submission.is_checked,
         withdrawn=submission.withdrawn_at is not None,
         disqualified_for=submission.disqualification,
+        late_for=submission.late_for,
         is_own=own,
-        is_chosen=submission.is_chosen,
+        is_chosen=submission.is_chosen and state not in (State.FAILED, State.CANCELLED),
         is_final_entry=submission.id == final_id,
     )
 
@@ -199,11 +213,16 @@ def _inside_report(session: Session, sight: Sight, viewer: User | None) -> Repor
     summary = inside_summary(evaluation, own, _final_id(session, submission) if submission.outcome else None)
     position = position_of(session, job) if summary.state is State.QUEUED else None
     return Report(
-        **vars(summary),
+        **vars(replace(summary, unranked_for=summary.unranked_for or _mark(session, submission, None))),
         **_figures(session, sight),
         file=FileFacts(submission.size, evaluation.file_sha256, evaluation.ignored_frames),
+        warnings=evaluation.warnings or [],
         queue=None if submission.outcome else Waiting(position, has_worker(session, job.queue)),
     )
+
+
+def _mark(session: Session, submission: Submission, moment: datetime | None) -> str | None:
+    return SAW_LABELS if submission.team_id in unranked_team_ids(session, submission.split, moment) else None
 
 
 def _final_id(session: Session, submission: Submission) -> str | None:

@@ -52,7 +52,7 @@ class Standings:
         changed_at: datetime | None = None,
     ) -> None:
         """`shown` is oldest first. `earlier` are the listed entries that those have replaced."""
-        order = ranking.ranks([line.entry.metrics for line in shown])
+        order = ranking.ranks([{} if line.entry.unranked_for else line.entry.metrics for line in shown])
         self.ranking, self.changed_at = ranking, changed_at
         self.lines = [shown[number] for number, _ in order]
         self.ranks = [rank for _, rank in order]
@@ -125,7 +125,7 @@ class Standings:
         )
         records: list[tuple[datetime, float, str]] = []
         for entry in entries:
-            score = entry.metrics[metric.name]
+            score = None if entry.unranked_for else entry.metrics[metric.name]
             if score is not None and (
                 not records or (score - records[-1][1]) * (1 if metric.higher_is_better else -1) > 0
             ):
@@ -143,4 +143,5 @@ def _value(entry: BoardEntry, key: str) -> float | None:
 
 
 def _known(lines: Iterable[Line], name: str) -> list[float]:
-    return [score for line in lines if (score := line.entry.metrics[name]) is not None]
+    scores = (line.entry.metrics[name] for line in lines if not line.entry.unranked_for)
+    return [score for score in scores if score is not None]

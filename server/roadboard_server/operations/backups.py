@@ -17,12 +17,12 @@ from roadboard.images import Images
 from roadboard.limits import MIB
 from roadboard.truth import Truth
 from roadboard_server.operations.cleaning import referenced_keys
-from roadboard_server.operations.moving import copy_site, require_unused
+from roadboard_server.operations.moving import copy_site, require_unused, skip_ids
 from roadboard_server.settings import Settings
 from roadboard_server.site import DATABASE_FILE, Site, open_site
 from roadboard_server.storage.folder import sync
 from roadboard_server.storage.opening import MARKER
-from roadboard_server.submissions.models import Submission, Upload
+from roadboard_server.submissions.models import Reservation, Submission, Upload
 
 FORMAT_VERSION = 1
 MANIFEST = "backup.json"
@@ -90,6 +90,8 @@ def _unpacked(backup: Path, files: dict[str, str], folder: Path) -> Iterator[Sit
     ) as site:
         with site.db.write() as session:
             session.execute(sa.delete(Upload))  # Their bytes are in no backup.
+            session.execute(sa.delete(Reservation))
+            skip_ids(session)
         yield site
 
 

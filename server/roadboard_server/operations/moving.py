@@ -1,4 +1,4 @@
-"""Copies one site into another that is empty, such as from one machine into a cluster."""
+"""Copies a site on SQLite into another that is empty, such as from one machine into a cluster."""
 
 from pathlib import Path
 
@@ -6,18 +6,21 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.errors import RoadboardError
-from roadboard_server.accounts.models import User
+from roadboard_server.accounts.models import Token, User
 from roadboard_server.challenges.models import Challenge
-from roadboard_server.jobs.models import WorkerPresence
+from roadboard_server.jobs.models import Job, WorkerPresence
 from roadboard_server.operations.cleaning import referenced_keys
 from roadboard_server.rate_limits import RateEvent
 from roadboard_server.secret_key import SecretKey
 from roadboard_server.site import Site
 from roadboard_server.tables import metadata
+from roadboard_server.teams.models import Team
 
 # The target's key names its store, and its processes may be running already.
 _STAY_BEHIND = {each.__tablename__ for each in (SecretKey, WorkerPresence, RateEvent)}
 _ROWS_AT_ONCE = 500
+_COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+_IDS_AFTER_A_BACKUP = 1_000_000
 
 
 def require_unused(session: Session) -> None:
@@ -40,7 +43,21 @@ def copy_site(source: Site, target: Site, scratch: Path) -> None:
                 rows = reading.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
                 for batch in rows.mappings().partitions():
                     writing.execute(table.insert(), list(map(dict, batch)))
-                if not target.db.is_sqlite and (column := table.autoincrement_column) is not None:
-                    # PostgreSQL's counters do not notice ids that are given.
-                    sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
-                    writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+            for name, last in reading.execute(_COUNTERS.select()):
+                if name not in _STAY_BEHIND:
+                    _count_on_from(writing, name, last)
+
+
+def skip_ids(session: Session) -> None:
+    """In a SQLite database from a backup. Pages and scripts may still name what was made after it."""
+    named = _COUNTERS.c.name.in_([each.__tablename__ for each in (Token, Team, Job)])
+    session.execute(_COUNTERS.update().where(named).values(seq=_COUNTERS.c.seq + _IDS_AFTER_A_BACKUP))
+
+
+def _count_on_from(session: Session, table: str, last: int) -> None:
+    """From the last id that was given, although its row may be gone."""
+    if session.get_bind().dialect.name == "sqlite":
+        session.execute(_COUNTERS.delete().where(_COUNTERS.c.name == table))
+        session.execute(_COUNTERS.insert().values(name=table, seq=last))
+    elif last:
+        session.execute(sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(table, "id"), last)))

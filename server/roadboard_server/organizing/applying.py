@@ -24,11 +24,13 @@ from roadboard_server.challenges.config import (
 from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizers_of
-from roadboard_server.challenges.queries import find_challenge, get_challenge, lock_challenge
+from roadboard_server.challenges.queries import find_challenge, find_split, get_challenge, lock_challenge
 from roadboard_server.challenges.truths import store_truth
-from roadboard_server.organizing import editing, people
+from roadboard_server.organizing import editing, hidden_labels, people
 from roadboard_server.organizing.desk import Desk
+from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
+from roadboard_server.submissions.candidates import count_late
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,12 @@ class Applied:
 
 
 def apply_challenge(
-    site: Site, path: Path, *, may_rescore: bool = False, is_minor_edit: bool = False
+    site: Site,
+    path: Path,
+    *,
+    may_rescore: bool = False,
+    may_reveal: bool = False,
+    is_minor_edit: bool = False,
 ) -> Applied:
     """All or nothing, and safe to repeat."""
     config = read_config(path)
@@ -59,21 +66,30 @@ def apply_challenge(
         required_before = existing.required_rules_version if existing else 1
         if existing:
             desk = Desk(site, session, Machine.HOST, existing)
-            editing.edit_challenge(desk, _lost(existing, ChallengeSettings()) | given, is_minor_edit)
+            desk.hold_frozen_views()
         else:
             settings = ChallengeSettings().model_copy(update=given)
             desk = editing.create_challenge(site, session, Machine.HOST, config.slug, settings)
-        desk.challenge.file_keys = list(given)
+        earlier = list(desk.challenge.splits)
         notes = _apply_splits(desk, config, truths, may_rescore)
+        editing.edit_challenge(desk, _lost(desk.challenge, ChallengeSettings()) | given, is_minor_edit)
+        desk.challenge.file_keys = list(given)
+        notes += _drop_splits(desk, config, earlier)
         for name, images_hash in images.items():
             editing.give_images(desk, desk.split(name), images_hash)
-        editing.require_consistent(desk)
+        editing.require_consistent(desk, may_reveal)
+        notes += [note for split in desk.challenge.splits for note in hidden_labels.remarks_on(desk, split)]
         if config.organizers:
             people.set_organizers(desk, config.organizers)
         people.give_orphans_to_first_organizer(site, session)
     with site.db.read() as session:
         challenge = get_challenge(session, config.slug)
         organizers = [user.email for user in organizers_of(session, challenge)]
+        notes += [
+            f"Entries to {split.name} that came after its closing, and do not count: {late:,}."
+            for split in challenge.splits
+            if not split.finalized_at and (late := count_late(session, split))
+        ]
         if challenge.required_rules_version > required_before:
             notes.append(
                 "The rules have changed. A team can submit again once its members have accepted them."
@@ -85,31 +101,55 @@ def _apply_splits(
     desk: Desk, config: ChallengeConfig, truths: dict[str, Truth], may_rescore: bool
 ) -> list[str]:
     notes = []
-    others = {split.name: split for split in desk.challenge.splits}
+    applied: dict[Split, str] = {}
     for position, (name, split_config) in enumerate(config.splits.items()):
-        given = given_values(split_config, SplitSettings)
-        if split := others.pop(name, None):
-            if truths[name].hash == split.file_truth_hash != (split.next_truth or split.truth).hash:
+        given, truth = given_values(split_config, SplitSettings), truths[name]
+        split = find_split(desk.challenge, name)
+        if split in applied:
+            raise Invalid(
+                f"splits.{name} and splits.{applied[split]} are one name, since case does not count."
+            )
+        if split is None:
+            split = editing.add_split(desk, name, truth, SplitSettings().model_copy(update=given))
+        else:
+            if truth.hash == split.file_truth_hash != (split.next_truth or split.truth).hash:
                 notes.append(
                     f"{name} keeps the truth that replaced the file's. To go back, use `admin rescore`."
                 )
             else:
-                editing.replace_truth(desk, split, truths[name], may_rescore)
+                editing.replace_truth(desk, split, truth, may_rescore)
             editing.edit_split(desk, split, _lost(split, SplitSettings()) | given)
-        else:
-            split = editing.add_split(desk, name, truths[name], SplitSettings().model_copy(update=given))
-        split.position, split.file_keys, split.file_truth_hash = position, list(given), truths[name].hash
-    for position, split in enumerate(others.values(), start=len(config.splits)):
+        split.position, split.file_keys, split.file_truth_hash = position, list(given), truth.hash
+        applied[split] = name
+    return notes
+
+
+def _drop_splits(desk: Desk, config: ChallengeConfig, earlier: list[Split]) -> list[str]:
+    """Closes or deletes those that the file has lost. `earlier` are all that there were before."""
+    notes, in_file = [], [desk.split(name) for name in config.splits]
+    others = [split for split in earlier if split not in in_file]
+    for position, split in enumerate(others, start=len(in_file)):
         split.position = position
         if split.file_keys is None:
             continue
         if editing.has_submissions(desk, split, true()):
+            _require_no_renaming(desk, split, [each for each in in_file if each not in earlier])
             editing.edit_split(desk, split, {"closed": True})
             split.file_keys = sorted({*split.file_keys, "closed"})
         else:
             editing.delete_split(desk, split)
             notes.append(f"{split.name} is deleted, since it is not in the file and has no submissions.")
     return notes
+
+
+def _require_no_renaming(desk: Desk, dropped: Split, added: list[Split]) -> None:
+    for split in added:
+        if hidden_labels.share_hidden_labels(desk, split, dropped):
+            raise Conflict(
+                f'The new split "{split.name}" has the hidden labels of "{dropped.name}", which is not in '
+                "the file, so every team would get fresh slots on them. A split with submissions cannot "
+                "be renamed. To have both, name both in the file."
+            )
 
 
 def _lost(owner: Challenge | Split, defaults: BaseModel) -> dict[str, Any]:

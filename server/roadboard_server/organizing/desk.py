@@ -13,6 +13,8 @@ from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.queries import get_challenge, locked_challenge, split_named
+from roadboard_server.challenges.schedule import hold_frozen_view
+from roadboard_server.database import database_time
 from roadboard_server.refusals import Forbidden, NotFound
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import Submission
@@ -30,6 +32,10 @@ class Desk:
     def __post_init__(self) -> None:
         if isinstance(self.actor, User) and not organizes(self.session, self.actor, self.challenge):
             raise Forbidden("Only an organizer of this challenge may do this.")
+
+    def hold_frozen_views(self) -> None:
+        for split in self.challenge.splits:
+            hold_frozen_view(split, database_time(self.session))
 
     def record(self, action: str, detail: str = "") -> None:
         audit.record(self.session, self.actor, self.challenge, action, detail)
@@ -64,4 +70,6 @@ def reading(site: Site, actor: Actor, slug: str) -> Iterator[Desk]:
 def changing(site: Site, actor: Actor, slug: str) -> Iterator[Desk]:
     """One transaction, which takes turns with all other changes to the challenge."""
     with site.db.write(is_slow=True) as session:
-        yield Desk(site, session, actor, locked_challenge(session, slug))
+        desk = Desk(site, session, actor, locked_challenge(session, slug))
+        desk.hold_frozen_views()
+        yield desk

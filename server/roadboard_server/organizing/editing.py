@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,23 +18,27 @@ from roadboard_server.challenges.config import (
     SLUG_PATTERN,
     SLUG_RULE,
     ChallengeSettings,
+    CombinedConfig,
     SplitSettings,
     updated,
 )
 from roadboard_server.challenges.images import are_stored
 from roadboard_server.challenges.models import Challenge, RulesText, Split
 from roadboard_server.challenges.people_models import Organizer
-from roadboard_server.challenges.queries import find_challenge, lock_challenge
+from roadboard_server.challenges.queries import find_challenge, find_split, lock_challenge
 from roadboard_server.challenges.ranking import Ranking, require_known
 from roadboard_server.challenges.truths import require_no_leak, truth_version
 from roadboard_server.database import serialise
 from roadboard_server.organizing.baselines import forget_runs
 from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.hidden_labels import record_label_uses
 from roadboard_server.refusals import Conflict, Forbidden, Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring, resumable_uploads
-from roadboard_server.submissions.candidates import refresh_candidates
+from roadboard_server.submissions.candidates import count_late, refresh_candidates
+from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
+from roadboard_server.teams.label_access import mark_teams
 from roadboard_server.times import utc_now
 
 _FIXED_WHEN_FINAL = ("rank_by", "weights", "opens_at", "closes_at", "grace_minutes")
@@ -45,8 +50,8 @@ def create_challenge(
     if isinstance(actor, User) and not actor.is_organizer:
         raise Forbidden("Only an account that the host has made an organizer can create challenges.")
     lock_challenge(session, slug)
-    if find_challenge(session, slug):
-        raise Conflict(f'There is already a challenge "{slug}".')
+    if taken := find_challenge(session, slug):
+        raise Conflict(f'There is already a challenge "{taken.slug}".')
     challenge = Challenge(slug=slug, settings=settings, splits=[])
     session.add(challenge)
     session.flush()
@@ -62,6 +67,8 @@ def create_challenge(
 def edit_challenge(desk: Desk, changes: Mapping[str, Any], is_minor_edit: bool) -> None:
     """New rules must be accepted again by every member, unless it is a minor edit."""
     challenge, old = desk.challenge, desk.challenge.settings
+    if combined := changes.get("combined"):
+        changes = {**changes, "combined": _with_own_spelling(challenge, combined)}
     new, words = updated(old, changes)
     if (
         old.combined
@@ -82,6 +89,16 @@ def edit_challenge(desk: Desk, changes: Mapping[str, Any], is_minor_edit: bool) 
         )
 
 
+def _with_own_spelling(challenge: Challenge, combined: CombinedConfig) -> CombinedConfig:
+    splits = {
+        split.name if (split := find_split(challenge, name)) else name: weight
+        for name, weight in combined.splits.items()
+    }
+    if len(splits) < len(combined.splits):
+        raise Invalid("combined.splits: it names one split twice.")
+    return combined.model_copy(update={"splits": splits})
+
+
 def add_split(desk: Desk, name: str, truth: Truth, settings: SplitSettings) -> Split:
     """The truth must be in the blob store."""
     require_split_name(name)
@@ -100,7 +117,7 @@ def add_split(desk: Desk, name: str, truth: Truth, settings: SplitSettings) -> S
 
 
 def require_split_name(name: str) -> None:
-    if name == COMBINED:
+    if name.lower() == COMBINED:
         raise Invalid(f"splits.{COMBINED}: this name is kept for the combined board.")
     if not re.fullmatch(SLUG_PATTERN, name):
         raise Invalid(f"The split's name is not valid: {SLUG_RULE}.")
@@ -121,22 +138,23 @@ def edit_split(desk: Desk, split: Split, changes: Mapping[str, Any]) -> None:
             split.closed_at = utc_now() if new.closed else None
         _require_fit(desk, split)
         refresh_candidates(desk.session, split)
+        if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
+            publish(desk.session, split)
+            words += f"; late entries: {late}" if (late := count_late(desk.session, split)) else ""
         desk.record("edited a split", f"{split.name}: {words}")
 
 
 def replace_truth(desk: Desk, split: Split, truth: Truth, may_rescore: bool) -> None:
     """The truth must be in the blob store. Giving the present one again ends any rescoring."""
-    wanted = (truth.hash, track_named(truth.track).metric_revision)
-    if split.next_truth and wanted == (split.next_truth.hash, split.next_metric_revision):
+    if truth.hash == (split.next_truth or split.truth).hash:
         return
-    if truth.hash == split.truth.hash and (split.finalized_at or wanted[1] == split.metric_revision):
-        if split.next_truth and not may_rescore:
+    if truth.hash == split.truth.hash:
+        if not may_rescore:
             raise Conflict(
                 f'The split "{split.name}" is moving to another truth. To stop that, add --rescore.'
             )
-        if split.next_truth:
-            rescoring.abandon(desk.session, split)
-            desk.record("kept the old truth", split.name)
+        rescoring.abandon(desk.session, split)
+        desk.record("kept the old truth", split.name)
         return
     if split.finalized_at:
         raise Conflict(f'The ranking of "{split.name}" is final, so its truth cannot change.')
@@ -144,9 +162,8 @@ def replace_truth(desk: Desk, split: Split, truth: Truth, may_rescore: bool) -> 
         if truth.track != split.track.name:
             raise Conflict(f'The split "{split.name}" has submissions to another track than this truth\'s.')
         if not may_rescore:
-            change = "other labels" if split.truth.hash != truth.hash else "this release's metrics"
             raise Conflict(
-                f'The split "{split.name}" has submissions. To rescore them with {change}, add --rescore.'
+                f'The split "{split.name}" has submissions. To rescore them with other labels, add --rescore.'
             )
     desk.record("replaced the truth", f"{split.name}: {split.truth.hash} → {truth.hash}")
     rescoring.start(
@@ -167,7 +184,10 @@ def give_images(desk: Desk, split: Split, images_hash: str | None) -> None:
 def delete_split(desk: Desk, split: Split) -> None:
     if has_submissions(desk, split, sa.true()):
         raise Conflict("This split has submissions, so it stays. Close it instead.")
-    if (combined := desk.challenge.settings.combined) and split.name in combined.splits:
+    if any(
+        each and split.name in each.splits
+        for each in (desk.challenge.settings.combined, desk.challenge.combined)
+    ):
         raise Conflict(f'The split "{split.name}" is part of the combined board. Take it out of that first.')
     for upload in desk.session.scalars(sa.select(Upload).where(Upload.split_id == split.id)).all():
         resumable_uploads.remove(desk.site, desk.session, upload)
@@ -181,11 +201,12 @@ def has_submissions(desk: Desk, split: Split, condition: sa.ColumnElement[bool])
     return bool(desk.session.scalar(sa.select(sa.exists().where(Submission.split_id == split.id, condition))))
 
 
-def require_consistent(desk: Desk) -> None:
-    """What concerns tracks, or several splits."""
-    tracks = {split.name: split.track for split in desk.challenge.splits}
+def require_consistent(desk: Desk, may_reveal: bool = False) -> None:
+    """What concerns tracks, or several splits. With `may_reveal`, hidden labels may become public."""
+    tracks, undefined = {split.name: split.track for split in desk.challenge.splits}, {}
     for split in desk.challenge.splits:
-        split.ranking.validate(f"splits.{split.name}")
+        undefined[split.name] = (split.next_truth or split.truth).undefined_metrics
+        replace(split.live_ranking, undefined=tuple(undefined[split.name])).validate(f"splits.{split.name}")
         for table in split.settings.reported:
             known = [metric.name for metric in split.track.metrics]
             require_known(f"splits.{split.name}.reported.columns", table.columns, known)
@@ -194,8 +215,11 @@ def require_consistent(desk: Desk) -> None:
         track, *others = {tracks[name] for name in combined.splits}
         if others:
             raise Invalid("combined.splits: they must be of one track.")
-        Ranking(track, **combined.ranking_config()).validate(COMBINED)
+        lacking = tuple(metric for name in combined.splits for metric in undefined[name])
+        Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
     require_no_leak(desk.session, desk.site.blobs, desk.challenge)
+    record_label_uses(desk, may_reveal)
+    mark_teams(desk.site.settings, desk.session, desk.challenge)
 
 
 def _require_fit(desk: Desk, split: Split) -> None:

@@ -6,16 +6,16 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from roadboard_server.challenges.models import Split
-from roadboard_server.challenges.schedule import Phase, is_frozen, phase_of
+from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
 from roadboard_server.database import database_time
 from roadboard_server.leaderboards.exports import csv_text
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.organizing.editing import has_submissions
 from roadboard_server.refusals import Conflict, NotFound
 from roadboard_server.submissions.candidates import final_evaluations
-from roadboard_server.submissions.models import FinalEntry, Submission, Upload
+from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
 from roadboard_server.submissions.notices import tell_of_entry
-from roadboard_server.submissions.outcomes import OUR_FAULT
+from roadboard_server.submissions.outcomes import OUR_FAULT, TOO_SLOW
 from roadboard_server.teams.queries import members_of
 from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
@@ -26,7 +26,13 @@ def freeze(desk: Desk, split: Split, at: datetime | None) -> datetime:
     now = database_time(desk.session)
     if split.finalized_at or is_frozen(split, now):
         raise Conflict(f"This board is already {'final' if split.finalized_at else 'frozen'}.")
-    split.frozen_at = max(at or now, now)
+    if at and at > now:
+        split.frozen_at = at
+    else:  # The clock may have stepped back since the board last changed.
+        changes = sa.select(sa.func.max(Listing.since), sa.func.max(Listing.until))
+        last = desk.session.execute(changes.where(Listing.split_id == split.id)).one()
+        split.frozen_at = max([now, *filter(None, last)])
+        hold_frozen_view(split, split.frozen_at)
     desk.record("froze a board", f"{split.name} at {readable_time(split.frozen_at)}")
     return split.frozen_at
 
@@ -34,7 +40,7 @@ def freeze(desk: Desk, split: Split, at: datetime | None) -> datetime:
 def reveal(desk: Desk, split: Split) -> None:
     """Also calls off a freeze that lies ahead."""
     if split.frozen_at:
-        split.frozen_at = None
+        split.frozen_at = split.frozen_view = None
         desk.record("revealed a board", split.name)
 
 
@@ -55,7 +61,11 @@ def obstacle_to_finalizing(desk: Desk, split: Split) -> str | None:
 
 
 def count_our_failures(desk: Desk, split: Split) -> int:
-    ours = (Submission.split_id == split.id, Submission.error == OUR_FAULT, Submission.blob_key.is_not(None))
+    ours = (
+        Submission.split_id == split.id,
+        Submission.error.in_([OUR_FAULT, TOO_SLOW]),
+        Submission.blob_key.is_not(None),
+    )
     return desk.session.scalars(
         sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
     ).one()
@@ -70,7 +80,7 @@ def finalize(desk: Desk, split: Split, awards: Sequence[str], despite_failures: 
             f"Submissions that failed on our side: {failed}. Retry their jobs, or finalize despite failures."
         )
     labels: dict[int | None, str | None] = dict(enumerate(map(_label, awards), start=1))
-    finals, ranking = final_evaluations(desk.session, split), split.ranking
+    finals, ranking = final_evaluations(desk.session, split), split.live_ranking
     for n, rank in ranking.ranks([ranking.scores(evaluation.metrics or {}) for evaluation in finals]):
         submission = finals[n].submission
         assert submission.team_id is not None

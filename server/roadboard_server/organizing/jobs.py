@@ -1,4 +1,4 @@
-"""A challenge's unfinished and failed jobs, and trying them again."""
+"""A challenge's unfinished and failed jobs, and stopping them or trying them again."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +20,10 @@ from roadboard_server.submissions.models import (
     StoredGallery,
     Submission,
 )
+from roadboard_server.submissions.notices import tell_of_entry
+from roadboard_server.submissions.outcomes import STOPPED, end_free_of_charge
+
+_ENDED = (JobState.FAILED, JobState.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Work:
     workers: list[WorkerInfo]
     counts: dict[JobState, int]
     jobs: list[JobInfo]
-    """Up to 100 of each state."""
+    """Up to 100 of each state. The cancelled ones are submissions that an organizer stopped."""
 
 
 def work_of(desk: Desk) -> Work:
@@ -60,10 +64,15 @@ def work_of(desk: Desk) -> Work:
         for each in living_workers(session)
     ]
     counts, jobs = {}, []
-    for state in (JobState.FAILED, JobState.RUNNING, JobState.QUEUED):
+    for state in (JobState.FAILED, JobState.RUNNING, JobState.QUEUED, JobState.CANCELLED):
         found = _jobs(desk).where(Job.state == state)
+        if state is JobState.CANCELLED:  # Only those that can be tried again.
+            is_stopped = Evaluation.submission.has(
+                sa.and_(Submission.error == STOPPED, Submission.blob_key.is_not(None))
+            )
+            found = found.where(Evaluation.is_current, is_stopped)
         counts[state] = session.scalars(sa.select(sa.func.count()).select_from(found.subquery())).one()
-        order = (Job.id.desc(),) if state is JobState.FAILED else (Job.kind.desc(), Job.turn, Job.id)
+        order = (Job.id.desc(),) if state in _ENDED else (Job.kind.desc(), Job.turn, Job.id)
         jobs += [
             JobInfo(
                 job.id,
@@ -81,23 +90,51 @@ def work_of(desk: Desk) -> Work:
     return Work(workers, counts, jobs)
 
 
+def cancel(desk: Desk, job_id: int) -> None:
+    """A submission that waits for its first scores gets its slot back, and keeps its file for a retry."""
+    job, evaluation = _job(desk, job_id)
+    if job.state not in (JobState.QUEUED, JobState.RUNNING):
+        raise Conflict(f"This job has already ended as {job.state}.")
+    if evaluation and job.kind is JobKind.SCORE and evaluation.submission.outcome is not None:
+        # Its rescoring then waits, as for any failure, until the organizers say what becomes of the entry.
+        job.last_failure = "An organizer stopped it."
+        leases.end(desk.session, job, JobState.FAILED)
+    else:
+        leases.end(desk.session, job, JobState.CANCELLED)
+    if evaluation and (submission := evaluation.submission).outcome is None:
+        end_free_of_charge(desk.session, submission, Outcome.CANCELLED, STOPPED)
+        tell_of_entry(desk.site.settings, desk.session, submission, "is cancelled, and used no slot", STOPPED)
+    desk.record("cancelled a job", _words(job, evaluation))
+
+
 def retry(desk: Desk, job_id: int) -> None:
-    """A submission that failed on our side keeps its time, whatever the deadline, and its slot."""
-    row = desk.session.execute(_jobs(desk).where(Job.id == job_id)).one_or_none()
-    if row is None:
-        raise NotFound("This challenge has no such job.")
-    job, evaluation = row
-    if job.state is not JobState.FAILED:
-        raise Conflict("Only a job that has failed can be tried again.")
+    """A submission keeps its time, whatever the deadline, and uses its slot again."""
+    job, evaluation = _job(desk, job_id)
+    was_stopped = evaluation and evaluation.is_current and evaluation.submission.error == STOPPED
+    if job.state is not JobState.FAILED and not was_stopped:
+        raise Conflict("Only a job that has failed, or a submission that was stopped, can be tried again.")
     if evaluation and evaluation.submission.blob_key is None:
         raise Conflict("Its file is no longer kept.")
-    if evaluation and evaluation.submission.outcome is Outcome.FAILED:
+    if evaluation and evaluation.submission.outcome in (Outcome.FAILED, Outcome.CANCELLED):
         _score_afresh(desk, evaluation)
     else:
         if evaluation and job.kind is JobKind.SCORE:
             evaluation.unfit_for = None
-        leases.retry(job)
-    desk.record("retried a job", f"{job.kind} of {evaluation.submission_id if evaluation else 'a baseline'}")
+        leases.retry(desk.session, job)
+    desk.record("retried a job", _words(job, evaluation))
+
+
+def _job(desk: Desk, job_id: int) -> tuple[Job, Evaluation | None]:
+    """Locked, so that no worker ends it meanwhile."""
+    if desk.session.scalar(_jobs(desk).where(Job.id == job_id)) is None:
+        raise NotFound("This challenge has no such job.")
+    desk.session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
+    job, evaluation = desk.session.execute(_jobs(desk).where(Job.id == job_id)).one()
+    return job, evaluation
+
+
+def _words(job: Job, evaluation: Evaluation | None) -> str:
+    return f"{job.kind} of {evaluation.submission_id if evaluation else 'a baseline'}"
 
 
 def _score_afresh(desk: Desk, evaluation: Evaluation) -> None:

@@ -89,7 +89,7 @@ def count_waiting_teams(desk: Desk) -> int:
 def all_submissions(desk: Desk, team_id: int | None, page: int) -> list[Summary]:
     """Newest first."""
     found = _results(desk).where(sa.true() if team_id is None else Submission.team_id == team_id)
-    paged = found.order_by(Submission.submitted_at.desc()).offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH)
+    paged = found.order_by(Submission.arrival.desc()).offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH)
     return [inside_summary(evaluation, False, None) for evaluation in desk.session.scalars(paged)]
 
 
@@ -103,7 +103,7 @@ def same_files(desk: Desk) -> list[SameFile]:
     )
     groups: defaultdict[str, list[Summary]] = defaultdict(list)
     found = _results(desk).where(Evaluation.file_sha256.in_(shared.correlate(None)))
-    for evaluation in desk.session.scalars(found.order_by(Submission.submitted_at)):
+    for evaluation in desk.session.scalars(found.order_by(Submission.arrival)):
         groups[evaluation.file_sha256].append(inside_summary(evaluation, False, None))
     return [SameFile(sha256, submissions) for sha256, submissions in groups.items()]
 

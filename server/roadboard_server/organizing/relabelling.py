@@ -11,6 +11,7 @@ from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.config import SplitSettings
 from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.queries import find_split
 from roadboard_server.challenges.truths import store_truth
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.organizing import editing
@@ -27,7 +28,14 @@ class Steer(enum.StrEnum):
 
 
 def set_truth(
-    site: Site, actor: Actor, slug: str, name: str, source: Path, must_be_new: bool = False
+    site: Site,
+    actor: Actor,
+    slug: str,
+    name: str,
+    source: Path,
+    *,
+    must_be_new: bool = False,
+    may_reveal: bool = False,
 ) -> None:
     """A split that does not exist is made, hidden and closed.
 
@@ -42,14 +50,14 @@ def set_truth(
         except RoadboardError as error:
             raise Invalid(str(error).replace(folder, "the upload")) from None
     with changing(site, actor, slug) as desk:
-        if name in [split.name for split in desk.challenge.splits]:
+        if split := find_split(desk.challenge, name):
             if must_be_new:
-                raise Conflict(f'There is already a split "{name}".')
-            editing.replace_truth(desk, desk.split(name), truth, may_rescore=True)
+                raise Conflict(f'There is already a split "{split.name}".')
+            editing.replace_truth(desk, split, truth, may_rescore=True)
         else:
             editing.add_split(desk, name, truth, SplitSettings(closed=True))
         editing.give_images(desk, desk.split(name), images_hash)
-        editing.require_consistent(desk)
+        editing.require_consistent(desk, may_reveal)
     site.broker.wake(SCORING_QUEUE)
 
 
@@ -67,5 +75,9 @@ def steer_rescoring(desk: Desk, split: Split, how: Steer) -> None:
             rescoring.retry_failed(desk.session, split)
         case Steer.SKIP_FAILED:
             rescoring.give_up_on_failed(desk.site.settings, desk.session, split)
+        case Steer.ABANDON if rescoring.is_for_new_metrics(split):
+            raise Conflict(
+                "This release corrects the track's metrics, so this rescoring cannot be called off."
+            )
         case Steer.ABANDON:
             rescoring.abandon(desk.session, split)

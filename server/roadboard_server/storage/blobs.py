@@ -10,6 +10,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+STAGING_GRACE_SECONDS = 3600
+"""How long a staged file is kept after its upload would have been given up."""
+
 
 class StoreUnreachable(Exception):
     """It may be back soon, and no file or job is to blame."""

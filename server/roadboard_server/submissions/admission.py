@@ -2,7 +2,6 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -15,15 +14,17 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split, lock_challenge
 from roadboard_server.challenges.schedule import require_open
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Invalid, TooLarge
+from roadboard_server.refusals import Invalid, TooLarge, TooSoon
 from roadboard_server.site import Site
 from roadboard_server.submissions.details import EntryDetails, Visibility
 from roadboard_server.submissions.evaluations import queue_first_evaluation
-from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
-from roadboard_server.submissions.outcomes import delete_file_after_commit
+from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.quota import charge, require_slot
+from roadboard_server.submissions.repeats import entry_of_size, repeated_entry
+from roadboard_server.submissions.team_storage import arriving_size, make_room, require_storage
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import require_accepted_rules, require_good_standing, require_team
+from roadboard_server.teams.upload_addresses import note_upload_address
 from roadboard_server.times import utc_now
 
 _log = logging.getLogger(__name__)
@@ -39,6 +40,8 @@ class Entry:
     details: EntryDetails = field(default_factory=EntryDetails)
     declared_sha256: str | None = None
     declared_at: datetime | None = None
+    address: str = ""
+    """The network address that it comes from."""
 
 
 @dataclass(frozen=True)
@@ -69,33 +72,60 @@ def require_size(size: int, limit: int) -> None:
         raise TooLarge(f"The file is over the upload limit of {readable_size(limit)}.")
 
 
-def require_may_submit(site: Site, session: Session, user: User, split: Split, size: int) -> Team:
-    """Refuses, before any byte is read, what `admit` would refuse. It reserves no slot."""
+def require_may_submit(
+    site: Site,
+    session: Session,
+    user: User,
+    split: Split,
+    size: int,
+    sha256: str | None = None,
+    *,
+    can_wait: bool = False,
+) -> Team:
+    """Refuses, before any byte is read, what `admit` would refuse. It reserves no slot.
+
+    A file that repeats an entry needs none. With `can_wait`, one that only may do so gets to show it.
+    """
     now = utc_now()
     require_open(split, now)
     team = require_team(session, user, split.challenge)
     require_good_standing(team)
     require_accepted_rules(session, team)
-    require_slot(session, user, split, now)
+    alike = None if sha256 else entry_of_size(session, team, split, size)
+    if not (repeated_entry(session, team, split, sha256) or (alike and can_wait)):
+        try:
+            require_slot(session, user, split, now)
+        except TooSoon as refusal:
+            if alike:
+                refusal.args = (
+                    f"{refusal} If this file is that of your entry {alike.id}, it is there already.",
+                )
+            raise
     require_size(size, upload_limit(site, split))
     site.require_disk_room(size)
-    is_arriving = (Upload.team_id == team.id, Upload.split_id == split.id, ~Upload.is_settled)
-    arriving = session.scalar(sa.select(sa.func.sum(Upload.size)).where(*is_arriving)) or 0
-    _require_storage(site, session, team, split, size, arriving)
+    require_storage(site, session, team.id, split.id, size, arriving_size(session, team.id, split.id))
     return team
 
 
-def permit_upload(site: Site, session: Session, entry: Entry, size: int) -> tuple[Split, Team]:
+def permit_upload(
+    site: Site, session: Session, entry: Entry, size: int, *, can_wait: bool = False
+) -> tuple[Split, Team]:
     lock_challenge(session, entry.slug)
     split = get_split(session, entry.slug, entry.split)
-    team = require_may_submit(site, session, entry.user, split, size)
+    team = require_may_submit(
+        site, session, entry.user, split, size, entry.declared_sha256, can_wait=can_wait
+    )
     uploads = RateLimit("uploads by your team", site.settings.uploads_per_hour, timedelta(hours=1))
     uploads.spend(session, str(team.id))
+    note_upload_address(site, session, team, entry.address)
     return split, team
 
 
-def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> None:
-    """A refusal comes before any change. The caller should wake the scoring queue after the commit."""
+def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> str:
+    """The id of the new submission, which is the file's, or of the earlier one that it repeats.
+
+    A refusal comes before any change. The caller should wake the scoring queue after the commit.
+    """
     if entry.declared_sha256 not in (None, file.sha256):
         raise Invalid(f"The file that arrived has the SHA-256 {file.sha256}, and not the declared one.")
     lock_challenge(session, entry.slug)
@@ -103,8 +133,13 @@ def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> None:
     require_open(split, file.last_byte_at, entry.declared_at)
     team = require_team(session, entry.user, split.challenge)
     require_good_standing(team)
+    if earlier := repeated_entry(session, team, split, file.sha256):
+        earlier.method = (
+            earlier.method or entry.details.method
+        )  # It may have been about to fail for want of one.
+        return earlier.id
     quota = require_slot(session, entry.user, split, file.last_byte_at)
-    _require_storage(site, session, team, split, file.size, 0)
+    require_storage(site, session, team.id, split.id, file.size, 0)
     submission = Submission(
         id=file.id,
         split=split,
@@ -123,38 +158,8 @@ def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> None:
     session.flush()
     queue_first_evaluation(session, submission)
     charge(session, submission, team, quota)
-    _make_room(site, session, team, split)
+    make_room(site, session, team.id, split.id)
     sa.event.listen(
         session, "after_commit", lambda _: _log.info("Accepted", extra={"submission_id": file.id})
     )
-
-
-def _require_storage(
-    site: Site, session: Session, team: Team, split: Split, size: int, arriving: int
-) -> None:
-    kept = _stored(session, team, split, sa.and_(IS_LIVE, Submission.withdrawn_at.is_(None)))
-    if sum(each.size for each in kept) + arriving + size > site.settings.team_storage_size:
-        limit = readable_size(site.settings.team_storage_size)
-        advice = " Unfinished uploads count, and can be discarded on the submit page." * bool(arriving)
-        raise TooLarge(
-            f"Your team's files would pass the storage limit of {limit} for this split. "
-            f"Withdrawing an entry makes room.{advice}"
-        )
-
-
-def _make_room(site: Site, session: Session, team: Team, split: Split) -> None:
-    stored = _stored(session, team, split, sa.true())
-    excess = sum(each.size for each in stored) - site.settings.team_storage_size
-    for submission in stored:
-        if excess > 0 and (submission.withdrawn_at or submission.error):
-            excess -= submission.size
-            delete_file_after_commit(site, session, submission)
-
-
-def _stored(
-    session: Session, team: Team, split: Split, condition: sa.ColumnElement[bool]
-) -> Sequence[Submission]:
-    # By split, so that trying things out on one cannot shut a team out of another.
-    theirs = sa.select(Submission).where(Submission.team_id == team.id, Submission.split_id == split.id)
-    stored = theirs.where(Submission.blob_key.is_not(None), condition)
-    return session.scalars(stored.order_by(Submission.arrival)).all()
+    return submission.id

@@ -13,6 +13,7 @@ from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
+from roadboard_server.submissions import choices
 from roadboard_server.submissions.candidates import may_still_choose, refresh_candidates
 from roadboard_server.submissions.evaluations import cancel_jobs
 from roadboard_server.submissions.listings import publish
@@ -33,6 +34,11 @@ def cancel(site: Site, session: Session, user: Actor, submission: Submission) ->
         return
     if submission.outcome is not None:
         raise Conflict(f"It is too late to cancel: this submission has ended as {submission.outcome}.")
+    if submission.is_checked:
+        raise Conflict(
+            "It is too late to cancel: the file is being scored on the hidden labels, so its slot is used. "
+            "You can make the entry private now, or withdraw it once it has scores."
+        )
     end_free_of_charge(session, submission, Outcome.CANCELLED, None)
     delete_file_after_commit(site, session, submission)
     _changed(session, user, submission, "cancelled a submission")
@@ -70,9 +76,9 @@ def choose_as_final(session: Session, user: User, submission: Submission, is_cho
             raise Conflict("A failed, cancelled or disqualified submission cannot be the final entry.")
         if not submission.is_offered:
             raise Conflict("The final ranking is public, so a private or withdrawn entry cannot be in it.")
-        of_team = (Submission.team_id == submission.team_id, Submission.split_id == submission.split_id)
-        session.execute(sa.update(Submission).where(*of_team).values(is_chosen=False))
-    submission.is_chosen = is_chosen
+        choices.choose(session, submission)
+    else:
+        choices.take_back(session, submission)
     _changed(session, user, submission, "chose a final entry" if is_chosen else "took back a final choice")
 
 

@@ -1,6 +1,7 @@
 """Keeps the public record in step with the submissions. The public is shown nothing but listings."""
 
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.info import SubmissionInfo
 from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.schedule import hold_frozen_view
 from roadboard_server.database import database_time
 from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.evaluations import CURRENT
@@ -57,9 +59,12 @@ def publish(session: Session, split: Split, *conditions: sa.ColumnElement[bool])
     listings = session.scalars(sa.select(Listing).join(Submission).where(Listing.until.is_(None), *scored))
     present = {listing.submission_id: listing for listing in listings}
     now, has_changed = database_time(session), False
+    hold_frozen_view(split, now)
+    if split.frozen_at and split.frozen_view:  # A clock that steps back must not reach behind the freeze.
+        now = max(now, split.frozen_at + timedelta(microseconds=1))
     for evaluation in session.scalars(CURRENT.where(*scored)).all():
         submission = evaluation.submission
-        is_listed = submission.id in final_ids or (submission.is_offered and not submission.disqualification)
+        is_listed = submission.id in final_ids or (submission.is_offered and not submission.is_barred)
         old, facts = present.get(submission.id), _public_facts(evaluation) if is_listed else None
         if old and facts and all(getattr(old, name) == value for name, value in facts.items()):
             continue

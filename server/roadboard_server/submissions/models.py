@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split, TruthVersion
+from roadboard_server.challenges.schedule import lateness
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.jobs.models import Job
 from roadboard_server.submissions.details import EntryDetails, Visibility
@@ -85,6 +86,16 @@ class Submission(Base):
     def disqualification(self) -> str | None:
         return self.disqualified_for or (self.team.disqualified_for if self.team else None)
 
+    @property
+    def late_for(self) -> str | None:
+        """Set where the organizers have since moved the closing to before it. No date binds a baseline."""
+        return lateness(self.split, self.submitted_at, self.declared_at) if self.team_id else None
+
+    @property
+    def is_barred(self) -> bool:
+        """It does not count, whatever its team wants."""
+        return bool(self.disqualification or self.late_for)
+
 
 IS_LIVE = or_(Submission.outcome.is_(None), Submission.outcome == Outcome.SCORED)
 """Waiting or scored."""
@@ -114,7 +125,7 @@ class Evaluation(Base):
     submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
     job_id: Mapped[int] = mapped_column(ForeignKey(Job.id), unique=True)
     is_current: Mapped[bool]
-    """One of each submission's is. If the submission is live, it is for the split's truth and revision."""
+    """One of each submission's is. If the submission is live, it is for the split's truth."""
     file_sha256: Mapped[str]
     truth_id: Mapped[int] = mapped_column(ForeignKey(TruthVersion.id))
     metric_revision: Mapped[int]

@@ -12,9 +12,13 @@ from sqlalchemy.orm import Session
 from roadboard.tracks import track_named
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Split, TruthVersion
+from roadboard_server.challenges.queries import lock_challenge
+from roadboard_server.challenges.schedule import hold_frozen_view
+from roadboard_server.database import database_time
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job, JobState
 from roadboard_server.settings import Settings
+from roadboard_server.site import Site
 from roadboard_server.submissions.evaluations import (
     CURRENT,
     cancel_jobs,
@@ -39,6 +43,37 @@ class Rescoring:
     """Of those done, how many no longer fit the frames."""
     failed: int
     """On our side. They hold up the switch until an organizer retries or leaves them unranked."""
+    is_for_new_metrics: bool
+    """The labels stay, and a release has corrected the metrics."""
+
+
+def is_outdated(split: Split) -> bool:
+    """Whether this release scores otherwise than its board, or the rescoring under way, does."""
+    track = track_named((split.next_truth or split.truth).track_name)
+    return (
+        not split.finalized_at
+        and (split.next_metric_revision or split.metric_revision) < track.metric_revision
+    )
+
+
+def is_for_new_metrics(split: Split) -> bool:
+    return split.next_truth_id == split.truth_id and split.next_metric_revision != split.metric_revision
+
+
+def start_for_new_metrics(site: Site) -> None:
+    """After an upgrade. Final rankings stay as they are."""
+    with site.db.read() as session:
+        outdated = [
+            (each.challenge.slug, each.id) for each in session.scalars(sa.select(Split)) if is_outdated(each)
+        ]
+    for slug, split_id in outdated:
+        with site.db.write(is_slow=True) as session:
+            lock_challenge(session, slug)
+            if (split := session.get(Split, split_id)) and is_outdated(split):
+                audit.record(
+                    session, audit.Machine.SITE, split.challenge, "took up corrected metrics", split.name
+                )
+                start(site.settings, session, split, split.next_truth or split.truth)
 
 
 def start(settings: Settings, session: Session, split: Split, version: TruthVersion) -> None:
@@ -54,7 +89,7 @@ def start(settings: Settings, session: Session, split: Split, version: TruthVers
             _of_next_truth(split).with_only_columns(Evaluation.submission_id).correlate(None)
         ),
     )
-    queue_rescorings(session, split, session.scalars(lacking.order_by(Submission.submitted_at)).all())
+    queue_rescorings(session, split, session.scalars(lacking.order_by(Submission.arrival)).all())
     switch_if_ready(settings, session, split)
 
 
@@ -68,7 +103,7 @@ def abandon(session: Session, split: Split) -> None:
 def retry_failed(session: Session, split: Split) -> None:
     for evaluation in session.scalars(_of_next_truth(split).where(Job.state == JobState.FAILED)).all():
         evaluation.unfit_for = None
-        leases.retry(evaluation.job)
+        leases.retry(session, evaluation.job)
 
 
 def give_up_on_failed(settings: Settings, session: Session, split: Split) -> None:
@@ -94,7 +129,14 @@ def progress_of(session: Session, split: Split) -> Rescoring | None:
     rows = _of_next_truth(split).with_only_columns(kind, sa.func.count()).group_by("standing")
     counts = Counter(dict(session.execute(rows).all()))
     done = counts["scored"] + counts["unfit"]
-    return Rescoring(split.next_truth.hash, counts.total(), done, counts["unfit"], counts["failed"])
+    return Rescoring(
+        split.next_truth.hash,
+        counts.total(),
+        done,
+        counts["unfit"],
+        counts["failed"],
+        is_for_new_metrics(split),
+    )
 
 
 def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
@@ -104,26 +146,38 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
     assert split.next_truth is not None
     assert split.next_metric_revision is not None
     in_split = Submission.split_id == split.id
-    # Those that are still waiting for their first scores start again, with the new truth.
-    cancel_jobs(session, in_split, Submission.outcome.is_(None))
-    successors = session.scalars(_of_next_truth(split)).all()
-    outdated = session.scalars(CURRENT.where(in_split, IS_LIVE).order_by(Submission.submitted_at)).all()
+    has_new_labels = split.next_truth is not split.truth
+    if has_new_labels:  # Those that are still waiting for their first scores start again.
+        cancel_jobs(session, in_split, Submission.outcome.is_(None))
+    successors = {each.submission_id: each for each in session.scalars(_of_next_truth(split))}
+    outdated = CURRENT.where(in_split, IS_LIVE if has_new_labels else _IS_SCORED).order_by(Submission.arrival)
+    hold_frozen_view(split, database_time(session))
+    if split.next_truth.track_name != split.truth.track_name:
+        split.frozen_view = None  # It has no entries, and the old ranking has no meaning now.
     split.truth, split.metric_revision = split.next_truth, split.next_metric_revision
     split.next_truth = split.next_metric_revision = None
     session.flush()
-    for evaluation in outdated:
-        evaluation.is_current = False
-        if evaluation.submission.outcome is None:
-            queue_first_evaluation(session, evaluation.submission)
-    for evaluation in successors:
-        evaluation.is_current = True
-        if evaluation.unfit_for == _GIVEN_UP:
-            evaluation.job.state = JobState.CANCELLED  # So that a later rescoring tries it afresh.
+    affected = set()
+    for old in session.scalars(outdated).all():
+        if old.submission.outcome is None:
+            old.is_current = False
+            queue_first_evaluation(session, old.submission)
+            continue
+        new = successors[old.submission_id]
+        if new.unfit_for == _GIVEN_UP:
+            new.job.state = JobState.CANCELLED  # So that a later rescoring tries it afresh.
+        # No one chose an upgrade's rescoring, so it costs no entry its scores, even if the file is gone.
+        if has_new_labels or new.metrics or not old.metrics:
+            old.is_current = False
+            new.is_current = True
+            if has_new_labels or new.metrics != old.metrics:
+                affected.add(old.submission.team_id)
     publish(session, split)
     if progress.total:
-        detail = f"{split.name}: {progress.truth_hash}, {progress.total} entries, {progress.unfit} unranked"
-        audit.record(session, audit.Machine.SITE, split.challenge, "switched to the new truth", detail)
-        _tell_teams(settings, session, split)
+        what, lacking = ("truth", "unranked") if has_new_labels else ("metrics", "left as they were")
+        detail = f"{split.name}: {progress.truth_hash}, {progress.total} entries, {progress.unfit} {lacking}"
+        audit.record(session, audit.Machine.SITE, split.challenge, f"switched to the new {what}", detail)
+        _tell_teams(settings, session, split, affected, progress.is_for_new_metrics)
 
 
 def _of_next_truth(split: Split) -> sa.Select[Evaluation]:
@@ -137,8 +191,14 @@ def _of_next_truth(split: Split) -> sa.Select[Evaluation]:
     )
 
 
-def _tell_teams(settings: Settings, session: Session, split: Split) -> None:
-    team_ids = sa.select(Submission.team_id).where(Submission.split_id == split.id, _IS_SCORED)
-    body = "The organizers have corrected the labels, and your entries have new scores. No slot was used."
+def _tell_teams(
+    settings: Settings, session: Session, split: Split, team_ids: set[int | None], has_new_metrics: bool
+) -> None:
+    cause = (
+        "A new release has corrected the metrics"
+        if has_new_metrics
+        else "The organizers have corrected the labels"
+    )
+    body = f"{cause}, and your entries have new scores. No slot was used."
     for team in session.scalars(sa.select(Team).where(Team.id.in_(team_ids))).all():
         tell_team(settings, session, team, f"{split.name} has been rescored", body, f"{split.path}/submit")

@@ -118,7 +118,7 @@ def settle(site: Site, upload: Upload, last_byte_at: datetime | None = None) -> 
         upload = _locked(session, upload.id)
         if not upload.is_settled:
             _admit(site, session, upload)
-    if upload.refusal:
+    if upload.refusal or upload.repeat_of:
         site.blobs.delete(blob_key(upload.id))
     return upload
 
@@ -168,12 +168,9 @@ def _admit(site: Site, session: Session, upload: Upload) -> None:
     try:
         if upload.sha256 is None:
             raise Gone("The upload's bytes were lost on our side. Send the file again.")
-        admit(
-            site,
-            session,
-            entry,
-            WholeFile(upload.id, upload.size, upload.sha256, upload.completed_at, upload.arrival),
-        )
+        file = WholeFile(upload.id, upload.size, upload.sha256, upload.completed_at, upload.arrival)
+        if (submission_id := admit(site, session, entry, file)) != upload.id:
+            upload.repeat_of = submission_id
     except Refusal as refusal:
         upload.refusal, upload.refusal_status = str(refusal), int(refusal.status)
     upload.is_settled, upload.expires_at = True, _new_expiry(site)

@@ -44,7 +44,9 @@ def leaderboard(slug: str, split: str, view: View, page: Page, site: CurrentSite
             link=_linker(given),
             board=board_of(session, found, page.viewer, query, standings),
             total=len(standings.lines),
-            history=record_chart(found.ranking.metric, records, last_time) if records and last_time else None,
+            history=record_chart(standings.ranking.metric, records, last_time)
+            if records and last_time
+            else None,
             **_headlines(standings),
         )
 

@@ -10,7 +10,7 @@ from roadboard_server.challenges.organizers import challenges_of, organizers_of
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.leaderboards.remembering import final_standings
-from roadboard_server.organizing import baselines, finishing, jobs, overview, people
+from roadboard_server.organizing import baselines, finishing, hidden_labels, jobs, overview, people
 from roadboard_server.organizing.desk import reading
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
@@ -51,6 +51,7 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
             "organizing/split.html",
             challenge=desk.challenge,
             split=split,
+            remarks=hidden_labels.remarks_on(desk, split),
             rescoring=progress_of(desk.session, split),
             has_worker=has_worker(desk.session, SCORING_QUEUE),
             obstacle=finishing.obstacle_to_finalizing(desk, split),

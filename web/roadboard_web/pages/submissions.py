@@ -15,9 +15,11 @@ from roadboard_server.refusals import Refusal
 from roadboard_server.submissions.admission import require_may_submit, upload_limit
 from roadboard_server.submissions.previews import method_names
 from roadboard_server.submissions.quota import quota_of
+from roadboard_server.submissions.repeats import entry_id
 from roadboard_server.submissions.resumable_uploads import unfinished_uploads
 from roadboard_server.teams.queries import team_of
 from roadboard_server.times import utc_now
+from roadboard_web.pages.teams import newcomer_facts
 from roadboard_web.rendering import Page
 
 router = APIRouter()
@@ -42,6 +44,7 @@ def submit(slug: str, split: str, page: Page, site: CurrentSite, like: str = "")
             quota=quota_of(session, page.user, found, utc_now()),
             history=history,
             unfinished=[upload_info(site, each) for each in unfinished_uploads(session, page.user, found)],
+            **newcomer_facts(site, session, page.user, found.challenge),
             upload_limit=upload_limit(site, found),
             has_worker=has_worker(session, SCORING_QUEUE),
         )
@@ -50,7 +53,7 @@ def submit(slug: str, split: str, page: Page, site: CurrentSite, like: str = "")
 @router.get("/submissions/{submission_id}")
 def submission(submission_id: str, page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
-        report = report_of(session, submission_id, page.viewer)
+        report = report_of(session, entry_id(session, submission_id, page.viewer), page.viewer)
         split = get_split(session, report.challenge, report.split)
         team = team_of(session, page.viewer, split.challenge) if report.is_own else None
         standings = standings_of(session, split)
@@ -60,6 +63,7 @@ def submission(submission_id: str, page: Page, site: CurrentSite) -> Response:
             standing=None if place is None else standings.entries([place], None)[0],
             leader=standings.lines[0].entry if any(standings.ranks[:1]) else None,
             report=report,
+            is_repeat=report.id != submission_id,
             split=split,
             is_organizer=organizes(session, page.viewer, split.challenge),
             methods=method_names(session, team) if team else [],

@@ -9,13 +9,20 @@ router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"])
 
 @router.get("")
 def list_jobs(slug: str, user: SignedIn, site: CurrentSite) -> jobs.Work:
-    """The living workers, and this challenge's failed, running and queued jobs."""
+    """The living workers, and this challenge's failed, running, queued and stopped jobs."""
     with reading(site, user, slug) as desk:
         return jobs.work_of(desk)
 
 
 @router.post("/{job_id}/retry", status_code=204)
 def retry_job(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
-    """A submission that failed on our side keeps its time, and uses its slot again."""
+    """A submission that failed on our side, or was stopped, keeps its time, and uses its slot again."""
     with changing(site, user, slug) as desk:
         jobs.retry(desk, job_id)
+
+
+@router.post("/{job_id}/cancel", status_code=204)
+def cancel_job(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
+    """Stops a queued or running job. A submission that has no scores yet gets its slot back."""
+    with changing(site, user, slug) as desk:
+        jobs.cancel(desk, job_id)

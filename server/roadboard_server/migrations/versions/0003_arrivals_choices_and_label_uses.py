@@ -7,6 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from roadboard.plain_text import without_controls
+from roadboard_server.text import without_email_addresses
+
 revision = "0003"
 down_revision = "0002"
 
@@ -25,6 +28,7 @@ def upgrade() -> None:
     _number_arrivals(tables.tables)
     _keep_grace_periods(tables.tables)
     _recall_label_uses(tables.tables)
+    _clean_listings(tables.tables["listings"])
     op.execute(
         "INSERT INTO final_choices (submission_id, since) SELECT id, submitted_at FROM submissions "
         "WHERE is_chosen"
@@ -52,8 +56,8 @@ def _add_columns() -> None:
 
 
 def _add_tables() -> None:
-    def column(name: str, kind: Any, *rest: Any, **options: Any) -> sa.Column[Any]:
-        return sa.Column(name, kind, *rest, **{"nullable": False} | options)
+    def column(name: str, kind: Any, *rest: Any, nullable: bool = False, **options: Any) -> sa.Column[Any]:
+        return sa.Column(name, kind, *rest, nullable=nullable, **options)
 
     def create(name: str, *columns: sa.Column[Any]) -> None:
         op.create_table(name, column("id", sa.Integer, primary_key=True), *columns, sqlite_autoincrement=True)
@@ -70,7 +74,7 @@ def _add_tables() -> None:
         column("truth_id", sa.Integer, sa.ForeignKey("truth_versions.id")),
         column("challenge_id", sa.Integer, sa.ForeignKey("challenges.id")),
         column("split_name", sa.Text),
-        *(column(name, sa.Boolean) for name in ("is_public", "is_current", "is_provisional", "was_public")),
+        *(column(name, sa.Boolean) for name in ("is_public", "is_current", "is_provisional")),
     )
     op.create_table(
         "reservations",
@@ -136,8 +140,21 @@ def _recall_label_uses(tables: Any) -> None:
         for truth in filter(None, (row.truth_id, row.next_truth_id)):
             uses[row.challenge_id, row.name, truth, is_public] = True, is_unopened and not is_public
     columns = ("challenge_id", "split_name", "truth_id", "is_public", "is_current", "is_provisional")
-    rows = [dict(zip(columns, (*use, *state), strict=True), was_public=False) for use, state in uses.items()]
+    rows = [dict(zip(columns, (*use, *state), strict=True)) for use, state in uses.items()]
     op.bulk_insert(tables["label_uses"], rows)
+
+
+def _clean_listings(listings: sa.Table) -> None:
+    """Their authors and descriptions came from files, control characters and all."""
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        return without_email_addresses(without_controls(value)) if isinstance(value, str) else value
+
+    for id_, about in op.get_bind().execute(sa.select(listings.c.id, listings.c.about)).all():
+        if about and (clean := {key: cleaned(value) for key, value in about.items()}) != about:
+            op.get_bind().execute(listings.update().where(listings.c.id == id_).values(about=clean))
 
 
 def _stop_reusing_ids() -> None:

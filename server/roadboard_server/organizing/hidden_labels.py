@@ -1,0 +1,147 @@
+"""Keeps labels that were ever hidden on a site from becoming public by a slip.
+
+Every truth that a split takes is recorded for good, as hidden or as public, and compared by its content.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.fingerprints import Fingerprints, joined
+from roadboard_server.challenges.models import LabelUse, Split, TruthVersion
+from roadboard_server.challenges.organizers import organizes
+from roadboard_server.challenges.truths import version_fingerprints
+from roadboard_server.database import serialise
+from roadboard_server.organizing.desk import Desk
+from roadboard_server.refusals import Conflict, Forbidden
+
+_IF_MEANT = (
+    'If that is meant, say so: add --reveal-labels to the command, tick "Reveal hidden labels" on the page, '
+    "or give reveal_labels in the API."
+)
+
+
+def record_label_uses(desk: Desk, may_reveal: bool) -> None:
+    """Refuses what would reveal hidden labels, unless it `may_reveal` them. What already holds may stay."""
+    serialise(desk.session, "truths")
+    uses = list(desk.session.scalars(sa.select(LabelUse).order_by(LabelUse.id)))
+    public_before = [use for use in uses if use.is_public and use.is_current]
+    begun = _bring_up_to_date(desk, uses)
+    hidden = [use for use in uses if not use.is_public]
+    for use in begun:
+        if use.is_public:
+            _check_revealing(desk, use, hidden, public_before, may_reveal)
+        else:
+            _check_hiding(desk, use, [each for each in public_before if each.is_current], may_reveal)
+
+
+def remarks_on(desk: Desk, split: Split) -> list[str]:
+    """What its organizers should know of a split's hidden labels. It would give teams a hint."""
+    if split.labels_public:
+        return []
+    uses = desk.session.scalars(sa.select(LabelUse).order_by(LabelUse.id)).all()
+    labels, remarks = _labels(desk, [split.next_truth or split.truth]), []
+    if any(use.is_public and _overlaps(desk, use, labels) for use in uses):
+        remarks.append(f"Some labels of {split.name} have been public on this site, so teams may have them.")
+    others = [
+        use
+        for use in uses
+        if use.is_current and not use.is_public and _is_theirs(desk, use)
+        if (use.challenge_id, use.split_name) != (split.challenge_id, split.name)
+    ]
+    if names := dict.fromkeys(_path(use) for use in others if _overlaps(desk, use, labels)):
+        remarks.append(
+            f"{split.name} shares hidden labels with {', '.join(names)}. Each has a quota of its own."
+        )
+    return remarks
+
+
+def share_hidden_labels(desk: Desk, one: Split, other: Split) -> bool:
+    if one.labels_public or other.labels_public:
+        return False
+    return bool(np.isin(_labels(desk, [one.truth]), _labels(desk, [other.truth])).any())
+
+
+def _bring_up_to_date(desk: Desk, uses: list[LabelUse]) -> list[LabelUse]:
+    """Changes `uses` to what the challenge has now, and returns those that begin with this change."""
+    own = {
+        (use.split_name, use.truth_id, use.is_public): use for use in uses if use.challenge is desk.challenge
+    }
+    settled = [use for use in own.values() if use.is_current and not use.is_provisional]
+    for earlier in own.values():
+        earlier.is_current = False
+    begun = []
+    for split in desk.challenge.splits:
+        is_unopened = split.settings.closed and split.closed_at is None and split.file_keys is None
+        for truth in {split.truth, split.next_truth or split.truth}:
+            use = own.get((split.name, truth.id, split.labels_public))
+            if use is None:
+                use = LabelUse(
+                    truth=truth,
+                    challenge=desk.challenge,
+                    split_name=split.name,
+                    is_public=split.labels_public,
+                    is_current=True,
+                    is_provisional=not split.labels_public,
+                )
+                desk.session.add(use)
+                uses.append(use)
+            use.is_current, use.is_provisional = True, use.is_provisional and is_unopened
+            if not use.is_provisional and use not in settled:
+                begun.append(use)
+        if split.labels_public:  # Its organizers never chose to hide what it started with.
+            for (name, _, _), start in own.items():
+                if name == split.name and start.is_provisional and start.truth is split.truth:
+                    desk.session.delete(start)
+                    uses.remove(start)
+    return begun
+
+
+def _check_revealing(
+    desk: Desk, use: LabelUse, hidden: Sequence[LabelUse], public: Sequence[LabelUse], may_reveal: bool
+) -> None:
+    if not hidden:
+        return
+    labels = np.setdiff1d(_labels(desk, [use.truth]), _labels(desk, (each.truth for each in public)))
+    sources = [source for source in hidden if _overlaps(desk, source, labels)]
+    if not sources:
+        return
+    if not all(_is_theirs(desk, source) for source in sources):
+        # Which frames match would tell another challenge's organizer that a guess was right.
+        raise Forbidden(
+            f'"{use.split_name}" would show labels that a challenge of other organizers has hidden. Only '
+            "the site's host can reveal those, with --reveal-labels."
+        )
+    source = max(sources, key=lambda each: each.is_current)
+    what = f"labels that {_path(source)} has had as hidden"
+    if not may_reveal:
+        raise Conflict(f'The split "{use.split_name}" would make public {what}. {_IF_MEANT}')
+    desk.record("revealed hidden labels", f"{use.split_name}: {what}")
+
+
+def _check_hiding(desk: Desk, use: LabelUse, public: Sequence[LabelUse], may_reveal: bool) -> None:
+    labels = _labels(desk, [use.truth]) if public else joined([])
+    for source in public:
+        if _overlaps(desk, source, labels):
+            what = f"labels that the public split {_path(source)} shows"
+            if not may_reveal:
+                raise Conflict(f'The hidden split "{use.split_name}" has {what}. {_IF_MEANT}')
+            desk.record("gave a hidden split public labels", f"{use.split_name}: {what}")
+
+
+def _labels(desk: Desk, truths: Iterable[TruthVersion]) -> Fingerprints:
+    return joined(version_fingerprints(desk.site.blobs, truth) for truth in set(truths))
+
+
+def _overlaps(desk: Desk, use: LabelUse, labels: Fingerprints) -> bool:
+    return bool(np.isin(_labels(desk, [use.truth]), labels, assume_unique=True).any())
+
+
+def _is_theirs(desk: Desk, use: LabelUse) -> bool:
+    return not isinstance(desk.actor, User) or organizes(desk.session, desk.actor, use.challenge)
+
+
+def _path(use: LabelUse) -> str:
+    return f"{use.challenge.slug}/{use.split_name}"

@@ -1,0 +1,56 @@
+"""A team's choice of its final entry. An earlier choice holds until the new one has scores."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session, contains_eager
+
+from roadboard_server.challenges.models import Split
+from roadboard_server.submissions.models import FinalChoice, Outcome, Submission
+from roadboard_server.times import utc_now
+
+
+def choose(session: Session, submission: Submission) -> None:
+    take_back(session, submission)
+    session.add(FinalChoice(submission=submission, since=utc_now()))
+    submission.is_chosen = True
+    if submission.outcome is Outcome.SCORED:
+        replace_earlier_choices(session, submission)
+
+
+def take_back(session: Session, submission: Submission) -> None:
+    for choice in _unended(session, submission):
+        if choice.submission is submission:
+            choice.until, submission.is_chosen = utc_now(), False
+
+
+def replace_earlier_choices(session: Session, submission: Submission) -> None:
+    """Call it once the submission has scores. One that cannot be final by now replaces nothing."""
+    if not submission.is_chosen:
+        return None
+    if not submission.is_candidate or submission.is_barred:
+        return take_back(session, submission)
+    choices = _unended(session, submission)
+    place = [choice.submission for choice in choices].index(submission)
+    for earlier in choices[:place]:
+        earlier.until, earlier.submission.is_chosen = choices[place].since, False
+    return None
+
+
+def chosen_at_closing(
+    session: Session, split: Split, *conditions: sa.ColumnElement[bool]
+) -> dict[int | None, str]:
+    """By team, the id of the last scored submission that it had chosen by then."""
+    is_in_force: sa.ColumnElement[bool] = FinalChoice.until.is_(None)
+    if (closing := split.settings.closes_at) and closing < utc_now():
+        is_in_force = sa.and_(FinalChoice.since <= closing, is_in_force | (FinalChoice.until > closing))
+    scored = (Submission.split_id == split.id, Submission.outcome == Outcome.SCORED, *conditions)
+    chosen = sa.select(Submission.team_id, Submission.id).join(FinalChoice).where(is_in_force, *scored)
+    return dict(session.execute(chosen.order_by(FinalChoice.id)).all())
+
+
+def _unended(session: Session, submission: Submission) -> list[FinalChoice]:
+    """Of its team on its split, oldest first."""
+    of_team = (Submission.team_id == submission.team_id, Submission.split_id == submission.split_id)
+    choices = sa.select(FinalChoice).join(Submission).options(contains_eager(FinalChoice.submission))
+    return list(
+        session.scalars(choices.where(*of_team, FinalChoice.until.is_(None)).order_by(FinalChoice.id))
+    )

@@ -1,0 +1,36 @@
+"""A file that a team sends again, as after a lost answer. Where there is a quota, it makes no new entry."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.models import Split
+from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
+from roadboard_server.teams.models import Team
+
+
+def repeated_entry(session: Session, team: Team, split: Split, sha256: str | None) -> Submission | None:
+    return _latest(session, team, split, Submission.sha256 == sha256) if sha256 else None
+
+
+def entry_of_size(session: Session, team: Team, split: Split, size: int) -> Submission | None:
+    """One that a file may repeat, of which nothing else is known yet."""
+    return _latest(session, team, split, Submission.size == size) if size else None
+
+
+def entry_id(session: Session, submission_or_upload_id: str, viewer: User | None) -> str:
+    """An upload's id is that of its submission or, if it made none, stands for the one that it repeated."""
+    upload = session.get(Upload, submission_or_upload_id) if viewer else None
+    is_theirs = upload and viewer and upload.user_id == viewer.id
+    return (upload.repeat_of if upload and is_theirs else None) or submission_or_upload_id
+
+
+def _latest(
+    session: Session, team: Team, split: Split, is_alike: sa.ColumnElement[bool]
+) -> Submission | None:
+    """A withdrawn entry never comes back, so its file makes a new one."""
+    if split.settings.effective_quota is None:
+        return None
+    theirs = (Submission.team_id == team.id, Submission.split_id == split.id, IS_LIVE, is_alike)
+    standing = sa.select(Submission).where(*theirs, Submission.withdrawn_at.is_(None))
+    return session.scalar(standing.order_by(Submission.arrival.desc()).limit(1))

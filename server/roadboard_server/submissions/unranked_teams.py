@@ -1,0 +1,25 @@
+"""What it means for a split that a team's member could see its hidden labels."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.challenges.models import LabelUse, Split
+from roadboard_server.teams.models import Team
+
+SAW_LABELS = "Not ranked: a member of its team could see the hidden labels."
+
+
+def unranked_team_ids(session: Session, split: Split, moment: datetime | None = None) -> set[int]:
+    """As of the moment, or of the final ranking. Revealing the labels changes nothing."""
+    was_hidden = sa.exists().where(
+        LabelUse.challenge_id == split.challenge_id, LabelUse.split_name == split.name, ~LabelUse.is_public
+    )
+    until = min(filter(None, (moment, split.finalized_at)), default=None)
+    is_marked = Team.saw_labels_at.is_not(None) if until is None else Team.saw_labels_at <= until
+    return set(
+        session.scalars(
+            sa.select(Team.id).where(Team.challenge_id == split.challenge_id, is_marked, was_hidden)
+        )
+    )
