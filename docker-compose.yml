@@ -13,7 +13,7 @@ x-roadboard: &roadboard
     ROADBOARD_BROKER_URL: redis://:${REDIS_PASSWORD:?Put a random one, of letters and digits, in .env}@redis:6379/0
     ROADBOARD_LOG_FORMAT: json
   # Any further setting: mail, S3, limits.
-  env_file: [{path: roadboard.env, required: false}]
+  env_file: [docker-compose.env, {path: roadboard.env, required: false}]
   volumes:
     - blobs:/var/lib/roadboard/blobs
   depends_on:

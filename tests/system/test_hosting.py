@@ -1,5 +1,6 @@
 """The manual's recipes for a TLS proxy and for a cluster's backup, with their own text."""
 
+import json
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from tests.support.processes import Installation, final_report, kill_family
 from tests.support.requirements import ROOT
 from tests.support.services import free_port, start_nginx, start_redis
 from tests.support.world import PASSWORD, TEST, entry
+from tests.system.test_compose import SECRETS, read_compose
 
 
 def from_docs(page, pattern):
@@ -38,6 +40,14 @@ def test_behind_nginx(one_machine, challenge_file, tmp_path, monkeypatch):
         signed_in = browser.post("/sign-in", data=account, headers={"Origin": url} | forged)
         assert "; Secure" in signed_in.headers["Set-Cookie"]
         assert re.search(r'127\.0\.0\.2:\d+ - "POST /sign-in', site.logs[server].read_text())
+        guess = account | {"password": "a stranger's guess"}
+        with httpx.Client(base_url=url, verify=tls) as stranger:
+            guesses = [
+                stranger.post("/api/v1/tokens", json=guess, headers={"X-Forwarded-For": f"192.0.2.{n}"})
+                for n in range(11)
+            ]
+        assert [each.status_code for each in guesses] == [401] * 10 + [429]
+        assert browser.post("/api/v1/tokens", json=account, headers={"Cookie": ""}).status_code == 201
         assert browser.get("/challenges/pvps/").headers["Location"] == f"{url}/challenges/pvps"
 
         past_nginxs_default_limit = write(tmp_path / "file", entry(extra=[(99, bytes(2 << 20))]))
@@ -54,6 +64,11 @@ def test_behind_nginx(one_machine, challenge_file, tmp_path, monkeypatch):
         with tls.wrap_socket(plain, server_hostname="127.0.0.1") as upload:
             upload.sendall(f"{head}Content-Length: {1 << 30}\r\n\r\nthe first bytes".encode())
             assert b" 429 " in upload.recv(4096)
+
+
+def test_under_compose_a_proxy_on_the_host_is_trusted():
+    server = json.loads(read_compose(SECRETS).stdout)["services"]["server"]
+    assert "172.18.0.1" in server["environment"]["FORWARDED_ALLOW_IPS"].split(",")
 
 
 def test_a_clusters_backup_opens_in_another_cluster(postgres, challenge_file, tmp_path):
