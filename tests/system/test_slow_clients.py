@@ -22,6 +22,7 @@ from tests.support.world import TEST, TRUTHS, VALIDATION, entry, zipped_truth
 PATIENCE = 1.5
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
 HALF_A_HEADER = b"GET /healthz HTTP/1.1\r\nHost: x\r\nX-Padding: "
+CHUNKED = b"POST /api/v1/tokens HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
 def head(method, path, size=0, person=None, **headers):
@@ -85,6 +86,7 @@ class Served:
             "half a form": head(
                 "POST", "/sign-in", 5000, **{"Content-Type": "application/x-www-form-urlencoded"}
             ),
+            "half a chunked body": CHUNKED + b"fff\r\n",
             "half a refused body": head("POST", f"{TEST}/submissions", 10**9) + b"start",
             "half a body that no one reads": head("GET", "/healthz", 5000),
             "half an upload": self.upload_head(10**6) + b"start",
@@ -229,7 +231,7 @@ def test_a_flood_displaces_only_itself(tmp_path, challenge_file):
         site.limit_open_files(256, 256)
         served, data = Served(site, challenge_file), entry("validation")
         floods = served.stalls() | {"one request": HEALTH}
-        del floods["half a form"], floods["half a body that no one reads"]
+        del floods["half a form"], floods["half a chunked body"], floods["half a body that no one reads"]
         for name, first in floods.items():
             with ExitStack() as stack:
                 upload, download, idle = (

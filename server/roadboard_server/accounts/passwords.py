@@ -53,7 +53,7 @@ def sign_in(
 ) -> Access:
     with db.write() as session:
         user = find_user(session, email)
-        tries = Tries(caller, email, user and user.password_hash)
+        tries = Tries(caller, email, user.password_hash if user else None)
         guess = tries.spend(session)
     if not _matches(user, password) or user is None:
         raise guess.if_wrong or NotSignedIn(_WRONG)

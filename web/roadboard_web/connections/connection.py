@@ -10,8 +10,8 @@ from roadboard_web.connections.pace import Awaited, Wait
 
 STATE_KEY = "connection"
 
-_MOST_HEADER_BYTES = MIB
-"""httptools sets no limit. The start of a body can arrive in the same read, so this one is loose."""
+_MOST_UNREAD_BYTES = MIB
+"""Uvicorn would hold any amount of pipelined requests, and under httptools a header of any length."""
 
 
 class Connection(asyncio.Protocol):
@@ -25,7 +25,7 @@ class Connection(asyncio.Protocol):
         self.closes_after_answer = False
         self.reading: Wait | None = None
         self._writing = Wait(Awaited.DOWNLOAD)
-        self._header_bytes = self.unsent_bytes = 0
+        self._unread_bytes = self.unsent_bytes = 0
         self._on_end = on_end
         self._transport: asyncio.Transport | None = None
         self._http = make_http(self)
@@ -34,6 +34,10 @@ class Connection(asyncio.Protocol):
         """None while it is the server's turn."""
         self.note_written(0)
         return self._writing if self.unsent_bytes else self.reading
+
+    def note_read(self, size: int) -> None:
+        """The app has taken so much of a request. Its framing is not known here, so we allow for plenty."""
+        self._unread_bytes = max(0, self._unread_bytes - 8 * size)
 
     def note_written(self, size: int) -> None:
         """Credits the client with what it has taken of this and of earlier answers."""
@@ -53,11 +57,10 @@ class Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         if self.reading and self.reading.awaited is Awaited.NEXT_REQUEST:
-            self.reading, self._header_bytes = Wait(Awaited.HEADER), 0
-        if self.reading and self.reading.awaited is Awaited.HEADER:
-            self._header_bytes += len(data)
-            if self._header_bytes > _MOST_HEADER_BYTES:
-                return self.drop()
+            self.reading = Wait(Awaited.HEADER)
+        self._unread_bytes += len(data)
+        if self._unread_bytes > _MOST_UNREAD_BYTES:
+            return self.drop()
         return self._http.data_received(data)
 
     def eof_received(self) -> bool | None:

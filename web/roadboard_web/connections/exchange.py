@@ -3,8 +3,9 @@
 import asyncio
 import time
 from http import HTTPStatus
+from itertools import chain
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -31,9 +32,13 @@ class _Exchange:
     def __init__(self, settings: Settings, scope: Scope, receive: Receive, send: Send) -> None:
         self._settings, self._scope, self._receive, self._send = settings, scope, receive, send
         self._lag = 0.0
-        self._has_more_body, self._is_answering = True, False
+        headers = Headers(scope=scope)
+        self._has_more_body = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+        self._is_answering = False
         self._connection: Connection = scope["state"][STATE_KEY]
         self._connection.reading = None
+        parts = (scope["raw_path"], scope["query_string"], *chain(*scope["headers"]))
+        self._connection.note_read(len(b"  ".join(parts)))
         if scope["client"]:  # Behind a proxy, only now do we learn whose it is.
             self._connection.network = network_of(scope["client"][0])
 
@@ -52,7 +57,8 @@ class _Exchange:
         finally:
             if self._connection.reading is wait:
                 self._connection.reading = None
-        wait.credit(len(message.get("body", b"")))
+        wait.credit(size := len(message.get("body", b"")))
+        self._connection.note_read(size)
         self._lag, self._has_more_body = wait.lag, message.get("more_body", False)
         return message
 
@@ -62,11 +68,14 @@ class _Exchange:
             if self._connection.closes_after_answer:
                 MutableHeaders(scope=message)["Connection"] = "close"
             return await self._send(message)
-        await self._send({**message, "more_body": True})
+        is_last = not message.get("more_body")
+        stays_open = self._has_more_body or not is_last
+        await self._send({**message, "more_body": stays_open})
         self._connection.note_written(len(message.get("body", b"")))
-        if not message.get("more_body"):
-            await self._discard_body()
-            await self._send({"type": "http.response.body"})
+        if is_last:
+            if stays_open:
+                await self._discard_body()
+                await self._send({"type": "http.response.body"})
             self._connection.reading = Wait(Awaited.NEXT_REQUEST)
         return None
 
