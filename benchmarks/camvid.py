@@ -74,7 +74,7 @@ def main() -> None:
                 )
         challenge = 'slug = "camvid"\ntitle = "CamVid"\n'
         for split in BACKGROUNDS:
-            roadboard("import", "masks", split, "--images", "test/images", "--out", f"prepared/{split}")
+            roadboard("import", "masks", split, "--video", "--images=test/images", f"--out=prepared/{split}")
             challenge += f'[splits.{split}]\ntruth = "prepared/{split}"\n'
         (folder / "challenge.toml").write_text(challenge)
         roadboard("admin", "apply", "challenge.toml")
