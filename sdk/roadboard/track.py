@@ -61,7 +61,7 @@ class Track(Protocol):
     file_types: Sequence[str]
     """With the protobuf field above, these tell when a file was sent to another track than its own."""
     submission_help: str
-    """One sentence on what a team uploads."""
+    """A sentence or two on what a team uploads."""
     task: str
     """A paragraph on what a method must do."""
     capture_hz: float | None

@@ -6,8 +6,7 @@ METRICS = (
     Metric(
         "overall",
         "Overall",
-        "Roadboard's own measure: the pixel, component and video metrics count a third each. "
-        "Stills have no video metrics, so there the other two count half.",
+        "Roadboard's own measure: the pixel, component and any video metrics count alike.",
     ),
     Metric("auroc", "AuROC", "How often an obstacle pixel scores above a road pixel.", group="pixel"),
     Metric("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),

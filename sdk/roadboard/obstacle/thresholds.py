@@ -49,13 +49,15 @@ def json_number(score: Any) -> float:
     """A 64-bit integer that no float holds stays an integer. Anything else becomes the nearest float."""
     largest = sys.float_info.max
     nearest = min(max(float(score), -largest), largest)
-    if 2**53 <= abs(nearest) <= 2**64 and int(score) == score and int(score) != nearest:
+    if 2**53 <= abs(nearest) <= 2**64 and score % 1 == 0 and int(score) != nearest:
         return int(score)
     return nearest
 
 
 def number_text(number: Any) -> str:
     """The fewest digits that tell it from its neighbours, in float32 if that holds it."""
+    if isinstance(whole := json_number(number), int):
+        return str(whole)
     with np.errstate(over="ignore", under="ignore"):
         narrow = np.float32(number)
     return str(narrow if float(narrow) == number else number).removesuffix(".0")

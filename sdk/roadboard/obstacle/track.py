@@ -35,7 +35,8 @@ class ObstacleTrack:
     frame_list_field = 10
     file_types: Sequence[str] = ("NumPy", "HDF5", "PNG")
     submission_help = (
-        "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .hdf5 or .png, or a file from roadboard pack."
+        "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .hdf5 or .png, or a file from roadboard pack. "
+        "Frames whose names all differ need no folder."
     )
     task = (
         "Give every pixel of a driving video a score for being an obstacle on the road, whatever the object. "
