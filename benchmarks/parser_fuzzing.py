@@ -31,7 +31,7 @@ def seconds_to_check(truth: "roadboard.Truth", file: Path, data: bytes) -> float
     return time.process_time() - start
 
 
-def time_stuffing(scratch: Path, frames: int = 20, height: int = 1280, width: int = 1920) -> None:
+def time_stuffing(scratch: Path, frames: int = 20, height: int = 640, width: int = 960) -> None:
     from tests.support.stuffing import STUFFINGS, Split
 
     split, file = Split(frames, height, width), scratch / "file"

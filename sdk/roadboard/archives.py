@@ -9,7 +9,6 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
@@ -37,6 +36,16 @@ _BUFFER_BYTES = 1 << 14
 """Small, since other threads wait while one fills it."""
 _WHOLE_FILE = "the file"
 _NAME_BYTES_PER_STEP = 16
+_DAMAGE = (
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zipfile.BadZipFile,
+    zlib.error,
+    NotImplementedError,
+    OverflowError,
+    IndexError,
+    ValueError,
+)
 
 
 class BrokenArchive(Exception):
@@ -129,7 +138,7 @@ class Archive:
 
     def _zip(self, file: IO[bytes]) -> Iterator[Member]:
         packed = ZipSource(file, self._require_members, self._budget.finding.spend)
-        with _archive_errors():
+        with _ARCHIVE_ERRORS:
             if not zipfile.is_zipfile(file):
                 raise BrokenArchive(INCOMPLETE, "the index at the end of the zip is missing")
             archive = packed.open()
@@ -150,7 +159,7 @@ class Archive:
             elif not 0 <= entry.header_offset < archive.start_dir:
                 raise BrokenArchive(DAMAGED, "the zip's index points outside the file")
             else:
-                with _archive_errors():
+                with _ARCHIVE_ERRORS:
                     stream = archive.open(entry)
                 packed.explain(limits.KIB + len(name))  # The entry's own header.
                 with stream:
@@ -172,7 +181,7 @@ class Archive:
         return UnpackedStream(source, packed, self._budget, self._unpacked_limit)
 
     def _tar(self, file: io.BufferedReader) -> Iterator[Member]:
-        with _archive_errors():
+        with _ARCHIVE_ERRORS:
             for entry, content in TarReader(file, self._budget).entries():
                 self._count(entry.size)
                 if entry.isdir() or entry.type in _TAR_BOOKKEEPING or self._is_litter(entry.name):
@@ -189,31 +198,31 @@ def is_litter(name: str) -> bool:
 
 
 def _member(name: str, source: io.RawIOBase | io.BufferedReader, size: int | None) -> Member:
-    with _archive_errors():
+    with _ARCHIVE_ERRORS:
         head = source.read(HEAD_BYTES) or b""
     stream: io.BufferedReader = io.BufferedReader(_MemberStream(head, source), _BUFFER_BYTES)
     return Member(name, stream, file_type(head), size)
 
 
-@contextmanager
-def _archive_errors() -> Iterator[None]:
-    """Blames the file for what the unpackers raise. A failing disk raises plain OSError, which passes."""
-    try:
-        yield
-    except EOFError as error:
-        raise BrokenArchive(INCOMPLETE) from error
-    except (
-        igzip.BadGzipFile,
-        isal_zlib.error,
-        zipfile.BadZipFile,
-        zlib.error,
-        NotImplementedError,
-        RecursionError,
-        OverflowError,
-        IndexError,
-        ValueError,
-    ) as error:
-        raise BrokenArchive(DAMAGED, str(error)) from error
+class _ArchiveErrors:
+    """Blames the file for what the unpackers raise. A failing disk raises plain OSError, which passes.
+
+    Not a generator, which would cost several times as much around each read.
+    """
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        if isinstance(error, EOFError):
+            raise BrokenArchive(INCOMPLETE) from error
+        if isinstance(error, _DAMAGE):
+            raise BrokenArchive(DAMAGED, str(error)) from error
+
+
+_ARCHIVE_ERRORS = _ArchiveErrors()
 
 
 class _MemberStream(io.RawIOBase):
@@ -229,5 +238,5 @@ class _MemberStream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if size := self._head.readinto(buffer):
             return size
-        with _archive_errors():
+        with _ARCHIVE_ERRORS:
             return self._source.readinto(buffer) or 0

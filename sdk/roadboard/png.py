@@ -1,5 +1,6 @@
 """Checks a grey PNG's structure before any pixel is unpacked, and decodes it with the library."""
 
+import functools
 import logging
 import struct
 from dataclasses import dataclass
@@ -65,12 +66,7 @@ class Png:
     @property
     def filtered_size(self) -> int:
         """Bytes of a one-channel image once inflated: each row has a filter type, then its residuals."""
-        passes = _ADAM7 if self.interlaced else ((0, 0, 1, 1),)
-        shapes = [
-            (len(range(top, self.height, down)), len(range(left, self.width, across)))
-            for left, top, across, down in passes
-        ]
-        return sum(rows * (1 + (columns * self.depth + 7) // 8) for rows, columns in shapes if columns)
+        return _filtered_size(self.height, self.width, self.depth, self.interlaced)
 
     def inflate(self, out: NDArray[np.uint8]) -> None:
         """Fills the start of `out` with the filtered rows."""
@@ -96,6 +92,15 @@ class Png:
             raise Problem(CORRUPT, "its pixel data does not decode") from None
         # libpng stretches values of under 8 bits to the full range.
         return pixels // np.uint8(255 // ((1 << self.depth) - 1)) if self.depth < 8 else pixels
+
+
+@functools.lru_cache
+def _filtered_size(height: int, width: int, depth: int, interlaced: bool) -> int:
+    shapes = [
+        (len(range(top, height, down)), len(range(left, width, across)))
+        for left, top, across, down in (_ADAM7 if interlaced else ((0, 0, 1, 1),))
+    ]
+    return sum(rows * (1 + (columns * depth + 7) // 8) for rows, columns in shapes if columns)
 
 
 def require_within_limits(height: int, width: int) -> None:

@@ -194,7 +194,7 @@ PANOPTIC = {
     ),
     "descriptions": lambda split, n: in_tar(split, tar_member(message((5, "\x01" * 48_000))), n // 3000),
     "empty frames": lambda split, n: _with_frames(split, b"", n // 8),
-    "repeated frames": lambda split, n: _with_frames(split, split.images[0].frame(), n // 32),
+    "repeated frames": lambda split, n: _with_frames(split, message((2, "ctx"), (3, 0), (4, 1)), n // 8),
     "long frame names": lambda split, n: _with_frames(split, message((2, b"\xff" * (1 << 20))), n // 60_000),
     "fields in frames": lambda split, n: _with_frames(split, TINY_FIELD * 65_000, n // 4000),
     "fields in labels": lambda split, n: _with_frames(split, message((1, TINY_FIELD * 65_000)), n // 4000),
