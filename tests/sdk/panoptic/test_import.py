@@ -137,7 +137,7 @@ def test_a_damaged_or_newer_truth_is_refused(tmp_path):
     content = json.loads(manifest.read_text())
     for change, complaint in (
         ({"frames": content["frames"][1:]}, "damaged"),
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 99}, "newer"),
     ):
         manifest.write_text(json.dumps(content | change))
         with pytest.raises(InvalidLabels, match=complaint):
