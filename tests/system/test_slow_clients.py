@@ -19,7 +19,7 @@ from tests.support.services import wait_until
 from tests.support.tus import PART, TUS, begin
 from tests.support.world import TEST, TRUTHS, VALIDATION, entry, zipped_truth
 
-PATIENCE = 1.5
+PATIENCE = 2
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
 HALF_A_HEADER = b"GET /healthz HTTP/1.1\r\nHost: x\r\nX-Padding: "
 CHUNKED = b"POST /api/v1/tokens HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -68,9 +68,6 @@ class Served:
         client.sendall(first)
         return client
 
-    def holds(self, client):
-        return client.getsockname() in [each.raddr for each in self.process.net_connections()]
-
     def log(self):
         return "".join(log.read_text() for log in self.site.logs.values())
 
@@ -112,11 +109,6 @@ def send_slowly(client, data, step):
         time.sleep(0.1)
 
 
-def at_once(function, cases):
-    with ThreadPoolExecutor(len(cases)) as pool:
-        return dict(zip(cases, pool.map(function, cases.values()), strict=True))
-
-
 @pytest.fixture(scope="module")
 def impatient(tmp_path_factory, challenge_file):
     settings = {"request_stall_seconds": PATIENCE, "upload_stall_seconds": PATIENCE}
@@ -126,35 +118,35 @@ def impatient(tmp_path_factory, challenge_file):
 
 
 def test_whatever_stalls_or_trickles_is_dropped(impatient):
-    def outcome(case):
-        first, drip, is_second = case
-        with impatient.connect(HEALTH * is_second) as client:
-            assert not is_second or status(client) == 200
-            client.sendall(first)
-            wait_until(lambda: impatient.holds(client))
-            own, give_up_at = client.getsockname(), time.monotonic() + 30
-            while own in [each.raddr for each in impatient.process.net_connections()]:
-                if time.monotonic() > give_up_at:
-                    return "still open"
+    stalls = impatient.stalls()
+    stalls["a download with half a body"] = impatient.download.replace(b"Length: 0", b"Length: 900")
+    with ExitStack() as stack:
+        clients = {}
+        for drip in (b"", b"A"):
+            clients |= {
+                (name, drip): stack.enter_context(impatient.connect(first)) for name, first in stalls.items()
+            }
+            clients["half a second header", drip] = kept = stack.enter_context(impatient.connect(HEALTH))
+            assert status(kept) == 200  # So the server has accepted those before it, too.
+            kept.sendall(HALF_A_HEADER)
+        endless = stack.enter_context(impatient.connect(stalls["half a refused body"]))
+        clients["a refused body without end", bytes(5000)] = endless
+        addresses = {case: client.getsockname() for case, client in clients.items()}
+
+        def still_open():
+            for (_, drip), client in clients.items():
                 with suppress(ConnectionError):
                     client.sendall(drip)
-                time.sleep(0.3)
-            with suppress(ConnectionError):
-                return client.recv(12)[9:].decode()
-            return ""
+            time.sleep(0.2)
+            held = {each.raddr for each in impatient.process.net_connections()}
+            return [case for case, address in addresses.items() if address in held]
 
-    stalls = impatient.stalls()
-    cases = {(name, drip): (first, drip, False) for name, first in stalls.items() for drip in (b"", b"A")}
-    for drip in (b"", b"A"):
-        cases["half a second header", drip] = (HALF_A_HEADER, drip, True)
-    cases["a refused body without end", b""] = (stalls["half a refused body"], bytes(5000), False)
-    cases["a download with half a body", b""] = (impatient.download.replace(b"th: 0", b"th: 9"), b"", False)
-    outcomes = at_once(outcome, cases)
-    assert [case for case, told in outcomes.items() if told == "still open"] == []
-    told = [
-        outcomes[f"half {what}", b""] for what in ("a JSON body", "a form", "an upload", "a refused body")
-    ]
-    assert told == ["408", "408", "408", "401"]
+        give_up_at = time.monotonic() + 30
+        while (cases := still_open()) and time.monotonic() < give_up_at:
+            pass
+        assert cases == []
+        told = {what: status(clients[f"half {what}", b""]) for what in ("a JSON body", "a form", "an upload")}
+        assert (set(told.values()), status(clients["half a refused body", b""])) == ({408}, 401)
     assert impatient.team.get(f"{VALIDATION}/submissions").json()["submissions"] == []
 
 
@@ -168,7 +160,7 @@ def test_a_resumable_upload_keeps_what_came_before_its_stall(impatient):
 
 
 def test_slow_and_steady_clients_outlast_the_patience(impatient):
-    steps = int(25 * PATIENCE)
+    steps = 20 * PATIENCE
 
     def upload():
         data = entry(extra=[(99, bytes(200 * steps))])
@@ -197,7 +189,9 @@ def test_slow_and_steady_clients_outlast_the_patience(impatient):
         "idle": lambda: idle(HEALTH),
         "idle after a refusal": lambda: idle(head("POST", f"{TEST}/submissions", 10**6) + bytes(10**6)),
     }
-    assert at_once(lambda case: case(), cases) == dict.fromkeys(cases, True)
+    with ThreadPoolExecutor(len(cases)) as pool:
+        outcomes = {name: pool.submit(case) for name, case in cases.items()}
+    assert [name for name, outcome in outcomes.items() if not outcome.result()] == []
 
 
 def test_a_refusal_reaches_a_client_that_first_sends_all_and_then_closes(impatient):

@@ -10,7 +10,7 @@ from roadboard_server.api.cookies import mark_browser
 from roadboard_server.api.dependencies import (
     SESSION_COOKIE,
     Body,
-    ClientNetwork,
+    ClientAddress,
     CurrentCaller,
     CurrentSite,
     RowId,
@@ -86,7 +86,7 @@ class TokenList(BaseModel):
 
 @router.post("/accounts", status_code=202, dependencies=HASHES_A_PASSWORD)
 def sign_up(
-    body: NewAccount, client: ClientNetwork, background: BackgroundTasks, site: CurrentSite
+    body: NewAccount, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
 ) -> SignedUp:
     """With mail, give only `email`, and a link follows. Without, give a `password` too, and a registration
     `code` or the `challenge` whose organizers should approve you."""
@@ -98,7 +98,7 @@ def sign_up(
 
 @router.post("/password-resets", status_code=204)
 def ask_for_reset(
-    body: Address, client: ClientNetwork, background: BackgroundTasks, site: CurrentSite
+    body: Address, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
 ) -> None:
     """Mails a password link, if the address has an account. 409 on a site without mail."""
     background.add_task(send_due_letters, site.settings, site.db)

@@ -14,7 +14,7 @@ from roadboard_server.accounts.tokens import BROWSER_SESSION, revoke_token
 from roadboard_server.api.cookies import mark_browser, set_cookie
 from roadboard_server.api.dependencies import (
     SESSION_COOKIE,
-    ClientNetwork,
+    ClientAddress,
     CurrentCaller,
     CurrentSite,
     require_csrf_token,
@@ -85,6 +85,7 @@ def sign_up_form(page: Page, site: CurrentSite, next: str = "/") -> Response:
 def sign_up(
     page: Page,
     site: CurrentSite,
+    client: ClientAddress,
     caller: CurrentCaller,
     background: BackgroundTasks,
     email: Field = "",
@@ -94,7 +95,7 @@ def sign_up(
     next: Field = "/",
 ) -> Response:
     try:
-        step = registration.sign_up(site, email, password, code, challenge, caller.network, _local(next))
+        step = registration.sign_up(site, email, password, code, challenge, client, _local(next))
     except Refusal as refusal:
         values = {"email": email, "code": code, "slug": challenge, "titles": _titles(site)}
         return page.render_refusal("accounts/sign_up.html", refusal, next=_local(next), **values)
@@ -111,7 +112,7 @@ def reset_form(page: Page) -> Response:
 
 @router.post("/forgot-password")
 def ask_for_reset(
-    page: Page, site: CurrentSite, client: ClientNetwork, background: BackgroundTasks, email: Field = ""
+    page: Page, site: CurrentSite, client: ClientAddress, background: BackgroundTasks, email: Field = ""
 ) -> Response:
     try:
         registration.ask_for_reset(site, email, client)
