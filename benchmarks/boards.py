@@ -63,7 +63,6 @@ def add_entries(session: Session, split: Split, first: int, count: int) -> None:
             size=0,
             sha256="",
             outcome=Outcome.SCORED,
-            is_candidate=True,
         )
         evaluation = Evaluation(
             submission=submission,

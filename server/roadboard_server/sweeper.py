@@ -9,6 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from roadboard_server.accounts.mail import send_due_letters
 from roadboard_server.accounts.tokens import prune_tokens
+from roadboard_server.challenges.queries import all_challenges
 from roadboard_server.challenges.registration import prune_unconfirmed
 from roadboard_server.challenges.truths import add_fingerprints
 from roadboard_server.jobs import leases
@@ -17,9 +18,10 @@ from roadboard_server.rate_limits import prune_rate_events
 from roadboard_server.site import Site
 from roadboard_server.storage.blobs import STAGING_GRACE_SECONDS, StoreUnreachable
 from roadboard_server.submissions.outcomes import record_failure
-from roadboard_server.submissions.rescoring import start_for_new_metrics
+from roadboard_server.submissions.rescoring import take_up_new_metrics
 from roadboard_server.submissions.resumable_uploads import sweep_uploads
 from roadboard_server.submissions.team_storage import prune_reservations
+from roadboard_server.teams.label_access import mark_teams
 
 _MOST_WAITING_MESSAGES = 32
 
@@ -29,7 +31,7 @@ _log = logging.getLogger(__name__)
 def sweep(site: Site) -> None:
     while _recover_a_job(site):
         pass
-    start_for_new_metrics(site)
+    take_up_new_metrics(site)
     with site.db.read() as session:
         waiting = leases.waiting_by_queue(session)
     for queue, count in waiting.items():
@@ -54,7 +56,10 @@ def tidy(site: Site) -> None:
     send_due_letters(site.settings, site.db)
     expire_files(site)
     sweep_uploads(site)
-    add_fingerprints(site.db, site.blobs)
+    if add_fingerprints(site.db, site.blobs):
+        with site.db.write(is_slow=True) as session:
+            for challenge in all_challenges(session)[::-1]:
+                mark_teams(site.settings, session, challenge)
 
 
 @contextmanager

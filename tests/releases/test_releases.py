@@ -19,9 +19,10 @@ ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
 
 def known_part(now, then):
-    """Without the keys that later releases have added."""
+    """Without the keys that later releases have added, and with the old wording of a metric's explanation."""
     if isinstance(now, dict) and isinstance(then, dict):
-        return {key: known_part(value, then[key]) for key, value in now.items() if key in then}
+        known = {key: known_part(value, then[key]) for key, value in now.items() if key in then}
+        return known | {key: then[key] for key in known.keys() & {"explanation"}}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(known_part, now, then))
     return now

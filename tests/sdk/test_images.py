@@ -91,9 +91,9 @@ def test_each_layouts_images_are_found_and_change_no_truth_hash(format, label, i
     classes[20:40, 20:40] = values[1]
     labels = write(tmp_path / "data" / label, encode_png(classes)).parent
     write(tmp_path / "data" / image, saved())
-    truth = roadboard.import_labels(format, labels, tmp_path / "out", images=tmp_path / "data")
+    truth = roadboard.import_labels(format, labels, tmp_path / "out", images=tmp_path / "data", stills=False)
     np.testing.assert_array_equal(Images(truth.path).pixels(truth.frames[0]), PIXELS)
-    assert roadboard.import_labels(format, labels, tmp_path / "out").hash == truth.hash
+    assert roadboard.import_labels(format, labels, tmp_path / "out", stills=False).hash == truth.hash
     assert Images.beside(truth.path) is None
 
 

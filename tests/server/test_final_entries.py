@@ -143,7 +143,9 @@ def test_a_team_that_could_see_the_labels_is_listed_but_never_ranked(world):
     for team, mistakes in ((organizer, 0), (honest, 1)):
         team.submit(entry("validation", mistakes), f"{CHALLENGE}/splits/validation")
     inside, _ = organizer.submit(), honest.submit(entry(mistakes=1))
+    anonymous = organizer.submit(visibility="anonymous")
     world.score_all()
+    assert world.visitor.get(url(anonymous)).status_code == 404
     board = world.visitor.do("GET", f"{TEST}/leaderboard")
     assert [(row["rank"], row["team"]) for row in board["entries"]] == [
         (1, "Team honest"),
@@ -159,3 +161,33 @@ def test_a_team_that_could_see_the_labels_is_listed_but_never_ranked(world):
     organizer.do("PATCH", TEST, closed=True, labels="public", reveal_labels=True)
     organizer.do("POST", f"{TEST}/finalize")
     assert final(world) == [(1, "Team honest", "Method", None)]
+
+
+def test_hiding_or_showing_after_a_closing_that_was_moved_is_no_way_to_choose(world, set_time):
+    shower, hider = world.team("shower"), world.team("hider")
+    set_time(NOON)
+    shower.submit(method="Public")
+    shown = shower.submit(method="Private", visibility="private")
+    _, hidden = hider.submit(method="Earlier"), hider.submit(method="Latest")
+    world.score_all()
+    set_time(minutes(2))
+    shower.do("PATCH", url(shown), visibility="public")
+    hider.do("POST", f"{url(hidden)}/withdraw")
+    finals = []
+    for closing in (1, 600, 1):
+        world.organizer.do("PATCH", TEST, closes_at=minutes(closing).isoformat())
+        finals.append((final_method(shower), final_method(hider)))
+    assert finals == [("Public", None), ("Private", "Earlier"), ("Public", None)]
+
+
+def test_a_choice_holds_if_the_next_is_scored_after_closing_and_cannot_count(world):
+    team = world.team("a")
+    chosen, _ = team.submit(method="Chosen"), team.submit(method="Latest")
+    world.score_all()
+    waiting = team.submit(method="Waiting")
+    for submission in (chosen, waiting):
+        team.do("PUT", f"{url(submission)}/final")
+    team.do("PATCH", url(waiting), visibility="private")
+    world.organizer.do("PATCH", TEST, closes_at=utc_now().isoformat())
+    world.score_all()
+    assert final_method(team) == "Chosen"

@@ -48,6 +48,7 @@ SLIPS = {
     "other names and ids": f'{HEAD}{HIDDEN}[splits.validation]\ntruth = "renamed"\n{SHARED}',
     "one frame among others": f'{HEAD}{HIDDEN}[splits.validation]\ntruth = "mixed"\n{SHARED}',
     "a renamed split": f'{HEAD}[splits.open]\ntruth = "test"\n{SHARED}',
+    "corrected labels": HEAD + HIDDEN.replace('"test"', '"corrected"') + SHARED,
     "another challenge": f'slug = "b"\ntitle = "B"\n[splits.open]\ntruth = "renamed"\n{SHARED}',
 }
 
@@ -120,13 +121,16 @@ def test_the_api_reveals_them_only_when_told(world):
     assert world.visitor.get(f"{TEST}/truth").status_code == 200
 
 
-@pytest.mark.parametrize(("is_opened", "status"), [(False, 200), (True, 409)])
-def test_an_uploaded_split_counts_as_hidden_once_it_has_been_opened(world, is_opened, status):
+@pytest.mark.parametrize(("is_saved", "status"), [(False, 200), (True, 409)])
+def test_an_uploaded_split_counts_as_hidden_once_it_is_saved_so(world, apply, tmp_path, is_saved, status):
     organizer, new = world.organizer, f"{CHALLENGE}/splits/new"
     images = [replace(image, context="new") for image in relabelled(1)]
     organizer.request("PUT", f"{new}/truth", content=zipped_truth(images))
-    organizer.do("PATCH", new, closed=not is_opened, show_classes=True)
-    organizer.do("PATCH", new, closed=True)
+    prepare(images, tmp_path / "new")
+    with pytest.raises(RoadboardError, match="--reveal-labels"):
+        apply(f'{CHALLENGE_FILE}[splits.new]\ntruth = "../new"\n{SHARED}')
+    if is_saved:
+        organizer.do("PATCH", new, show_classes=True)
     assert organizer.patch(new, labels="public").status_code == status
 
 
@@ -152,8 +156,11 @@ def test_a_mistyped_name_gives_no_fresh_slots(world, apply):
     assert team.do("GET", "/api/v1/challenges/Pvps/splits/TEST/quota")["remaining"] == 2
     with pytest.raises(RoadboardError, match="are one name"):
         apply(text + HIDDEN)
-    with pytest.raises(RoadboardError, match="fresh slots"):
-        apply(CHALLENGE_FILE.replace("splits.test", "splits.tset"))
+    for slip in (("splits.test", "splits.tset"), ("pvps", "pvsp")):
+        with pytest.raises(RoadboardError, match="fresh slots"):
+            apply(CHALLENGE_FILE.replace(*slip))
+    with pytest.raises(RoadboardError, match="looser quota"):
+        apply(CHALLENGE_FILE + '[splits.practice]\ntruth = "test"\nno_quota = true')
     assert (
         "shares hidden labels with pvps/final"
         in apply(CHALLENGE_FILE + HIDDEN.replace(".test", ".final")).notes[0]

@@ -2,16 +2,18 @@
 
 import csv
 import io
+import re
 import shutil
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
+import roadboard
 from roadboard import RoadboardError
 from roadboard_server.organizing.applying import apply_challenge
 from roadboard_server.times import utc_now
-from tests.support.obstacle import as_zip, prepare
+from tests.support.obstacle import as_files, as_zip, prepare, write_folder
 from tests.support.requirements import ROOT
 from tests.support.services import wait_until
 
@@ -204,3 +206,38 @@ def test_a_files_warnings_reach_its_team_and_no_one_else(world, apply):
     assert "Constant maps" in person.report(submission)["warnings"][0]
     assert "Constant maps" in world.page_for(person, f"/submissions/{submission}")
     assert "Constant maps" not in world.visitor.get(f"/api/v1/submissions/{submission}").text
+
+
+def test_stills_have_intervals_and_no_video_metrics(world, tmp_path):
+    rng = np.random.default_rng(0)
+    labels = {("all", str(number)): np.roll(LABEL, number) for number in range(24)}
+    for split, half in (("day", 0), ("night", 1)):
+        own = {key: label for key, label in labels.items() if int(key[1]) % 2 == half}
+        folder = write_folder(
+            tmp_path / f"{split}-labels", as_files({k: v.astype(np.uint8) for k, v in own.items()})
+        )
+        roadboard.import_labels("masks", folder / "all", tmp_path / split, stills=True)
+    (tmp_path / "roads.toml").write_text(FILE + 'rank_by = "vc_star"')
+    with pytest.raises(RoadboardError, match='there is no "vc_star"'):
+        apply_challenge(world.site, tmp_path / "roads.toml")
+    (tmp_path / "roads.toml").write_text(FILE)
+    apply_challenge(world.site, tmp_path / "roads.toml")
+    person, day = team(world, "a"), f"{ROADS}/splits/day"
+    maps = {key: label for key, label in labels.items() if int(key[1]) % 2 == 0}
+    ids = [
+        person.submit(
+            as_zip({k: v + rng.normal(0, noise, v.shape) for k, v in maps.items()}), day, method=f"{noise}"
+        )
+        for noise in (0.2, 0.4)
+    ]
+    world.score_all()
+    assert all(row["interval"] for row in person.board(day))
+    for url in (
+        "/challenges/roads",
+        "/challenges/roads/day",
+        f"/submissions/{ids[0]}",
+        "/compare?entry={}&entry={}".format(*ids),
+    ):
+        page = world.visitor.get(url).text
+        assert "AuPRC" in page
+        assert not re.findall(r"VC\*|VC road|[sS]equences?\b", page), url

@@ -3,6 +3,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from tests.support.world import CHALLENGE, TEST, VALIDATION, entry
 
@@ -216,3 +217,13 @@ def test_in_no_order_of_changes_does_anyone_learn_more_scores_than_the_quota(wor
         known |= dict.fromkeys(mates, pooled)
         assert len(pooled) + person.slots() == 3
     assert refused
+
+
+def test_older_accounts_of_one_mailbox_share_their_slots(world):
+    first, second = world.team("me"), world.team("alias")
+    with world.site.db.write() as session:
+        session.execute(sa.text("UPDATE users SET mailbox = 'me@example.org'"))
+    first.submit()
+    assert second.slots() == 2
+    teams = world.organizer.do("GET", f"{CHALLENGE}/teams")["teams"]
+    assert [team["splits"]["test"]["quota"]["remaining"] for team in teams] == [2, 2]

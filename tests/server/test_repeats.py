@@ -4,7 +4,7 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.tus import begin, create, send
-from tests.support.world import TEST, VALIDATION, entry, url
+from tests.support.world import TEST, VALIDATION, entry, relabelled, url, zipped_truth
 
 DATA = entry()
 
@@ -62,3 +62,22 @@ def test_a_method_name_that_was_forgotten_reaches_the_waiting_entry(world):
     assert team.submit(nameless, method="Named") == first
     world.score_all()
     assert team.report(first)["method"] == "Named"
+
+
+def test_a_refusal_after_closing_points_to_the_entry(world):
+    team = world.team("a")
+    first = team.submit(DATA)
+    world.organizer.do("PATCH", TEST, closed=True)
+    assert first in team.upload(DATA).json()["detail"]
+    sha256 = hashlib.sha256(DATA).hexdigest()
+    assert team.do("POST", f"{TEST}/preview", sha256=sha256, method_in_file="Method")["is_repeat"]
+
+
+def test_an_entry_that_a_rescoring_left_without_scores_can_be_sent_again_and_not_chosen(world):
+    team = world.team("a")
+    first = team.submit(DATA)
+    world.score_all()
+    world.organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))
+    world.finish(world.claim(), b"junk")
+    assert team.request("PUT", f"{url(first)}/final").status_code == 409
+    assert team.submit(DATA) != first

@@ -166,3 +166,18 @@ def test_a_worker_of_an_older_release_leaves_the_job_to_a_newer_one(make_world):
     submission = team.submit()
     attempt(world.site, world.claim(), threading.Event())
     assert team.report(submission)["state"] == "queued"
+
+
+def test_a_job_that_fails_in_an_upgrades_rescoring_waits_for_no_one(make_world, monkeypatch):
+    world = make_world(max_attempts=1)
+    team = world.team("a")
+    submission = team.submit()
+    world.score_all()
+    monkeypatch.setattr(track_named("panoptic"), "metric_revision", 2)
+    sweep(world.site)
+    assert world.claim(lease_seconds=-1)
+    sweep(world.site)
+    assert (progress(world), team.board()[0]["rank"]) == (None, 1)
+    world.organizer.do("POST", f"{TEST}/rescoring", action="retry")
+    world.score_all()
+    assert team.report(submission)["receipt"]["metric_revision"] == 2

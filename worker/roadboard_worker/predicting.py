@@ -4,6 +4,7 @@ import logging
 import shutil
 from pathlib import Path
 
+from roadboard.truth import are_stills
 from roadboard_server.challenges.images import whole_images
 from roadboard_server.challenges.truths import stored_truth
 from roadboard_server.jobs.leases import Claim
@@ -22,11 +23,13 @@ def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         split = run.split
     assert split.images_hash is not None
     _log.info("Running %s", run.settings["model"], extra={"job_id": claim.job_id, "attempt": claim.attempt})
+    truth = stored_truth(site.blobs, split.truth)
     request = {
         "settings": run.settings,
         "method": run.method,
         "images": str(whole_images(site.blobs, split.images_hash).path),
-        "frames": stored_truth(site.blobs, split.truth).frames,
+        "frames": truth.frames,
+        "stills": are_stills(truth.settings),
         "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),
         "out": str(file := folder / "predictions"),
         "room": _room(site, folder),

@@ -31,7 +31,7 @@ def _score(request: ScoringRequest, folder: Path) -> dict[str, Any]:
     progress = stage(ProgressPrinter(), *request["progress"])
     try:
         if request["only_checks"]:
-            frames = FrameList(truth.track, truth.frames, other_splits)
+            frames = FrameList(truth.track, truth.frames, other_splits, truth.settings)
             receipt = roadboard.check(frames, file, jobs=jobs, progress=progress)
             return {"info": asdict(receipt.info), "warnings": receipt.warnings}
         result = roadboard.score(truth, file, jobs=jobs, progress=progress, other_splits=other_splits)

@@ -69,6 +69,7 @@ def run(
 def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None, device: str | None) -> None:
     from roadboard.images import Images
     from roadboard.limits import readable_size
+    from roadboard.truth import Truth, are_stills
     from roadboard_cli.display import progress_bar
 
     if not folder.is_dir():
@@ -84,10 +85,9 @@ def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None
     from roadboard_worker.models.loading import Surroundings
     from roadboard_worker.models.running import run_model
 
+    surroundings, stills = Surroundings(Device.named(device)), are_stills(Truth(folder).settings)
     with progress_bar("Predicting") as progress:
-        done = run_model(
-            settings, images, images.frames, out, Surroundings(Device.named(device)), method, progress
-        )
+        done = run_model(settings, images, images.frames, out, surroundings, method, progress, stills=stills)
     print(
         f"Wrote {done.method} for {len(images.frames):,} images to {out}: {readable_size(out.stat().st_size)}"
     )

@@ -193,10 +193,14 @@ class Client:
         )
 
     def submit(self, split: str, submission: StrPath, *, wait: bool = False, **details: Any) -> Report:
-        """Plans, uploads and perhaps waits. `details` are the API's, such as `method` and `visibility`."""
+        """Plans, uploads and perhaps waits. `details` are the API's, such as `method` and `visibility`.
+
+        If the team has sent the file already, the report is that entry's, unchanged, and `is_repeat` is true.
+        """
         with self.plan(split, submission, **details) as plan:
             submission_id = self.upload(plan)
-        return self.wait(submission_id) if wait else self.report(submission_id)
+        report = self.wait(submission_id) if wait else self.report(submission_id)
+        return report | {"is_repeat": plan.repeats is not None}
 
     def download_truth(self, split: str, out: StrPath) -> Truth:
         """Where the organizers offer it."""

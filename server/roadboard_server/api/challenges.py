@@ -66,13 +66,16 @@ def show_challenge(slug: str, viewer: Viewer, site: CurrentSite) -> ChallengeInf
 
 @router.get(f"{_SPLIT}/frames")
 def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
-    """All that `roadboard check` needs: `frames` as `[sequence, name, height, width]`, and `other_splits`."""
+    """All that `roadboard check` needs: `frames` as `[sequence, name, height, width]`, `other_splits`,
+    and the truth's `settings`."""
     with site.db.read() as session:
         found = get_split(session, slug, split)
         frames = {each.name: stored_truth(site.blobs, each.truth).frames for each in found.challenge.splits}
     own = frames.pop(found.name)
     others = {name: {frame.key for frame in theirs} for name, theirs in frames.items()}
-    return JSONResponse(FrameList(found.track.name, own, others).to_json())
+    is_held_back = found.frozen_view and found.frozen_view.truth_hash != found.truth.hash
+    settings = {} if is_held_back else stored_truth(site.blobs, found.truth).settings
+    return JSONResponse(FrameList(found.track.name, own, others, settings).to_json())
 
 
 @router.get(f"{_SPLIT}/frames.csv", response_class=CsvResponse)

@@ -143,6 +143,10 @@ class SplitSettings(RankingConfig):
         return self.closes_at and self.closes_at + timedelta(minutes=self.grace_minutes)
 
 
+AS_UPLOADED = SplitSettings(closed=True)
+"""How a split starts that is made by uploading its truth."""
+
+
 class ChallengeSettings(_Table):
     title: Title = "Untitled"
     description: Text = ""

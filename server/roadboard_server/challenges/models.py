@@ -32,6 +32,11 @@ class TruthVersion(Base):
         return f"truth/{self.hash}"
 
     @property
+    def unit(self) -> str:
+        """What its intervals resample."""
+        return str(self.facts.get("unit", "sequence"))
+
+    @property
     def undefined_metrics(self) -> list[str]:
         """Those that it never gives, such as the video metrics of stills."""
         return list(self.facts.get("undefined_metrics", ()))
@@ -167,7 +172,7 @@ class LabelUse(Base):
     is_public: Mapped[bool]
     is_current: Mapped[bool]
     is_provisional: Mapped[bool]
-    """Hidden only because an uploaded split starts so. Its organizers have not opened it yet."""
+    """Hidden only because an uploaded split starts so. Its organizers have not saved its settings yet."""
 
     truth: Mapped[TruthVersion] = relationship()
     challenge: Mapped[Challenge] = relationship()

@@ -26,6 +26,11 @@ def phase_of(split: Split, now: datetime) -> Phase:
     return Phase.UPCOMING if settings.opens_at and now < settings.opens_at else Phase.OPEN
 
 
+def closing_of(split: Split) -> datetime | None:
+    """By its date or by hand, whichever comes first. It may lie ahead."""
+    return min(filter(None, (split.settings.closes_at, split.closed_at)), default=None)
+
+
 def is_frozen(split: Split, now: datetime) -> bool:
     """One that has begun stays so, even if the clock steps back."""
     return split.frozen_at is not None and (split.frozen_at <= now or split.frozen_view is not None)
@@ -75,7 +80,7 @@ def rosters_lock_at(challenge: Challenge) -> datetime | None:
     """The last closing, so that teams can still change between two phases."""
     closings = []
     for split in challenge.splits:
-        if ends := [*filter(None, (split.settings.closes_at, split.closed_at, split.finalized_at))]:
+        if ends := [*filter(None, (closing_of(split), split.finalized_at))]:
             closings.append(min(ends))
         elif not (split.labels_public or split.settings.closed):
             return None

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from roadboard.frames import FrameKey, natural_order
 from roadboard.problems import printable
 from roadboard.tracks import track_named
-from roadboard.truth import MANIFEST, RECORDS, Truth
+from roadboard.truth import MANIFEST, RECORDS, Truth, are_stills, unit_of
 from roadboard_server.challenges.fingerprints import fingerprints_of
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
 from roadboard_server.database import Database, serialise
@@ -46,14 +46,15 @@ def version_fingerprints(blobs: BlobStore, version: TruthVersion) -> bytes:
     return version.fingerprints or _fingerprints(whole_truth(blobs, version))
 
 
-def add_fingerprints(db: Database, blobs: BlobStore) -> None:
-    """To the truths that were stored without. It takes too long for a migration, and needs the blobs."""
+def add_fingerprints(db: Database, blobs: BlobStore) -> bool:
+    """To the truths that were stored without, and says if there were any. A migration has no blobs."""
     with db.read() as session:
         lacking = session.scalars(sa.select(TruthVersion).where(TruthVersion.fingerprints.is_(None))).all()
     for version in lacking:
         found = _fingerprints(whole_truth(blobs, version))
         with db.write() as session:
             session.get_one(TruthVersion, version.id).fingerprints = found
+    return bool(lacking)
 
 
 def _is_stored(blobs: BlobStore, folder: str) -> bool:
@@ -99,7 +100,8 @@ def _facts(truth: Truth) -> dict[str, Any]:
         "Image sizes": ", ".join([name for name, _ in sizes.most_common(4)] + ["others"] * (len(sizes) > 4)),
     }
     return {
-        "size": size,
+        "size": {label: text for label, text in size.items() if text},
+        "unit": unit_of(truth.settings),
         "protocol": track.protocol(truth.settings),
         "summary": truth.summary,
         "undefined_metrics": sorted(track.undefined_metrics(truth.settings)),
@@ -146,7 +148,8 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
 
 def _moments(blobs: BlobStore, split: Split) -> set[FrameKey]:
     """Of the truth that it has or is moving to. A moment's cameras differ only after a comma."""
-    frames = stored_truth(blobs, split.next_truth or split.truth).frames
+    truth = stored_truth(blobs, split.next_truth or split.truth)
+    frames = [] if are_stills(truth.settings) else truth.frames  # A still tells nothing of the next.
     return {(frame.sequence, frame.name.partition(",")[0]) for frame in frames}
 
 

@@ -41,6 +41,8 @@ class Breakdown:
 class Comparison:
     entries: list[Summary]
     sequence_count: int
+    unit: str
+    """What that counts: `sequence`, or `image` for stills."""
     columns: list[Metric]
     differences: list[Difference]
     breakdowns: list[Breakdown]
@@ -69,11 +71,12 @@ def compare(session: Session, submission_ids: Sequence[str], viewer: User | None
         paired = own_draws[metric.name] - other_draws[metric.name] if own_draws else None
         interval = None if paired is None else bootstrap.interval(paired, gap, first.sequence_count)
         differences.append(_difference(metric.name, metric, *scores, interval))
+    unit = sights[0].evaluation.truth.unit
     by_sequence = ranking.metric if ranking.metric in track.metrics else track.metrics[0]
     breakdowns = [
         _breakdown("class", metric, first.classes, second.classes) for metric in track.class_metrics
     ]
-    breakdowns.append(_breakdown("sequence", by_sequence, first.sequences, second.sequences))
+    breakdowns.append(_breakdown(unit, by_sequence, first.sequences, second.sequences))
     summaries = [
         Summary(**{name: getattr(report, name) for name in Summary.__dataclass_fields__})
         for report in reports
@@ -81,6 +84,7 @@ def compare(session: Session, submission_ids: Sequence[str], viewer: User | None
     return Comparison(
         summaries,
         first.sequence_count,
+        unit,
         ranking.columns,
         differences,
         [each for each in breakdowns if each.rows],

@@ -139,6 +139,11 @@ def _read_lines(
         for line, now in zip(then, nows, strict=True)
     ]
     unranked = unranked_team_ids(session, split, present)
+    # The mark on an anonymous entry would name its team.
+    nows = [
+        None if line.team_id in unranked and not line.entry.team else now
+        for line, now in zip(then, nows, strict=True)
+    ]
     then = [line.unranked(SAW_LABELS) if line.team_id in unranked else line for line in then]
     latest = {line.row: line for line in then}
     shown: list[Line] = []

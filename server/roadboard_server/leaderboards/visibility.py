@@ -15,6 +15,7 @@ from roadboard_server.challenges.organizers import organized_ids, organizes
 from roadboard_server.refusals import NotFound
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import Evaluation, Listing, Submission
+from roadboard_server.submissions.unranked_teams import unranked_team_ids
 from roadboard_server.teams.models import Membership
 
 
@@ -78,9 +79,18 @@ def sight_of(session: Session, submission_id: str, viewer: User | None) -> Sight
     is_it = Submission.id == submission_id.replace("\0", "")
     if viewer and (evaluation := session.scalar(inside_results(viewer).where(is_it))):
         return Sight(evaluation, None, organizes(session, viewer, evaluation.submission.split.challenge))
-    if listing := session.scalar(public_listings().where(is_it)):
+    if (listing := session.scalar(public_listings().where(is_it))) and not _would_be_traced(session, listing):
         return Sight(listing.evaluation, listing, is_organizer=False)
     raise NotFound("There is no such submission, or you may not see it.")
+
+
+def _would_be_traced(session: Session, listing: Listing) -> bool:
+    """Few teams are marked as unranked, so the mark on an anonymous entry would name its team."""
+    submission = listing.evaluation.submission
+    split = submission.split
+    return listing.team_name is None and submission.team_id in unranked_team_ids(
+        session, split, split.frozen_at
+    )
 
 
 def may_download_truth(split: Split, is_organizer: bool) -> bool:

@@ -24,7 +24,13 @@ from roadboard_server.challenges.config import (
 from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizers_of
-from roadboard_server.challenges.queries import find_challenge, find_split, get_challenge, lock_challenge
+from roadboard_server.challenges.queries import (
+    all_challenges,
+    find_challenge,
+    find_split,
+    get_challenge,
+    lock_challenge,
+)
 from roadboard_server.challenges.truths import store_truth
 from roadboard_server.organizing import editing, hidden_labels, people
 from roadboard_server.organizing.desk import Desk
@@ -75,6 +81,8 @@ def apply_challenge(
         editing.edit_challenge(desk, _lost(desk.challenge, ChallengeSettings()) | given, is_minor_edit)
         desk.challenge.file_keys = list(given)
         notes += _drop_splits(desk, config, earlier)
+        if not existing:
+            _require_no_copy(desk)
         for name, images_hash in images.items():
             editing.give_images(desk, desk.split(name), images_hash)
         editing.require_consistent(desk, may_reveal)
@@ -149,6 +157,19 @@ def _require_no_renaming(desk: Desk, dropped: Split, added: list[Split]) -> None
                 f'The new split "{split.name}" has the hidden labels of "{dropped.name}", which is not in '
                 "the file, so every team would get fresh slots on them. A split with submissions cannot "
                 "be renamed. To have both, name both in the file."
+            )
+
+
+def _require_no_copy(desk: Desk) -> None:
+    """A mistyped slug makes a new challenge."""
+    twins = [each for each in all_challenges(desk.session) if each.title == desk.challenge.title]
+    for old in (split for twin in twins if twin is not desk.challenge for split in twin.splits):
+        is_shared = any(hidden_labels.share_hidden_labels(desk, new, old) for new in desk.challenge.splits)
+        if is_shared and editing.has_submissions(desk, old, true()):
+            raise Conflict(
+                f'The new challenge "{desk.challenge.slug}" has the title and the hidden labels of '
+                f'"{old.challenge.slug}", so every team would get fresh slots on them. Correct the slug or, '
+                "to have both challenges, give the new one another title."
             )
 
 

@@ -35,7 +35,7 @@ from roadboard_server.organizing.hidden_labels import record_label_uses
 from roadboard_server.refusals import Conflict, Forbidden, Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring, resumable_uploads
-from roadboard_server.submissions.candidates import count_late, refresh_candidates
+from roadboard_server.submissions.candidates import count_late
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
 from roadboard_server.teams.label_access import mark_teams
@@ -134,10 +134,9 @@ def edit_split(desk: Desk, split: Split, changes: Mapping[str, Any]) -> None:
         raise Conflict(f'The ranking of "{split.name}" is final, so its {fixed[0]} cannot change.')
     if words:
         split.settings = new
-        if new.closed != old.closed:
+        if new.closed != old.closed and not split.finalized_at:
             split.closed_at = utc_now() if new.closed else None
         _require_fit(desk, split)
-        refresh_candidates(desk.session, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
             publish(desk.session, split)
             words += f"; late entries: {late}" if (late := count_late(desk.session, split)) else ""

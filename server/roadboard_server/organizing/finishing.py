@@ -15,7 +15,7 @@ from roadboard_server.refusals import Conflict, NotFound
 from roadboard_server.submissions.candidates import final_evaluations
 from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
 from roadboard_server.submissions.notices import tell_of_entry
-from roadboard_server.submissions.outcomes import OUR_FAULT, TOO_SLOW
+from roadboard_server.submissions.outcomes import OUR_FAULT, STOPPED, TOO_SLOW
 from roadboard_server.teams.queries import members_of
 from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
@@ -63,7 +63,7 @@ def obstacle_to_finalizing(desk: Desk, split: Split) -> str | None:
 def count_our_failures(desk: Desk, split: Split) -> int:
     ours = (
         Submission.split_id == split.id,
-        Submission.error.in_([OUR_FAULT, TOO_SLOW]),
+        Submission.error.in_([OUR_FAULT, TOO_SLOW, STOPPED]),
         Submission.blob_key.is_not(None),
     )
     return desk.session.scalars(
@@ -77,7 +77,8 @@ def finalize(desk: Desk, split: Split, awards: Sequence[str], despite_failures: 
         raise Conflict(obstacle)
     if (failed := count_our_failures(desk, split)) and not despite_failures:
         raise Conflict(
-            f"Submissions that failed on our side: {failed}. Retry their jobs, or finalize despite failures."
+            f"Submissions that failed on our side or were stopped: {failed}. "
+            "Retry their jobs, or finalize despite failures."
         )
     labels: dict[int | None, str | None] = dict(enumerate(map(_label, awards), start=1))
     finals, ranking = final_evaluations(desk.session, split), split.live_ranking

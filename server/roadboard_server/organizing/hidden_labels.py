@@ -3,16 +3,19 @@
 Every truth that a split takes is recorded for good, as hidden or as public, and compared by its content.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
+from roadboard.frames import FrameKey
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.config import AS_UPLOADED
 from roadboard_server.challenges.fingerprints import Fingerprints, joined
 from roadboard_server.challenges.models import LabelUse, Split, TruthVersion
 from roadboard_server.challenges.organizers import organizes
-from roadboard_server.challenges.truths import version_fingerprints
+from roadboard_server.challenges.truths import stored_truth, version_fingerprints
 from roadboard_server.database import serialise
 from roadboard_server.organizing.desk import Desk
 from roadboard_server.refusals import Conflict, Forbidden
@@ -35,6 +38,7 @@ def record_label_uses(desk: Desk, may_reveal: bool) -> None:
             _check_revealing(desk, use, hidden, public_before, may_reveal)
         else:
             _check_hiding(desk, use, [each for each in public_before if each.is_current], may_reveal)
+            _check_quota(desk, desk.split(use.split_name), may_reveal)
 
 
 def remarks_on(desk: Desk, split: Split) -> list[str]:
@@ -61,7 +65,8 @@ def remarks_on(desk: Desk, split: Split) -> list[str]:
 def share_hidden_labels(desk: Desk, one: Split, other: Split) -> bool:
     if one.labels_public or other.labels_public:
         return False
-    return bool(np.isin(_labels(desk, [one.truth]), _labels(desk, [other.truth])).any())
+    own, others = (_labels(desk, {each.truth, each.next_truth or each.truth}) for each in (one, other))
+    return bool(np.isin(own, others).any())
 
 
 def _bring_up_to_date(desk: Desk, uses: list[LabelUse]) -> list[LabelUse]:
@@ -74,7 +79,7 @@ def _bring_up_to_date(desk: Desk, uses: list[LabelUse]) -> list[LabelUse]:
         earlier.is_current = False
     begun = []
     for split in desk.challenge.splits:
-        is_unopened = split.settings.closed and split.closed_at is None and split.file_keys is None
+        is_untouched = split.settings == AS_UPLOADED and split.file_keys is None
         for truth in {split.truth, split.next_truth or split.truth}:
             use = own.get((split.name, truth.id, split.labels_public))
             if use is None:
@@ -88,10 +93,10 @@ def _bring_up_to_date(desk: Desk, uses: list[LabelUse]) -> list[LabelUse]:
                 )
                 desk.session.add(use)
                 uses.append(use)
-            use.is_current, use.is_provisional = True, use.is_provisional and is_unopened
+            use.is_current, use.is_provisional = True, use.is_provisional and is_untouched
             if not use.is_provisional and use not in settled:
                 begun.append(use)
-        if split.labels_public:  # Its organizers never chose to hide what it started with.
+        if split.labels_public and split.file_keys is None:  # No one chose to hide what it started with.
             for (name, _, _), start in own.items():
                 if name == split.name and start.is_provisional and start.truth is split.truth:
                     desk.session.delete(start)
@@ -105,7 +110,16 @@ def _check_revealing(
     if not hidden:
         return
     labels = np.setdiff1d(_labels(desk, [use.truth]), _labels(desk, (each.truth for each in public)))
-    sources = [source for source in hidden if _overlaps(desk, source, labels)]
+    # Corrected labels differ a little in every frame, but their frames keep their names.
+    frames = _frames(desk, [use]) - _frames(
+        desk, (each for each in public if each.challenge is desk.challenge)
+    )
+    sources = [
+        source
+        for source in hidden
+        if _overlaps(desk, source, labels)
+        or (source.challenge is desk.challenge and frames & _frames(desk, [source]))
+    ]
     if not sources:
         return
     if not all(_is_theirs(desk, source) for source in sources):
@@ -131,8 +145,27 @@ def _check_hiding(desk: Desk, use: LabelUse, public: Sequence[LabelUse], may_rev
             desk.record("gave a hidden split public labels", f"{use.split_name}: {what}")
 
 
+def _check_quota(desk: Desk, split: Split, may_reveal: bool) -> None:
+    """Enough scores give labels away, as when a split without a quota takes the test labels by a slip."""
+    for other in desk.challenge.splits:
+        if _daily_slots(split) > _daily_slots(other) and share_hidden_labels(desk, split, other):
+            what = f'the hidden labels of "{other.name}", under a looser quota'
+            if not may_reveal:
+                raise Conflict(f'The split "{split.name}" has {what}. {_IF_MEANT}')
+            desk.record("opened hidden labels to more scores", f"{split.name}: {what}")
+
+
+def _daily_slots(split: Split) -> float:
+    quota = split.settings.effective_quota
+    return quota.submissions / quota.days if quota else math.inf
+
+
 def _labels(desk: Desk, truths: Iterable[TruthVersion]) -> Fingerprints:
     return joined(version_fingerprints(desk.site.blobs, truth) for truth in set(truths))
+
+
+def _frames(desk: Desk, uses: Iterable[LabelUse]) -> set[FrameKey]:
+    return {frame.key for use in uses for frame in stored_truth(desk.site.blobs, use.truth).frames}
 
 
 def _overlaps(desk: Desk, use: LabelUse, labels: Fingerprints) -> bool:

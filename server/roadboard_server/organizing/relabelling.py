@@ -8,7 +8,7 @@ from roadboard.errors import RoadboardError
 from roadboard.tracks import track_named
 from roadboard.truth_archives import unpack_truth
 from roadboard_server.challenges.audit import Actor
-from roadboard_server.challenges.config import SplitSettings
+from roadboard_server.challenges.config import AS_UPLOADED
 from roadboard_server.challenges.images import store_images
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import find_split
@@ -55,7 +55,7 @@ def set_truth(
                 raise Conflict(f'There is already a split "{split.name}".')
             editing.replace_truth(desk, split, truth, may_rescore=True)
         else:
-            editing.add_split(desk, name, truth, SplitSettings(closed=True))
+            editing.add_split(desk, name, truth, AS_UPLOADED)
         editing.give_images(desk, desk.split(name), images_hash)
         editing.require_consistent(desk, may_reveal)
     site.broker.wake(SCORING_QUEUE)

@@ -14,16 +14,22 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split, lock_challenge
 from roadboard_server.challenges.schedule import require_open
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Invalid, TooLarge, TooSoon
+from roadboard_server.refusals import Invalid, TooLarge
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails, Visibility
+from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.quota import charge, require_slot
-from roadboard_server.submissions.repeats import entry_of_size, repeated_entry
+from roadboard_server.submissions.repeats import entry_of_size, pointing_to, repeated_entry
 from roadboard_server.submissions.team_storage import arriving_size, make_room, require_storage
+from roadboard_server.submissions.withholdings import record_withholding
 from roadboard_server.teams.models import Team
-from roadboard_server.teams.queries import require_accepted_rules, require_good_standing, require_team
+from roadboard_server.teams.queries import (
+    require_accepted_rules,
+    require_good_standing,
+    require_team,
+    team_of,
+)
 from roadboard_server.teams.upload_addresses import note_upload_address
 from roadboard_server.times import utc_now
 
@@ -86,24 +92,24 @@ def require_may_submit(
 
     A file that repeats an entry needs none. With `can_wait`, one that only may do so gets to show it.
     """
-    now = utc_now()
-    require_open(split, now)
-    team = require_team(session, user, split.challenge)
-    require_good_standing(team)
-    require_accepted_rules(session, team)
-    alike = None if sha256 else entry_of_size(session, team, split, size)
-    if not (repeated_entry(session, team, split, sha256) or (alike and can_wait)):
-        try:
+    now, team = utc_now(), team_of(session, user, split.challenge)
+    alike = None
+    if team:
+        alike = (
+            repeated_entry(session, team, split, sha256)
+            if sha256
+            else entry_of_size(session, team, split, size)
+        )
+    with pointing_to(alike):
+        require_open(split, now)
+        team = require_team(session, user, split.challenge)
+        require_good_standing(team)
+        require_accepted_rules(session, team)
+        if not (alike and (sha256 or can_wait)):
             require_slot(session, user, split, now)
-        except TooSoon as refusal:
-            if alike:
-                refusal.args = (
-                    f"{refusal} If this file is that of your entry {alike.id}, it is there already.",
-                )
-            raise
-    require_size(size, upload_limit(site, split))
-    site.require_disk_room(size)
-    require_storage(site, session, team.id, split.id, size, arriving_size(session, team.id, split.id))
+        require_size(size, upload_limit(site, split))
+        site.require_disk_room(size)
+        require_storage(site, session, team.id, split.id, size, arriving_size(session, team.id, split.id))
     return team
 
 
@@ -130,14 +136,14 @@ def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> str:
         raise Invalid(f"The file that arrived has the SHA-256 {file.sha256}, and not the declared one.")
     lock_challenge(session, entry.slug)
     split = get_split(session, entry.slug, entry.split)
-    require_open(split, file.last_byte_at, entry.declared_at)
     team = require_team(session, entry.user, split.challenge)
-    require_good_standing(team)
     if earlier := repeated_entry(session, team, split, file.sha256):
         earlier.method = (
             earlier.method or entry.details.method
         )  # It may have been about to fail for want of one.
         return earlier.id
+    require_open(split, file.last_byte_at, entry.declared_at)
+    require_good_standing(team)
     quota = require_slot(session, entry.user, split, file.last_byte_at)
     require_storage(site, session, team.id, split.id, file.size, 0)
     submission = Submission(
@@ -151,11 +157,11 @@ def admit(site: Site, session: Session, entry: Entry, file: WholeFile) -> str:
         blob_key=blob_key(file.id),
         size=file.size,
         sha256=file.sha256,
-        is_candidate=entry.details.visibility is not Visibility.PRIVATE,
         **{key: getattr(entry.details, key) for key in EntryDetails.model_fields},
     )
     session.add(submission)
     session.flush()
+    record_withholding(session, submission, is_new=True)
     queue_first_evaluation(session, submission)
     charge(session, submission, team, quota)
     make_room(site, session, team.id, split.id)

@@ -14,11 +14,12 @@ from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions import choices
-from roadboard_server.submissions.candidates import may_still_choose, refresh_candidates
-from roadboard_server.submissions.evaluations import cancel_jobs
+from roadboard_server.submissions.candidates import may_still_choose
+from roadboard_server.submissions.evaluations import CURRENT, cancel_jobs
 from roadboard_server.submissions.listings import publish
-from roadboard_server.submissions.models import FinalEntry, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, FinalEntry, Outcome, Submission
 from roadboard_server.submissions.outcomes import delete_file_after_commit, end_free_of_charge
+from roadboard_server.submissions.withholdings import record_withholding
 from roadboard_server.times import utc_now
 
 
@@ -76,6 +77,10 @@ def choose_as_final(session: Session, user: User, submission: Submission, is_cho
             raise Conflict("A failed, cancelled or disqualified submission cannot be the final entry.")
         if not submission.is_offered:
             raise Conflict("The final ranking is public, so a private or withdrawn entry cannot be in it.")
+        if session.scalar(CURRENT.where(Submission.id == submission.id, Evaluation.unfit_for.is_not(None))):
+            raise Conflict(
+                "This entry has no scores for the present labels, so it cannot be the final entry."
+            )
         choices.choose(session, submission)
     else:
         choices.take_back(session, submission)
@@ -88,6 +93,6 @@ def require_not_final(session: Session, submission: Submission) -> None:
 
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:
-    refresh_candidates(session, submission.split, Submission.id == submission.id)
+    record_withholding(session, submission)
     publish(session, submission.split, Submission.id == submission.id)
     audit.record(session, user, submission.split.challenge, action, f"{submission.id}{detail}")

@@ -51,7 +51,6 @@ def record_predictions(site: Site, claim: Claim, file: Path, facts: dict[str, An
                 blob_key=blob_key(submission_id),
                 size=size,
                 sha256=sha256,
-                is_candidate=False,
             )
             session.flush()
             queue_first_evaluation(session, run.submission)

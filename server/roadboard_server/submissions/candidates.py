@@ -7,21 +7,15 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import Phase, phase_of
 from roadboard_server.submissions.choices import chosen_at_closing
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Evaluation, Submission
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission
 from roadboard_server.submissions.unranked_teams import unranked_team_ids
+from roadboard_server.submissions.withholdings import was_offered_at_closing
 from roadboard_server.teams.models import Membership
 from roadboard_server.times import utc_now
 
 
 def may_still_choose(split: Split) -> bool:
     return phase_of(split, utc_now()) in (Phase.UPCOMING, Phase.OPEN)
-
-
-def refresh_candidates(session: Session, split: Split, *conditions: sa.ColumnElement[bool]) -> None:
-    """After closing, hiding or showing entries must not be a way to choose."""
-    if may_still_choose(split):
-        in_split = sa.update(Submission).where(Submission.split_id == split.id, *conditions)
-        session.execute(in_split.values(is_candidate=IS_OFFERED))
 
 
 def count_late(session: Session, split: Split) -> int:
@@ -40,7 +34,7 @@ def final_evaluations(
         Submission.split_id == split.id,
         sa.exists().where(Membership.team_id == Submission.team_id),
         Submission.team_id.not_in(unranked_team_ids(session, split)),
-        Submission.is_candidate,
+        was_offered_at_closing(split),
         Evaluation.metrics.is_not(None),
         *conditions,
     )

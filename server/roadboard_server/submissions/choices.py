@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session, contains_eager
 
 from roadboard_server.challenges.models import Split
 from roadboard_server.submissions.models import FinalChoice, Outcome, Submission
+from roadboard_server.submissions.withholdings import holds_at_closing, was_offered_at_closing
 from roadboard_server.times import utc_now
 
 
@@ -25,25 +26,27 @@ def take_back(session: Session, submission: Submission) -> None:
 def replace_earlier_choices(session: Session, submission: Submission) -> None:
     """Call it once the submission has scores. One that cannot be final by now replaces nothing."""
     if not submission.is_chosen:
-        return None
-    if not submission.is_candidate or submission.is_barred:
-        return take_back(session, submission)
+        return
     choices = _unended(session, submission)
     place = [choice.submission for choice in choices].index(submission)
-    for earlier in choices[:place]:
-        earlier.until, earlier.submission.is_chosen = choices[place].since, False
-    return None
+    is_offered = sa.select(Submission.id).where(
+        Submission.id == submission.id, was_offered_at_closing(submission.split)
+    )
+    can_be_final = session.scalar(is_offered) and not submission.disqualification
+    for ended in choices[:place] if can_be_final else [choices[place]]:
+        ended.until, ended.submission.is_chosen = choices[place].since, False
 
 
 def chosen_at_closing(
     session: Session, split: Split, *conditions: sa.ColumnElement[bool]
 ) -> dict[int | None, str]:
     """By team, the id of the last scored submission that it had chosen by then."""
-    is_in_force: sa.ColumnElement[bool] = FinalChoice.until.is_(None)
-    if (closing := split.settings.closes_at) and closing < utc_now():
-        is_in_force = sa.and_(FinalChoice.since <= closing, is_in_force | (FinalChoice.until > closing))
     scored = (Submission.split_id == split.id, Submission.outcome == Outcome.SCORED, *conditions)
-    chosen = sa.select(Submission.team_id, Submission.id).join(FinalChoice).where(is_in_force, *scored)
+    chosen = (
+        sa.select(Submission.team_id, Submission.id)
+        .join(FinalChoice)
+        .where(holds_at_closing(FinalChoice, split), *scored)
+    )
     return dict(session.execute(chosen.order_by(FinalChoice.id)).all())
 
 

@@ -68,8 +68,6 @@ class Submission(Base):
     error: Mapped[str | None]
     withdrawn_at: Mapped[datetime | None]
     disqualified_for: Mapped[str | None]
-    is_candidate: Mapped[bool]
-    """Whether it IS_OFFERED, or was at closing. Only a candidate can be its team's final entry."""
     is_chosen: Mapped[bool] = mapped_column(default=False)
     """It has a FinalChoice that has not ended."""
     is_checked: Mapped[bool] = mapped_column(default=False)
@@ -114,6 +112,18 @@ class FinalChoice(Base):
     until: Mapped[datetime | None]
 
     submission: Mapped[Submission] = relationship()
+
+
+class Withholding(Base):
+    """A span of time in which an entry was private or withdrawn. The closing may yet move into it."""
+
+    __tablename__ = "withholdings"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
+    since: Mapped[datetime | None]
+    """None if it was sent as private."""
+    until: Mapped[datetime | None]
 
 
 class Evaluation(Base):

@@ -21,7 +21,7 @@ from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Listing, Su
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.submissions.repeats import repeated_entry
 from roadboard_server.teams.models import Team
-from roadboard_server.teams.queries import members_of
+from roadboard_server.teams.queries import members_of, team_of
 from roadboard_server.text import folded_name
 from roadboard_server.times import utc_now
 
@@ -70,7 +70,10 @@ def preview(
     site: Site, session: Session, user: User, split: Split, details: EntryDetails, file: FileClaims
 ) -> Preview:
     """Raises the refusal that the upload, or its scoring, would meet."""
-    team = require_may_submit(site, session, user, split, file.size, file.sha256)
+    team = team_of(session, user, split.challenge)
+    repeated = team and repeated_entry(session, team, split, file.sha256)
+    if not (team and repeated):
+        team = require_may_submit(site, session, user, split, file.size, file.sha256)
     if problem := account_problem(file.account, {member.email for member in members_of(session, team.id)}):
         raise Invalid(str(InvalidSubmission([problem])))
     method, known = method_name(details.method, file.method), method_names(session, team)
@@ -85,14 +88,15 @@ def preview(
     is_listed = (Submission.method == method, IS_OFFERED, Submission.disqualified_for.is_(None))
     by_folded = {folded_name(name): name for name in known}
     similar = [] if method in known else difflib.get_close_matches(folded_name(method), by_folded, cutoff=0.8)
-    repeated = repeated_entry(session, team, split, file.sha256)
     return Preview(
         team=team.name,
         method=method,
         quota=quota_of(session, user, split, utc_now()),
         replaces=latest(*is_listed, Submission.visibility == details.visibility),
         names_team=details.visibility is Visibility.ANONYMOUS and _is_known_name(session, team, method),
-        same_file=latest(Submission.id == repeated.id if repeated else Submission.sha256 == file.sha256),
+        same_file=Earlier(repeated.id, repeated.method, repeated.submitted_at)
+        if repeated
+        else latest(Submission.sha256 == file.sha256),
         is_repeat=repeated is not None,
         similar_methods=[by_folded[name] for name in similar],
         has_worker=has_worker(session, SCORING_QUEUE),

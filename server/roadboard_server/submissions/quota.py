@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
@@ -43,14 +44,14 @@ def quotas_by_team(
 ) -> dict[int, Quota]:
     on_teams = sa.select(Charge.team_id, Charge.id, Charge.charged_at).where(_counts(split, now))
     on_members = (
-        sa.select(Membership.team_id, Charge.id, Charge.charged_at)
-        .join(ChargedMember, ChargedMember.charge_id == Charge.id)
-        .join(Membership, Membership.user_id == ChargedMember.user_id)
+        _carried(Membership.team_id, Charge.id, Charge.charged_at)
+        .join(Charge, ChargedMember.charge_id == Charge.id)
+        .join(Membership, Membership.user_id == User.id)
         .where(_counts(split, now), Membership.challenge_id == split.challenge_id)
     )
     times: defaultdict[int, list[datetime]] = defaultdict(list)
-    for team_id, _, charged_at in session.execute(sa.union(on_teams, on_members)):
-        times[team_id].append(charged_at)
+    for row in session.execute(sa.union(on_teams, on_members)):
+        times[row.team_id].append(row.charged_at)
     extras = Counter(slot.team_id for slot in session.scalars(_unused_extras(split)))
     return {team_id: _quota(split, times[team_id], extras[team_id]) for team_id in team_ids}
 
@@ -126,7 +127,16 @@ def charged_addresses(session: Session, submission: Submission) -> set[str]:
 
 
 def _of_people(user_ids: list[int]) -> sa.ColumnElement[bool]:
-    return Charge.id.in_(sa.select(ChargedMember.charge_id).where(ChargedMember.user_id.in_(user_ids)))
+    return Charge.id.in_(_carried(ChargedMember.charge_id).where(User.id.in_(user_ids)))
+
+
+def _carried(*columns: Any) -> sa.Select[*tuple[Any, ...]]:
+    """Each user with each charge on their mailbox, which an older site may have several accounts of."""
+    charged = aliased(User)
+    on_accounts = (
+        sa.select(*columns).select_from(ChargedMember).join(charged, charged.id == ChargedMember.user_id)
+    )
+    return on_accounts.join(User, User.mailbox == charged.mailbox)
 
 
 def _of_team(session: Session, team: Team) -> sa.ColumnElement[bool]:

@@ -60,13 +60,16 @@ def is_for_new_metrics(split: Split) -> bool:
     return split.next_truth_id == split.truth_id and split.next_metric_revision != split.metric_revision
 
 
-def start_for_new_metrics(site: Site) -> None:
-    """After an upgrade. Final rankings stay as they are."""
+def take_up_new_metrics(site: Site) -> None:
+    """It needs no organizer: an entry whose job fails keeps its scores. Final rankings stay."""
     with site.db.read() as session:
-        outdated = [
-            (each.challenge.slug, each.id) for each in session.scalars(sa.select(Split)) if is_outdated(each)
+        splits = session.scalars(sa.select(Split)).all()
+        due = [
+            (each.challenge.slug, each.id)
+            for each in splits
+            if is_outdated(each) or _is_held_up(session, each)
         ]
-    for slug, split_id in outdated:
+    for slug, split_id in due:
         with site.db.write(is_slow=True) as session:
             lock_challenge(session, slug)
             if (split := session.get(Split, split_id)) and is_outdated(split):
@@ -74,6 +77,13 @@ def start_for_new_metrics(site: Site) -> None:
                     session, audit.Machine.SITE, split.challenge, "took up corrected metrics", split.name
                 )
                 start(site.settings, session, split, split.next_truth or split.truth)
+            elif split and _is_held_up(session, split):
+                give_up_on_failed(site.settings, session, split)
+
+
+def _is_held_up(session: Session, split: Split) -> bool:
+    progress = progress_of(session, split) if is_for_new_metrics(split) else None
+    return progress is not None and progress.done + progress.failed == progress.total
 
 
 def start(settings: Settings, session: Session, split: Split, version: TruthVersion) -> None:
@@ -113,7 +123,12 @@ def give_up_on_failed(settings: Settings, session: Session, split: Split) -> Non
 
 
 def count_given_up(session: Session, split: Split) -> int:
-    given_up = CURRENT.where(Submission.split_id == split.id, Evaluation.unfit_for == _GIVEN_UP)
+    has_old_metrics = sa.and_(
+        _IS_SCORED, Submission.blob_key.is_not(None), Evaluation.metric_revision < split.metric_revision
+    )
+    given_up = CURRENT.where(
+        Submission.split_id == split.id, (Evaluation.unfit_for == _GIVEN_UP) | has_old_metrics
+    )
     return len(session.scalars(given_up).all())
 
 

@@ -12,10 +12,11 @@ SAW_LABELS = "Not ranked: a member of its team could see the hidden labels."
 
 
 def unranked_team_ids(session: Session, split: Split, moment: datetime | None = None) -> set[int]:
-    """As of the moment, or of the final ranking. Revealing the labels changes nothing."""
-    was_hidden = sa.exists().where(
-        LabelUse.challenge_id == split.challenge_id, LabelUse.split_name == split.name, ~LabelUse.is_public
+    """As of the moment, or of the final ranking. A split that began hidden counts as such for good."""
+    uses = sa.select(LabelUse.is_public).where(
+        LabelUse.challenge_id == split.challenge_id, LabelUse.split_name == split.name
     )
+    was_hidden = ~uses.order_by(LabelUse.id).limit(1).scalar_subquery() if split.labels_public else sa.true()
     until = min(filter(None, (moment, split.finalized_at)), default=None)
     is_marked = Team.saw_labels_at.is_not(None) if until is None else Team.saw_labels_at <= until
     return set(

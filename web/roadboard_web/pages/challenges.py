@@ -20,4 +20,6 @@ def challenge(slug: str, page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         found = get_challenge(session, slug)
         tracks = list({split.track.name: split.track for split in found.splits}.values())
-        return page.render("challenge.html", challenge=found, tracks=tracks)
+        given = {metric for split in found.splits for metric in split.ranking.defined}
+        metrics = {track.name: [metric for metric in track.metrics if metric in given] for track in tracks}
+        return page.render("challenge.html", challenge=found, tracks=tracks, metrics=metrics)

@@ -25,6 +25,7 @@ def _run(request: dict[str, Any], folder: Path) -> dict[str, Any]:
             request["method"],
             ProgressPrinter(),
             request["room"],
+            request["stills"],
         )
     except RoadboardError as error:
         return {"refusal": str(error)}

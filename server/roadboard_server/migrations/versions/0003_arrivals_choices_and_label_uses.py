@@ -26,7 +26,8 @@ def upgrade() -> None:
     tables = sa.MetaData()
     tables.reflect(op.get_bind())
     _number_arrivals(tables.tables)
-    _keep_grace_periods(tables.tables)
+    _apply_closings(tables.tables)
+    _recall_withholdings(tables.tables)
     _recall_label_uses(tables.tables)
     _clean_listings(tables.tables["listings"])
     op.execute(
@@ -36,6 +37,8 @@ def upgrade() -> None:
     for name in ("submissions", "baseline_runs"):
         with op.batch_alter_table(name) as table:
             table.alter_column("arrival", nullable=False)
+            if name == "submissions":
+                table.drop_column("is_candidate")
     if op.get_bind().dialect.name == "sqlite":
         _stop_reusing_ids()
 
@@ -67,6 +70,12 @@ def _add_tables() -> None:
         "final_choices",
         column("submission_id", sa.Text, sa.ForeignKey("submissions.id"), index=True),
         column("since", _TIME),
+        column("until", _TIME, nullable=True),
+    )
+    create(
+        "withholdings",
+        column("submission_id", sa.Text, sa.ForeignKey("submissions.id"), index=True),
+        column("since", _TIME, nullable=True),
         column("until", _TIME, nullable=True),
     )
     create(
@@ -103,15 +112,36 @@ def _number_arrivals(tables: Any) -> None:
         bind.execute(key.table.update().where(key == id_).values(arrival=number))
 
 
-def _keep_grace_periods(tables: Any) -> None:
-    """What was accepted during one had been declared by closing."""
-    submissions = tables["submissions"]
+def _apply_closings(tables: Any) -> None:
+    """What was accepted in a grace period had been declared by closing. What came after that is late."""
+    submissions, listings = tables["submissions"], tables["listings"]
     for split in op.get_bind().execute(tables["splits"].select()).all():
         if split.settings["closes_at"]:
             closing = datetime.fromisoformat(split.settings["closes_at"]).astimezone(UTC)
             end = closing + timedelta(minutes=split.settings["grace_minutes"])
             in_grace = (submissions.c.split_id == split.id, submissions.c.submitted_at.between(closing, end))
             op.get_bind().execute(submissions.update().where(*in_grace).values(declared_at=closing))
+            late = sa.select(submissions.c.id).where(
+                submissions.c.submitted_at > end, submissions.c.team_id.is_not(None)
+            )
+            is_listed = (
+                listings.c.split_id == split.id,
+                listings.c.until.is_(None),
+                listings.c.submission_id.in_(late),
+            )
+            if split.finalized_at is None:
+                op.get_bind().execute(listings.update().where(*is_listed).values(until=datetime.now(UTC)))
+
+
+def _recall_withholdings(tables: Any) -> None:
+    """A candidate was offered at closing, or is now if the split is open. Changes since came after it."""
+    now, spans = datetime.now(UTC), []
+    for row in op.get_bind().execute(tables["submissions"].select()).all():
+        is_offered = row.withdrawn_at is None and row.visibility != "private"
+        if row.team_id and not (row.is_candidate and is_offered):
+            since, until = now if row.is_candidate else None, now if is_offered else None
+            spans.append({"submission_id": row.id, "since": since, "until": until})
+    op.bulk_insert(tables["withholdings"], spans)
 
 
 def _recall_label_uses(tables: Any) -> None:
@@ -119,26 +149,31 @@ def _recall_label_uses(tables: Any) -> None:
     bind, events = op.get_bind(), tables["audit_events"]
     truth_ids = {truth.hash: truth.id for truth in bind.execute(tables["truth_versions"].select())}
     uses: dict[tuple[int, str, int, bool], tuple[bool, bool]] = {}
-    held: dict[tuple[int, str], tuple[set[int], bool]] = {}
+    held: dict[tuple[int, str], tuple[set[int], bool, bool]] = {}
+    edited = set()
     actions = ("added a split", "replaced the truth", "edited a split")
     for event in bind.execute(
         events.select().where(events.c.action.in_(actions)).order_by(events.c.id)
     ).all():
         name, _, words = event.detail.partition(": ")
-        split, is_new = (event.challenge_id, name), event.action == actions[0]
-        truths, is_public = (set(), False) if is_new else held.get(split, (set(), False))
-        truths = {
-            truth_ids[each] for each in re.findall("[0-9a-f]{64}", words) if each in truth_ids
-        } or truths
+        split = (event.challenge_id, name)
+        if event.action == "added a split":
+            held[split] = set(), False, "closed: False → True" in words
+        elif event.action == "edited a split":
+            edited.add(split)
+        truths, is_public, is_unopened = held.get(split, (set(), False, False))
+        named = {truth_ids[each] for each in re.findall("[0-9a-f]{64}", words) if each in truth_ids}
         if change := re.search(r"\blabels: \w+ → (\w+)", words):
             is_public = change[1] == "public"
-        held[split] = truths, is_public
-        uses |= {(*split, truth, is_public): (False, False) for truth in truths}
+        if is_public and is_unopened:  # It was hidden only because an uploaded split starts so.
+            uses = {use: state for use, state in uses.items() if use[:2] != split or use[3]}
+        held[split] = named or truths, is_public, is_unopened and "closed: True → False" not in words
+        uses |= {(*split, truth, is_public): (False, False) for truth in named or truths}
     for row in bind.execute(tables["splits"].select()).all():
-        is_public = row.settings["labels"] == "public"
-        is_unopened = row.settings["closed"] and row.closed_at is None and row.file_keys is None
+        split, is_public = (row.challenge_id, row.name), row.settings["labels"] == "public"
+        is_provisional = row.file_keys is None and split not in edited and not is_public
         for truth in filter(None, (row.truth_id, row.next_truth_id)):
-            uses[row.challenge_id, row.name, truth, is_public] = True, is_unopened and not is_public
+            uses[*split, truth, is_public] = True, is_provisional
     columns = ("challenge_id", "split_name", "truth_id", "is_public", "is_current", "is_provisional")
     rows = [dict(zip(columns, (*use, *state), strict=True)) for use, state in uses.items()]
     op.bulk_insert(tables["label_uses"], rows)
