@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from roadboard import RoadboardError
+from roadboard.plain_text import one_line
 from roadboard_cli import admin, hosting, models, scoring, submitting
 
 app = typer.Typer(
@@ -61,4 +62,4 @@ def main() -> None:
             sys.exit("The disk is full.")
         if error.filename is None:
             raise
-        sys.exit(f"{error.filename}: {error.strerror}.")
+        sys.exit(one_line(f"{error.filename}: {error.strerror}."))

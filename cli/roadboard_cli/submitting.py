@@ -109,10 +109,8 @@ def submit(
             typer.confirm("Submit it?", default=True, abort=True)
         with progress_bar("Uploading") as progress:
             submission_id = client.upload(plan, progress=progress)
-    print(
-        f"{'Submitted earlier' if plan.repeats else 'Submitted'}: {client.url}/submissions/{submission_id}",
-        flush=True,
-    )
+    address = f"{client.url}/submissions/{printable(submission_id)}"
+    print(f"{'Submitted earlier' if plan.repeats else 'Submitted'}: {address}", flush=True)
     if wait:
         _print_outcome(client, _wait(client, submission_id))
 
@@ -122,7 +120,7 @@ def download_truth(
 ) -> None:
     """Fetch a split's prepared truth for `roadboard score`, where its organizers offer it."""
     truth = _client(split).download_truth(split, out)
-    print(f"Saved the {truth.track} truth of {len(truth.frames):,} images in {out}")
+    print(f"Saved the {printable(truth.track)} truth of {len(truth.frames):,} images in {out}")
 
 
 def _client(split: str) -> roadboard.Client:

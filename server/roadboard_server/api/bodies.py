@@ -12,7 +12,6 @@ from starlette.requests import ClientDisconnect
 from roadboard.limits import MIB
 from roadboard_server.api.body_limit import lift_body_limit
 from roadboard_server.refusals import Refusal, WrongMediaType
-from roadboard_server.site import Site
 
 Result = TypeVar("Result")
 
@@ -54,7 +53,7 @@ def _limiter(kind: str) -> anyio.CapacityLimiter:
     return _limiters.get()[kind]
 
 
-async def copy_body(request: Request, write: Callable[[bytearray], None], site: Site) -> None:
+async def copy_body(request: Request, write: Callable[[bytearray], None]) -> None:
     """`write` gets all that arrives, in batches and in a thread, so that it blocks no other request."""
     lift_body_limit(request)
     batch = bytearray()

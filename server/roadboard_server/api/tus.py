@@ -134,7 +134,7 @@ async def add_bytes(
         offset += len(batch)
 
     try:
-        await copy_body(request, write, site)
+        await copy_body(request, write)
     finally:
         upload = await _settled(site, upload, utc_now() if offset > present else None)
     if not upload.is_settled:

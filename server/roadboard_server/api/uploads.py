@@ -77,7 +77,7 @@ async def submit(
     upload = await in_upload_thread(DirectUpload, site, entry, byte_count(request, "Content-Length", "0"))
     try:
         with receiving(site, upload.permit) as arriving:
-            await copy_body(request, arriving.write, site)
+            await copy_body(request, arriving.write)
             submission_id, is_repeat = await in_ending_thread(upload.accept, arriving, utc_now())
     finally:
         await in_upload_thread(upload.close)

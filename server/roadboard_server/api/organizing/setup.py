@@ -114,7 +114,7 @@ async def set_truth(
 
     await in_upload_thread(permit)
     with receiving(site, partial(require_size, limit=limit)) as arriving:
-        await copy_body(request, arriving.write, site)
+        await copy_body(request, arriving.write)
         store = partial(relabelling.set_truth, must_be_new=new, may_reveal=reveal_labels)
         await in_ending_thread(store, site, user, slug, split, arriving.path)
     return await in_upload_thread(show_rescoring, slug, split, user, site)
