@@ -18,7 +18,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy.orm import Session
 
 from benchmarks.measuring import machine, ratio_of, seconds_for
-from roadboard import bootstrap
+from roadboard.metrics import bootstrap
 from roadboard_cli.demo.seeding import CHALLENGES, open_challenge
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split

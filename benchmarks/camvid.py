@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import imagecodecs
 import numpy as np
 
-from roadboard.catalogue import MODELS
+from roadboard.model_catalog import MODELS
 from tests.support.processes import COMMAND, Installation
 from tests.support.requirements import SHARED
 

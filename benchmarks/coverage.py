@@ -14,11 +14,11 @@ import imagecodecs
 import numpy as np
 
 import roadboard
-from roadboard import bootstrap
-from roadboard.panoptic.tfrecord import encode_record
-from roadboard.panoptic.writer import encode_label
-from roadboard.result import Result
-from roadboard.tracks import track_named
+from roadboard.metrics import bootstrap
+from roadboard.tracks.panoptic.tfrecord import encode_record
+from roadboard.tracks.panoptic.writer import encode_label
+from roadboard.tracks.registry import track_named
+from roadboard.tracks.result import Result
 from roadboard.v1.waymo_frame_pb2 import Frame
 
 POPULATION = 400
@@ -87,7 +87,7 @@ def panoptic_trials(
         low, high = bootstrap.bounds(draws[0][0] - draws[1][0], sequences)
         tallies["Paired difference"].append(_holds((float(low), float(high)), true[0] - true[1]))
         order = sorted(range(methods), key=lambda number: -(scores[number]["wstq"] or 0))
-        field = bootstrap.Field([draws[number][0] for number in order], sequences)
+        field = bootstrap.RankBootstrap([draws[number][0] for number in order], sequences)
         for number, (ranks, is_tied) in zip(order, field.standings(range(methods)), strict=True):
             tallies["Rank range"].append(_holds(ranks, true_rank := 1 + int((true > true[number]).sum())))
             tallies["Best method marked as level"] += [is_tied] * (true_rank == 1)

@@ -16,7 +16,7 @@ from sklearn.metrics import average_precision_score
 
 import roadboard
 from benchmarks.measuring import machine, on_cores, peak_megabytes, per_item, ratio_of, seconds_for
-from roadboard.obstacle.records import ROAD, Labels
+from roadboard.tracks.obstacle.records import ROAD, Labels
 
 
 def pooled_pixels(

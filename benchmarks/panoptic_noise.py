@@ -7,9 +7,9 @@ import imagecodecs
 import numpy as np
 
 import roadboard
-from roadboard import wire
-from roadboard.panoptic.classes import CLASS_COUNT
-from roadboard.panoptic.messages import SHARD_FORMAT
+from roadboard.formats import protobuf_wire
+from roadboard.tracks.panoptic.classes import CLASS_COUNT
+from roadboard.tracks.panoptic.proto_codec import SHARD_FORMAT
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrameList
 
 DIVISOR = 1000
@@ -44,7 +44,9 @@ def main() -> None:
                 frame_timestamp_micros=int(timestamp),
                 camera_name=camera,
             )
-            file.write(wire.length_delimited(SHARD_FORMAT.frame_list_field, frame_list.SerializeToString()))
+            file.write(
+                protobuf_wire.length_delimited(SHARD_FORMAT.frame_list_field, frame_list.SerializeToString())
+            )
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ import sqlalchemy as sa
 import roadboard
 from benchmarks.measuring import machine
 from benchmarks.sites import installed, teams_of
-from roadboard.remote import resuming
-from roadboard.remote.connection import Connection
+from roadboard.client import tus
+from roadboard.client.connection import Connection
 from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.outcomes import OUR_FAULT
 from tests.support.processes import descendants, kill_family
@@ -72,8 +72,8 @@ def take_part(
     connection, accepted = Connection(url, token, 600, lambda message: None), {}
     for number, (file, score) in enumerate(files):
         size, values = file.stat().st_size, {"method": f"Method {number}"}
-        upload_id = connection.patiently(partial(resuming.begin_upload, connection, _SPLIT, size, values))
-        resuming.send_rest(connection, upload_id, file, size, lambda fraction: None)
+        upload_id = connection.with_retries(partial(tus.begin_upload, connection, _SPLIT, size, values))
+        tus.send_rest(connection, upload_id, file, size, lambda fraction: None)
         accepted[upload_id] = score
     return accepted
 

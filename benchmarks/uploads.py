@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import machine, seconds_for
+from roadboard.client import tus
+from roadboard.client.connection import Connection
 from roadboard.limits import MIB
-from roadboard.remote import resuming
-from roadboard.remote.connection import Connection
 from roadboard_cli.demo.seeding import CHALLENGES, seed
 from roadboard_server.settings import Settings
 from roadboard_server.site import open_site
@@ -77,10 +77,10 @@ def main(gigabytes: float) -> None:
         try:
             results = []
             for progress in (lambda fraction: None, kill_at_half):
-                upload_id = resuming.begin_upload(connection, split, size, {"sha256": digest.hexdigest()})
+                upload_id = tus.begin_upload(connection, split, size, {"sha256": digest.hexdigest()})
                 results.append(server.peak_megabytes())
                 start = time.perf_counter()
-                resuming.send_rest(connection, upload_id, file, size, progress)
+                tus.send_rest(connection, upload_id, file, size, progress)
                 results.append(time.perf_counter() - start)
                 report = connection.json("POST", f"/submissions/{upload_id}/cancel")
                 assert report["file"]["sha256"] == digest.hexdigest()

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import torch
 
 import roadboard
-from roadboard.images import Images
-from roadboard.truth import Truth
+from roadboard.dataset.images import Images
+from roadboard.dataset.truth import Truth
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.running import write_predictions

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from transformers import Sam2Model
 
-from roadboard.catalogue import MODELS
-from roadboard.images import decode_image
+from roadboard.dataset.images import decode_image
+from roadboard.model_catalog import MODELS
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import enlarged, normalised, resized
 from roadboard_worker.models.pretrained import load_pretrained

@@ -4,8 +4,8 @@ import re
 
 import typer.main
 
-from roadboard.catalogue import MODELS
-from roadboard.remote import credentials
+from roadboard.client import credentials
+from roadboard.model_catalog import MODELS
 from roadboard_cli.main import app
 from roadboard_server.challenges.config import ChallengeConfig, SplitConfig, read_config
 from roadboard_server.settings import ENV_PREFIX, Settings

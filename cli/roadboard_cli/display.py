@@ -9,14 +9,14 @@ from rich.console import Console
 from rich.progress import Progress as Bars
 from rich.table import Column, Table
 
-from roadboard.bootstrap import FEWEST_SEQUENCES
-from roadboard.obstacle.thresholds import threshold_text
-from roadboard.problems import printable
-from roadboard.ranking import weakest_first
-from roadboard.result import Result
-from roadboard.threads import Progress
-from roadboard.track import Metric, interval_text, percent
-from roadboard.tracks import track_named
+from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
+from roadboard.metrics.weighting import weakest_first
+from roadboard.tracks.base import Metric, interval_text, percent
+from roadboard.tracks.obstacle.thresholds import threshold_text
+from roadboard.tracks.registry import track_named
+from roadboard.tracks.result import Result
+from roadboard.util.parallel import Progress
+from roadboard.util.problems import printable
 
 _MOST_IMAGES = 20
 _PLAIN: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "collapse_padding": True}

@@ -11,11 +11,11 @@ import typer
 from typer import Argument, Option
 
 import roadboard
-from roadboard.problems import printable
+from roadboard.util.problems import printable
 from roadboard_cli.scoring import Jobs
 
 if TYPE_CHECKING:
-    from roadboard.remote.client import Plan, Report
+    from roadboard.client.client import Report, UploadPlan
 
 Split = Annotated[str, Argument(metavar="SPLIT", help="`CHALLENGE/SPLIT`, or the leaderboard's address.")]
 Submission = Annotated[
@@ -58,7 +58,7 @@ def check(
     jobs: Jobs = None,
 ) -> None:
     """Validate a submission on this machine, as the site would. It needs no labels and uses no slot."""
-    from roadboard.truth import MANIFEST
+    from roadboard.dataset.truth import MANIFEST
     from roadboard_cli.display import progress_bar
 
     is_local = Path(split).is_file() or Path(split, MANIFEST).exists()
@@ -124,7 +124,7 @@ def download_truth(
 
 
 def _client(split: str) -> roadboard.Client:
-    from roadboard.remote.client import split_address
+    from roadboard.client.client import split_address
 
     return roadboard.Client(
         split_address(split)[0], on_trouble=lambda message: print(message, file=sys.stderr)
@@ -147,7 +147,7 @@ def _print_receipt(receipt: roadboard.Receipt) -> None:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
-def _print_plan(plan: Plan) -> None:
+def _print_plan(plan: UploadPlan) -> None:
     from roadboard.limits import readable_size
 
     _print_receipt(plan.receipt)
@@ -208,7 +208,7 @@ def _wait(client: roadboard.Client, submission_id: str) -> Report:
 
 
 def _print_outcome(client: roadboard.Client, report: Report) -> None:
-    from roadboard.track import percent
+    from roadboard.tracks.base import percent
 
     if report["state"] != "scored":
         reason = [printable(line, 2000) for line in (report["error"] or "It was cancelled.").splitlines()]

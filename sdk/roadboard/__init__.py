@@ -7,28 +7,28 @@ from roadboard.errors import InvalidLabels, InvalidSubmission, RoadboardError, S
 
 if TYPE_CHECKING:
     from roadboard.api import check, combine, illustrate, import_labels, open_truth, score, write_report
-    from roadboard.info import SubmissionInfo
-    from roadboard.intake import Receipt
-    from roadboard.obstacle.packing import pack
-    from roadboard.obstacle.writer import ObstacleWriter
-    from roadboard.panoptic.writer import PanopticWriter
-    from roadboard.remote.client import Client
-    from roadboard.result import Result
-    from roadboard.truth import Truth
+    from roadboard.client.client import Client
+    from roadboard.dataset.truth import Truth
+    from roadboard.submission.info import SubmissionInfo
+    from roadboard.submission.reader import Receipt
+    from roadboard.tracks.obstacle.pack import pack
+    from roadboard.tracks.obstacle.writer import ObstacleWriter
+    from roadboard.tracks.panoptic.writer import PanopticWriter
+    from roadboard.tracks.result import Result
 else:
     # Loaded on first use, so that `roadboard --help` does not wait for NumPy.
     _MODULES = {
         **dict.fromkeys(
             ["check", "combine", "illustrate", "import_labels", "open_truth", "score", "write_report"], "api"
         ),
-        "pack": "obstacle.packing",
-        "Client": "remote.client",
-        "ObstacleWriter": "obstacle.writer",
-        "PanopticWriter": "panoptic.writer",
-        "Receipt": "intake",
-        "Result": "result",
-        "SubmissionInfo": "info",
-        "Truth": "truth",
+        "pack": "tracks.obstacle.pack",
+        "Client": "client.client",
+        "ObstacleWriter": "tracks.obstacle.writer",
+        "PanopticWriter": "tracks.panoptic.writer",
+        "Receipt": "submission.reader",
+        "Result": "tracks.result",
+        "SubmissionInfo": "submission.info",
+        "Truth": "dataset.truth",
     }
 
     def __getattr__(name: str) -> object:

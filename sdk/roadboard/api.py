@@ -6,17 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from roadboard.dataset.frame_list import FrameList
+from roadboard.dataset.frames import FrameKey, FrameSelection
+from roadboard.dataset.images import forget_images, record_images
+from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, RoadboardError
-from roadboard.findings import Gallery
-from roadboard.frame_lists import FrameList
-from roadboard.frames import FrameKey, FrameSelection
-from roadboard.images import forget_images, record_images
-from roadboard.intake import Options, Receipt
-from roadboard.result import Result, Scores
-from roadboard.threads import Progress, default_jobs, no_progress, stage
-from roadboard.track import ImportRequest
-from roadboard.tracks import IMPORT_FORMATS, track_named
-from roadboard.truth import Truth
+from roadboard.submission.reader import Options, Receipt
+from roadboard.tracks.base import ImportRequest
+from roadboard.tracks.diagnostics import Gallery
+from roadboard.tracks.registry import IMPORT_FORMATS, track_named
+from roadboard.tracks.result import Result, Scores
+from roadboard.util.parallel import Progress, default_jobs, no_progress, stage
 
 StrPath = str | PathLike[str]
 

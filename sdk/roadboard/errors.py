@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from roadboard.plain_text import one_line, without_controls
 
 if TYPE_CHECKING:
-    from roadboard.info import SubmissionInfo
+    from roadboard.submission.info import SubmissionInfo
 
 
 class RoadboardError(Exception):
@@ -40,7 +40,7 @@ class SiteError(RoadboardError):
         self.status = status
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         return self.status is None or self.status == 408 or (self.status >= 500 and self.status != 507)
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import roadboard
-from roadboard.images import Images
+from roadboard.dataset.images import Images
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.interface import Shot
 from roadboard_worker.models.loading import Surroundings

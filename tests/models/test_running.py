@@ -16,7 +16,7 @@ from transformers import Mask2FormerConfig
 
 import roadboard
 from roadboard import RoadboardError
-from roadboard.images import Images
+from roadboard.dataset.images import Images
 from roadboard_worker.models.inputs import as_input
 from roadboard_worker.models.pretrained import config_of
 from roadboard_worker.models.running import write_predictions

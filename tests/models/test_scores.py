@@ -9,7 +9,7 @@ from math import exp, log, tanh
 import pytest
 import torch
 
-from roadboard.catalogue import MODELS
+from roadboard.model_catalog import MODELS
 from roadboard_worker.models.masks.losses import mask_contrastive_loss, squared_hinge_loss
 from roadboard_worker.models.masks.network import Segmentation
 from roadboard_worker.models.scores import SCORES

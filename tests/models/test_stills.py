@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.frames import Frame
+from roadboard.dataset.frames import Frame
 from roadboard_worker.models.running import write_predictions
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from roadboard.tracks import track_named
+from roadboard.tracks.registry import track_named
 from roadboard_server.operations.cleaning import referenced_keys
 from roadboard_server.settings import Settings
 from roadboard_server.sweeper import sweep, tidy

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard import bootstrap
-from roadboard.ranking import weighted_score
-from roadboard.tracks import track_named
+from roadboard.metrics import bootstrap
+from roadboard.metrics.weighting import weighted_score
+from roadboard.tracks.registry import track_named
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, write
 
@@ -69,7 +69,7 @@ def test_weighted_draws_are_the_weighted_score():
     draws = np.where(rng.random((len(metrics), 50)) < 0.3, np.nan, rng.random((len(metrics), 50))).astype(
         np.float32
     )
-    for column, score in zip(draws.T, bootstrap.weighted_draws(metrics, draws, weights), strict=True):
+    for column, score in zip(draws.T, bootstrap.weighted_resamples(metrics, draws, weights), strict=True):
         scores = {
             metric.name: None if np.isnan(value) else value
             for metric, value in zip(metrics, column, strict=True)
@@ -87,7 +87,7 @@ def test_rank_ranges_are_those_of_ranking_every_resample():
         .astype(np.float32)
     )
     ranks = 1 + (draws[None] > draws[:, None]).sum(axis=1)
-    standings = bootstrap.Field(list(draws), 20).standings(range(12))
+    standings = bootstrap.RankBootstrap(list(draws), 20).standings(range(12))
     for ((low, high), is_level), expected_low, expected_high in zip(
         standings, *bootstrap.bounds(ranks, 20), strict=True
     ):

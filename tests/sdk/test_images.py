@@ -9,8 +9,8 @@ from PIL import Image
 
 import roadboard
 from roadboard import InvalidLabels
+from roadboard.dataset.images import Images, decode_image
 from roadboard.errors import Problem
-from roadboard.images import Images, decode_image
 from tests.support.panoptic import write
 from tests.support.pngs import encode_png
 from tests.support.toy_roads import prepare_roads, toy_frame

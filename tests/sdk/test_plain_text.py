@@ -6,8 +6,8 @@ import pytest
 
 import roadboard
 from roadboard import SubmissionInfo
-from roadboard.frame_lists import FrameList
-from roadboard.frames import Frame
+from roadboard.dataset.frame_list import FrameList
+from roadboard.dataset.frames import Frame
 from roadboard.plain_text import without_controls
 from tests.support.panoptic import Image, prepare, shard, write
 

@@ -11,8 +11,8 @@ import pytest
 
 import roadboard
 from roadboard import InvalidSubmission
-from roadboard.frame_lists import FrameList
-from roadboard.frames import Frame
+from roadboard.dataset.frame_list import FrameList
+from roadboard.dataset.frames import Frame
 from tests.support import obstacle
 from tests.support.fuzzing import MOST_WORK, small_bases, work_of_checking
 from tests.support.panoptic import Image, shard, tar_bytes, write, zip_bytes

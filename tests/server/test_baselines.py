@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.catalogue import Provenance, WeightsUsed
+from roadboard.model_catalog import Provenance, WeightsUsed
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.operations import cleaning

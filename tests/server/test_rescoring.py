@@ -3,7 +3,7 @@ import threading
 
 import sqlalchemy as sa
 
-from roadboard.tracks import track_named
+from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.models import Split
 from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_server.submissions.models import Submission

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from roadboard import bootstrap
+from roadboard.metrics import bootstrap
 from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics
 from roadboard_server.jobs.models import PICTURE_QUEUE
 from roadboard_server.leaderboards import boards

@@ -11,9 +11,9 @@ import numpy as np
 import roadboard
 from roadboard import limits
 from roadboard.errors import Problem
-from roadboard.panoptic.runs import RunDecoder
-from roadboard.panoptic.tfrecord import encode_record, read_records
-from roadboard.png import Png
+from roadboard.formats.png import Png
+from roadboard.tracks.panoptic.png_to_rle import RunDecoder
+from roadboard.tracks.panoptic.tfrecord import encode_record, read_records
 from roadboard.v1.panoptic_pb2 import CameraSegmentationSubmission
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, tfrecord, write, zip_bytes

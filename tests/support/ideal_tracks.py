@@ -5,7 +5,7 @@ from itertools import combinations, groupby
 import numpy as np
 
 import roadboard
-from roadboard.images import Images
+from roadboard.dataset.images import Images
 from roadboard_worker.models.interface import Shot
 from roadboard_worker.models.training.labels import CLASS_BITS, CLASS_MASK, IGNORED
 from roadboard_worker.models.training.waymo_dataset import panoptic_labels

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import roadboard
-from roadboard.panoptic.tfrecord import encode_record
+from roadboard.tracks.panoptic.tfrecord import encode_record
 from tests.support.pngs import encode_png
 
 CAR, TRUCK, PEDESTRIAN, ROAD, SKY = 2, 3, 9, 20, 25

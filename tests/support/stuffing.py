@@ -12,8 +12,8 @@ from functools import cached_property
 import h5py
 import numpy as np
 
-from roadboard.obstacle.messages import encode_frame
-from roadboard.obstacle.score_maps import ScoreMap
+from roadboard.tracks.obstacle.proto_codec import encode_frame
+from roadboard.tracks.obstacle.score_maps import ScoreMap
 from tests.support import obstacle
 from tests.support.panoptic import Image, message, prepare, shard, tar_bytes, varint
 from tests.support.pngs import chunk, encode_png, filter_rows

@@ -7,9 +7,9 @@ import torch
 import transformers as hf
 
 import roadboard
-from roadboard.catalogue import RunSettings
-from roadboard.frames import Frame
-from roadboard.images import Images
+from roadboard.dataset.frames import Frame
+from roadboard.dataset.images import Images
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.interface import Shot
 from roadboard_worker.models.loading import Surroundings, load_model

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from roadboard.panoptic.tfrecord import encode_record
+from roadboard.tracks.panoptic.tfrecord import encode_record
 from tests.support.panoptic import Image, message, varint, write, write_parquet
 
 CAR, PEDESTRIAN, ROAD, SKY = 2, 9, 20, 25

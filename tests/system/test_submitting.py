@@ -10,7 +10,7 @@ import pytest
 from tusclient.client import TusClient
 
 import roadboard
-from roadboard.remote import credentials, resuming
+from roadboard.client import credentials, tus
 from tests.support.panoptic import shard, write
 from tests.support.processes import run
 from tests.support.services import wait_until
@@ -103,7 +103,7 @@ def test_the_commands(one_machine, team, tmp_path):
 def test_the_python_client_goes_on_after_a_cut_and_a_restart(one_machine, team, tmp_path, monkeypatch):
     server = one_machine.serve("--no-worker")
     team.start_team("Team")
-    monkeypatch.setattr(resuming, "_REQUEST_BYTES", 1 << 20)
+    monkeypatch.setattr(tus, "_REQUEST_BYTES", 1 << 20)
     folder, troubles, fractions = write(tmp_path / "folder" / "shard", LARGE).parent, [], []
 
     def restart(message):

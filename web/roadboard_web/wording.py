@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from roadboard.track import Track
+from roadboard.tracks.base import Track
 
 
 def milliseconds(runtime: float | None) -> str:

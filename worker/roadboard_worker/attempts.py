@@ -94,8 +94,8 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
             elif job:
                 # A model would fill the disk again at every try.
                 is_full = os.strerror(errno.ENOSPC) in reason and job.kind is not JobKind.PREDICT
-                may_pass = is_outage or is_full
-                record = outcomes.record_outage if may_pass else outcomes.record_failure
+                is_retryable = is_outage or is_full
+                record = outcomes.record_outage if is_retryable else outcomes.record_failure
                 record(site, session, job, reason, settings.retry_seconds)
     finally:
         heartbeat.has_ended.set()

@@ -4,7 +4,7 @@ import logging
 import shutil
 from pathlib import Path
 
-from roadboard.truth import are_stills
+from roadboard.dataset.truth import are_stills
 from roadboard_server.challenges.images import whole_images
 from roadboard_server.challenges.truths import stored_truth
 from roadboard_server.jobs.leases import Claim

@@ -5,8 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from roadboard.info import SubmissionInfo
-from roadboard.tracks import track_named
+from roadboard.submission.info import SubmissionInfo
+from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.truths import stored_truth, whole_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import roadboard
-from roadboard.frame_lists import FrameList
-from roadboard.threads import stage
+from roadboard.dataset.frame_list import FrameList
+from roadboard.util.parallel import stage
 from roadboard_worker.child import ProgressPrinter, serve
 
 STATISTICS = "statistics.npz"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from roadboard import RoadboardError
-from roadboard.problems import printable
+from roadboard.util.problems import printable
 from roadboard_cli.sites import configured_site
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import imagecodecs
 import numpy as np
 
 import roadboard
-from roadboard.panoptic.tfrecord import encode_record
-from roadboard.panoptic.writer import encode_label
+from roadboard.tracks.panoptic.tfrecord import encode_record
+from roadboard.tracks.panoptic.writer import encode_label
 from roadboard.v1.waymo_frame_pb2 import Frame
 from roadboard_cli.demo import scenes
 from roadboard_cli.demo.challenge import DemoChallenge, DemoEntry

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.panoptic.classes import CLASS_NAMES
+from roadboard.tracks.panoptic.classes import CLASS_NAMES
 
 HEIGHT, CAMERA_WIDTH, OVERLAP = 200, 320, 40
 CAMERAS_LEFT_TO_RIGHT = (4, 2, 1, 3, 5)

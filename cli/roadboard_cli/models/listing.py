@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from roadboard.catalogue import CLIP, MODELS, ReferenceModel
+from roadboard.model_catalog import CLIP, MODELS, ReferenceModel
 from roadboard_cli.admin.common import AsJson
 
 

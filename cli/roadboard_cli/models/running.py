@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from roadboard import RoadboardError
-from roadboard.catalogue import RunSettings, model_named
+from roadboard.model_catalog import RunSettings, model_named
 from roadboard_cli.admin.common import slug_and_name
 from roadboard_cli.models.options import DeviceOption, Seed
 from roadboard_cli.sites import configured_site
@@ -67,9 +67,9 @@ def run(
 
 
 def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None, device: str | None) -> None:
-    from roadboard.images import Images
+    from roadboard.dataset.images import Images
+    from roadboard.dataset.truth import Truth, are_stills
     from roadboard.limits import readable_size
-    from roadboard.truth import Truth, are_stills
     from roadboard_cli.display import progress_bar
 
     if not folder.is_dir():
@@ -105,7 +105,7 @@ def _absolute(source: str | None) -> str | None:
 def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> None:
     slug, name = slug_and_name(path)
     with configured_site() as site:
-        from roadboard.track import percent
+        from roadboard.tracks.base import percent
         from roadboard_cli.display import progress_bar
         from roadboard_server.challenges.audit import Machine
         from roadboard_server.jobs.models import GPU_QUEUE

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from roadboard import RoadboardError
-from roadboard.threads import Progress
+from roadboard.util.parallel import Progress
 from roadboard_cli.models.options import DeviceOption, Seed
 from roadboard_worker.extras import require_models_extra
 from roadboard_worker.models.training.recipes import RECIPES, recipe_for

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from roadboard.findings import Curve
-from roadboard.track import Metric, percent
+from roadboard.tracks.base import Metric, percent
+from roadboard.tracks.diagnostics import Curve
 
 Ticks = list[tuple[float, str]]
 

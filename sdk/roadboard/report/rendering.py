@@ -7,15 +7,15 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from roadboard.bootstrap import FEWEST_SEQUENCES
-from roadboard.findings import Curve, Gallery
+from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
-from roadboard.ranking import weakest_first
+from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
+from roadboard.metrics.weighting import weakest_first
 from roadboard.report.charts import curve_chart
-from roadboard.result import Result
-from roadboard.track import interval_text, percent
-from roadboard.tracks import track_named
-from roadboard.truth import Truth
+from roadboard.tracks.base import interval_text, percent
+from roadboard.tracks.diagnostics import Curve, Gallery
+from roadboard.tracks.registry import track_named
+from roadboard.tracks.result import Result
 
 STYLES = Path(__file__).with_name("styles")
 MOST_ROWS = 200

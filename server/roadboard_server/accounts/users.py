@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.problems import printable
+from roadboard.util.problems import printable
 from roadboard_server.accounts.mailboxes import mailbox_of
 from roadboard_server.accounts.models import User
 from roadboard_server.database import serialise

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 
-from roadboard.frame_lists import FrameList
-from roadboard.track import Metric
-from roadboard.truth_archives import tar_of_truth
+from roadboard.dataset.frame_list import FrameList
+from roadboard.dataset.truth_archive import tar_of_truth
+from roadboard.tracks.base import Metric
 from roadboard_server.api.dependencies import CurrentSite, Viewer
 from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks import track_named
-from roadboard.truth import Truth
+from roadboard.dataset.truth import Truth
+from roadboard.tracks.registry import track_named
 
 Fingerprints = NDArray[np.uint64]
 

@@ -1,7 +1,7 @@
 """A split's camera images in the blob store. Only the reference models read them."""
 
-from roadboard.images import IMAGE_FILES, IMAGE_INDEX, Images
-from roadboard.truth import Truth
+from roadboard.dataset.images import IMAGE_FILES, IMAGE_INDEX, Images
+from roadboard.dataset.truth import Truth
 from roadboard_server.storage.blobs import BlobStore
 
 

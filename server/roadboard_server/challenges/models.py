@@ -4,8 +4,8 @@ from typing import Any
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from roadboard.track import Track
-from roadboard.tracks import track_named
+from roadboard.tracks.base import Track
+from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.config import ChallengeSettings, CombinedConfig, FrozenView, SplitSettings
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.database import Base, ModelJson

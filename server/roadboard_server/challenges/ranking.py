@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from roadboard.ranking import weighted_score
-from roadboard.result import Scores
-from roadboard.track import Metric, Track
+from roadboard.metrics.weighting import weighted_score
+from roadboard.tracks.base import Metric, Track
+from roadboard.tracks.result import Scores
 from roadboard_server.refusals import Invalid
 
 WEIGHTED = "weighted"

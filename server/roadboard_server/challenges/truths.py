@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.frames import FrameKey, natural_order
-from roadboard.problems import printable
-from roadboard.tracks import track_named
-from roadboard.truth import MANIFEST, RECORDS, Truth, are_stills, unit_of
+from roadboard.dataset.frames import FrameKey, natural_order
+from roadboard.dataset.truth import MANIFEST, RECORDS, Truth, are_stills, unit_of
+from roadboard.tracks.registry import track_named
+from roadboard.util.problems import printable
 from roadboard_server.challenges.fingerprints import fingerprints_of
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
 from roadboard_server.database import Database, serialise

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator, model_validator
 from sqlalchemy.orm import Session
 
-from roadboard.result import Scores
-from roadboard.track import Metric
+from roadboard.tracks.base import Metric
+from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import zoned_time
 from roadboard_server.challenges.models import Split, TruthVersion

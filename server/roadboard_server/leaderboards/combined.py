@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy.orm import Session
 
-from roadboard import bootstrap
-from roadboard.bootstrap import Draws, Interval
-from roadboard.ranking import weighted_mean
-from roadboard.result import Scores
-from roadboard.track import Metric
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import Interval, Resamples
+from roadboard.metrics.weighting import weighted_mean
+from roadboard.tracks.base import Metric
+from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import COMBINED, CombinedConfig
 from roadboard_server.challenges.models import Challenge, Split
@@ -158,7 +158,7 @@ def combined_board(
 
 def _join(
     parts: dict[str, Line], config: CombinedConfig, ranking: Ranking
-) -> tuple[CombinedEntry, Draws | None]:
+) -> tuple[CombinedEntry, Resamples | None]:
     first, name = next(iter(parts.values())).entry, ranking.metric.name
     means = {
         metric.name: weighted_mean(

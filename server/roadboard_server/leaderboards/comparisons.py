@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from roadboard import bootstrap
-from roadboard.bootstrap import Interval
-from roadboard.result import Scores
-from roadboard.track import Metric
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import Interval
+from roadboard.tracks.base import Metric
+from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.leaderboards.draws import all_draws
 from roadboard_server.leaderboards.reports import Summary, report_from

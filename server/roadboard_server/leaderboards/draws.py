@@ -3,8 +3,8 @@
 import numpy as np
 import sqlalchemy as sa
 
-from roadboard import bootstrap
-from roadboard.bootstrap import RESAMPLES, Draws, Interval
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import RESAMPLES, Interval, Resamples
 from roadboard_server.challenges.ranking import WEIGHTED, Ranking
 from roadboard_server.submissions.models import Evaluation
 
@@ -19,14 +19,16 @@ def ranking_bytes(ranking: Ranking) -> sa.SQLColumnExpression[bytes | None]:
     return sa.func.substr(Evaluation.resamples, start + 1, _ROW_BYTES, type_=sa.LargeBinary)
 
 
-def ranking_draws(data: bytes, ranking: Ranking) -> Draws:
+def ranking_draws(data: bytes, ranking: Ranking) -> Resamples:
     rows = _rows(data)
     return (
-        bootstrap.weighted_draws(ranking.track.metrics, rows, ranking.weights) if ranking.weights else rows[0]
+        bootstrap.weighted_resamples(ranking.track.metrics, rows, ranking.weights)
+        if ranking.weights
+        else rows[0]
     )
 
 
-def all_draws(evaluation: Evaluation, ranking: Ranking) -> dict[str, Draws]:
+def all_draws(evaluation: Evaluation, ranking: Ranking) -> dict[str, Resamples]:
     """By column; empty with too few sequences."""
     if not evaluation.resamples:
         return {}
@@ -48,5 +50,5 @@ def intervals_of(evaluation: Evaluation, ranking: Ranking) -> dict[str, Interval
     return intervals
 
 
-def _rows(data: bytes) -> Draws:
+def _rows(data: bytes) -> Resamples:
     return np.frombuffer(data, "<f4").reshape(-1, RESAMPLES)

@@ -9,10 +9,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard import bootstrap
-from roadboard.bootstrap import Draws, Interval
-from roadboard.catalogue import Provenance
-from roadboard.result import Scores
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import Interval, Resamples
+from roadboard.model_catalog import Provenance
+from roadboard.tracks.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.draws import ranking_bytes, ranking_draws, stored_intervals
@@ -63,7 +63,7 @@ class Line:
     """Not for showing either: its gaps would count private entries."""
     truth_id: int
     sequences: int
-    draws: Draws | None = field(repr=False)
+    draws: Resamples | None = field(repr=False)
     """Of the ranking metric."""
 
     @property

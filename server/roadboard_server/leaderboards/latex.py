@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roadboard.track import Metric, percent
+from roadboard.tracks.base import Metric, percent
 from roadboard_server.leaderboards.entries import BoardEntry
 
 _ESCAPES = str.maketrans(

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.bootstrap import Interval
-from roadboard.catalogue import Provenance
-from roadboard.result import Scores
+from roadboard.metrics.bootstrap import Interval
+from roadboard.model_catalog import Provenance
+from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.jobs.models import JobState

@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
-from roadboard import bootstrap
-from roadboard.bootstrap import Draws
-from roadboard.result import Scores
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import Resamples
+from roadboard.tracks.result import Scores
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.entries import BoardEntry, Line
 from roadboard_server.submissions.details import DECLARATIONS
@@ -22,13 +22,13 @@ class Uncertainty:
     """For entries in the order of their ranks."""
 
     def __init__(
-        self, ranking: Ranking, ranks: Sequence[int | None], draws: Sequence[Draws | None], sequences: int
+        self, ranking: Ranking, ranks: Sequence[int | None], draws: Sequence[Resamples | None], sequences: int
     ) -> None:
         self._ranks = ranks
         known = [own for rank, own in zip(ranks, draws, strict=True) if rank and own is not None]
         is_whole = known and len(known) == sum(map(bool, ranks))
         oriented = known if ranking.metric.higher_is_better else [-own for own in known]
-        self._field = bootstrap.Field(oriented, sequences) if is_whole else None
+        self._field = bootstrap.RankBootstrap(oriented, sequences) if is_whole else None
 
     def of(self, places: Sequence[int]) -> list[Doubt]:
         """Each one's range of ranks, and whether it is level with the leader."""

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard.dataset.images import Images
+from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, RoadboardError
-from roadboard.folders import scratch_for
-from roadboard.images import Images
 from roadboard.limits import MIB
-from roadboard.truth import Truth
+from roadboard.util.paths import scratch_for
 from roadboard_server.operations.cleaning import referenced_keys
 from roadboard_server.operations.moving import copy_site, require_unused, skip_ids
 from roadboard_server.settings import Settings

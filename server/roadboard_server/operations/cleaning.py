@@ -8,7 +8,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.truth import MANIFEST, RECORDS
+from roadboard.dataset.truth import MANIFEST, RECORDS
 from roadboard_server.challenges.images import image_keys
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge

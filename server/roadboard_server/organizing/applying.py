@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import true
 
-from roadboard.truth import Truth
+from roadboard.dataset.truth import Truth
 from roadboard_server.challenges.audit import Machine
 from roadboard_server.challenges.config import (
     ChallengeConfig,

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from roadboard.catalogue import MODELS, RunSettings
 from roadboard.errors import RoadboardError
-from roadboard.result import Scores
+from roadboard.model_catalog import MODELS, RunSettings
+from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.jobs import leases

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
-from roadboard.tracks import track_named
-from roadboard.truth import Truth
+from roadboard.tracks.registry import track_named
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.config import (

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from roadboard.frames import FrameKey
+from roadboard.dataset.frames import FrameKey
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import AS_UPLOADED
 from roadboard_server.challenges.fingerprints import Fingerprints, joined

@@ -4,9 +4,9 @@ import enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from roadboard.dataset.truth_archive import unpack_truth
 from roadboard.errors import RoadboardError
-from roadboard.tracks import track_named
-from roadboard.truth_archives import unpack_truth
+from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.config import AS_UPLOADED
 from roadboard_server.challenges.images import store_images

@@ -2,8 +2,8 @@
 
 from sqlalchemy.orm import Session
 
-from roadboard.info import SubmissionInfo
-from roadboard.problems import printable
+from roadboard.submission.info import SubmissionInfo
+from roadboard.util.problems import printable
 from roadboard_server.refusals import Invalid
 from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.quota import charged_addresses

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.findings import Exhibit
+from roadboard.tracks.diagnostics import Exhibit
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import PICTURE_QUEUE, JobKind, JobState

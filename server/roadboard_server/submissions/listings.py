@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.info import SubmissionInfo
+from roadboard.submission.info import SubmissionInfo
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import hold_frozen_view
 from roadboard_server.database import database_time

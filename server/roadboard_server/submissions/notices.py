@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from roadboard.track import percent
+from roadboard.tracks.base import percent
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.teams.queries import tell_team

@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.errors import InvalidSubmission
-from roadboard.info import SubmissionInfo
-from roadboard.result import STATISTICS_VERSION
+from roadboard.submission.info import SubmissionInfo
+from roadboard.tracks.result import STATISTICS_VERSION
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.jobs import leases

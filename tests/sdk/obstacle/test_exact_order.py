@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.obstacle import blocks
-from roadboard.obstacle.thresholds import threshold_text
+from roadboard.tracks.obstacle import external_sort
+from roadboard.tracks.obstacle.thresholds import threshold_text
 from roadboard.v1.obstacle_pb2 import ObstacleFrame, ObstacleSubmission
 from tests.support.obstacle import as_zip, hdf5, npy, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
@@ -40,7 +40,7 @@ if IS_X86:
 def merged_in_many_pieces(monkeypatch):
     small = {"BATCH_PIXELS": 12_000, "ROAD_FENCE_STEP": 30, "OBSTACLE_FENCE_STEP": 4, "RANGE_ENTRIES": 500}
     for name, value in small.items():
-        monkeypatch.setattr(blocks, name, value)
+        monkeypatch.setattr(external_sort, name, value)
 
 
 def ranked_split(seed):

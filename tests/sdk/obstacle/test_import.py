@@ -6,7 +6,7 @@ from PIL import Image
 
 import roadboard
 from roadboard import InvalidLabels
-from roadboard.obstacle.records import Labels
+from roadboard.tracks.obstacle.records import Labels
 from tests.support.obstacle import write_folder
 from tests.support.panoptic import write
 from tests.support.pngs import encode_png

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.obstacle import blocks, scoring
+from roadboard.tracks.obstacle import external_sort, scoring
 from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, random_split, write_folder
 from tests.support.obstacle_oracle import oracle, pooled_pixels, real_scores
 from tests.support.panoptic import tar_bytes
@@ -34,7 +34,7 @@ def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, scor
         ("OBSTACLE_FENCE_STEP", 2),
         ("RANGE_ENTRIES", 30),
     ):
-        monkeypatch.setattr(blocks, name, value)
+        monkeypatch.setattr(external_sort, name, value)
     monkeypatch.setattr(scoring, "RECALL_STEPS", 50)
     labels, maps = random_split(seed, score_type)
     result = assert_equals_oracle(score, labels, maps, window=2)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import roadboard
-from roadboard.frame_lists import FrameList
+from roadboard.dataset.frame_list import FrameList
 from tests.support.obstacle import as_files, npy, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import write

@@ -7,9 +7,9 @@ import pytest
 
 import roadboard
 from roadboard import InvalidLabels
-from roadboard.images import Images
-from roadboard.obstacle import scoring
-from roadboard.tracks import track_named
+from roadboard.dataset.images import Images
+from roadboard.tracks.obstacle import scoring
+from roadboard.tracks.registry import track_named
 from tests.support.obstacle import as_files, npy, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import zip_bytes

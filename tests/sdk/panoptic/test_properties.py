@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.panoptic import tally
-from roadboard.panoptic.classes import CLASS_NAMES
+from roadboard.tracks.panoptic import area_accumulator
+from roadboard.tracks.panoptic.classes import CLASS_NAMES
 from tests.support.panoptic import Image, random_split, shard, tar_bytes, zip_bytes
 from tests.support.panoptic_oracle import oracle
 
@@ -95,8 +95,10 @@ def test_noise_with_thousands_of_tracks_through_the_scratch_file(score, monkeypa
     assert_equals_oracle(in_memory, truths, predictions)
 
     spills = []
-    spill = tally.Tally._spill
-    monkeypatch.setattr(tally.Tally, "_spill", lambda *arguments: spills.append(spill(*arguments)))
-    monkeypatch.setattr(tally, "ENTRIES_IN_MEMORY", 40)
+    spill = area_accumulator.AreaAccumulator._spill
+    monkeypatch.setattr(
+        area_accumulator.AreaAccumulator, "_spill", lambda *arguments: spills.append(spill(*arguments))
+    )
+    monkeypatch.setattr(area_accumulator, "ENTRIES_IN_MEMORY", 40)
     assert numbers(score(truths, predictions, jobs=2)) == numbers(in_memory)
     assert len(spills) == 4

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from roadboard.errors import Problem
-from roadboard.panoptic.runs import RunDecoder
-from roadboard.png import Png
-from roadboard.runs import runs_of
+from roadboard.formats.png import Png
+from roadboard.formats.rle import runs_of
+from roadboard.tracks.panoptic.png_to_rle import RunDecoder
 from tests.support.panoptic import random_pixels
 from tests.support.pngs import chunk, encode_png, wrap
 

@@ -1,9 +1,9 @@
 import pytest
 
 import roadboard
-from roadboard.intake import Options
-from roadboard.panoptic.scoring import gather_statistics
-from roadboard.threads import no_progress
+from roadboard.submission.reader import Options
+from roadboard.tracks.panoptic.scoring import gather_statistics
+from roadboard.util.parallel import no_progress
 from tests.support.panoptic import prepare, random_split, shard, write
 
 

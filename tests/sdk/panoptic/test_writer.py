@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.panoptic.writer import encode_label, split_id
+from roadboard.tracks.panoptic.writer import encode_label, split_id
 from roadboard.v1.panoptic_pb2 import CameraSegmentationSubmission
 from tests.support.panoptic import CAR, Image, message, prepare
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from roadboard.catalogue import MODELS
+from roadboard.model_catalog import MODELS
 from roadboard_server.api.dependencies import CurrentSite, PageNumber
 from roadboard_server.api.organizing.moderation import OptionalId
 from roadboard_server.challenges.audit import events_of

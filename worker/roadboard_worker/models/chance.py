@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from roadboard.catalogue import RunSettings
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.models.interface import Loaded, ObstacleScores, Shot
 from roadboard_worker.models.loading import Surroundings
 

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from roadboard.catalogue import RunSettings
+from roadboard.dataset.frames import Frame
+from roadboard.dataset.images import Images
 from roadboard.errors import RoadboardError
-from roadboard.frames import Frame
-from roadboard.images import Images
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.child import ProgressPrinter, serve
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.loading import Surroundings

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from roadboard.images import Pixels
+from roadboard.dataset.images import Pixels
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.interface import ObstacleScores, Shot
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.catalogue import WeightsUsed
-from roadboard.frames import Frame
-from roadboard.images import Calibration, Pixels
+from roadboard.dataset.frames import Frame
+from roadboard.dataset.images import Calibration, Pixels
+from roadboard.model_catalog import WeightsUsed
 
 
 class Shot(NamedTuple):

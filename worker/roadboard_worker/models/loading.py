@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from roadboard.catalogue import MODELS, RunSettings
+from roadboard.model_catalog import MODELS, RunSettings
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.interface import Loaded
 from roadboard_worker.models.weights import Weights, locate

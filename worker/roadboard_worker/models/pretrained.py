@@ -8,7 +8,7 @@ import transformers
 from safetensors import SafetensorError
 
 from roadboard.errors import RoadboardError
-from roadboard.problems import printable
+from roadboard.util.problems import printable
 from roadboard_worker.models.weights import Weights
 
 # What its loading reports say is checked here instead.

@@ -12,17 +12,17 @@ from typing import Any
 
 import torch
 
-from roadboard.catalogue import EXPOSURES, MODELS, Provenance, RunSettings
+from roadboard.dataset.frames import Frame
+from roadboard.dataset.images import Images
 from roadboard.errors import RoadboardError
-from roadboard.frames import Frame
-from roadboard.images import Images
-from roadboard.info import SubmissionInfo
 from roadboard.limits import readable_size
-from roadboard.threads import Progress, default_jobs, no_progress
+from roadboard.model_catalog import EXPOSURES, MODELS, Provenance, RunSettings
+from roadboard.submission.info import SubmissionInfo
+from roadboard.util.parallel import Progress, default_jobs, no_progress
 from roadboard_worker.models.devices import explaining_memory
 from roadboard_worker.models.interface import Loaded, Model, Shot
 from roadboard_worker.models.loading import Surroundings, load_model
-from roadboard_worker.models.streams import ahead
+from roadboard_worker.models.streams import prefetch_map
 from roadboard_worker.models.writing import WRITERS
 
 _FRAMES_FOR_A_FORECAST = 10
@@ -86,7 +86,7 @@ def write_predictions(
         return Shot(frame, images.pixels(frame), images.calibration(frame))
 
     def predictions() -> Iterator[Any]:
-        every = ahead(read, frames, default_jobs())
+        every = prefetch_map(read, frames, default_jobs())
         for _, shots in groupby(every, lambda shot: shot.frame.key if stills else shot.frame.sequence):
             yield from model.predict(shots)
 

@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from roadboard.catalogue import WeightsUsed
 from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
-from roadboard.problems import printable
+from roadboard.model_catalog import WeightsUsed
+from roadboard.util.problems import printable
 
 FORMAT_VERSION = 1
 CONFIG, TENSORS, CHECKPOINT = "config.json", "model.safetensors", "checkpoint.safetensors"

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from roadboard.dataset.frames import Frame
 from roadboard.errors import RoadboardError
-from roadboard.frames import Frame
-from roadboard.info import SubmissionInfo
-from roadboard.obstacle.messages import encode_frame
-from roadboard.obstacle.score_maps import ScoreMap
-from roadboard.obstacle.writer import ObstacleWriter
-from roadboard.panoptic.writer import PanopticWriter
-from roadboard.threads import default_jobs
+from roadboard.submission.info import SubmissionInfo
+from roadboard.tracks.obstacle.proto_codec import encode_frame
+from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.tracks.obstacle.writer import ObstacleWriter
+from roadboard.tracks.panoptic.writer import PanopticWriter
+from roadboard.util.parallel import default_jobs
 from roadboard.v1.obstacle_pb2 import ObstacleFrame
 from roadboard_worker.models.interface import ObstacleScores, Panoptic
-from roadboard_worker.models.streams import ahead
+from roadboard_worker.models.streams import prefetch_map
 
 Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Generator[int, None, None]]
 
@@ -26,7 +26,7 @@ def _write_obstacles(
     out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, ObstacleScores]]
 ) -> Generator[int, None, None]:
     with ObstacleWriter(out, info) as writer:
-        for frame in ahead(_in_16_bits, predictions, default_jobs()):
+        for frame in prefetch_map(_in_16_bits, predictions, default_jobs()):
             writer.write_frame(frame)
             yield writer.size
 
@@ -51,7 +51,7 @@ def _write_panoptic(
         return writer.size
 
     with PanopticWriter(out, info) as writer:
-        yield from ahead(add, predictions, 1)
+        yield from prefetch_map(add, predictions, 1)
 
 
 WRITERS: dict[str, Writer] = {"obstacle": _write_obstacles, "panoptic": _write_panoptic}

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 from pydantic import Field, field_validator
 
-from roadboard.catalogue import MODELS, RunSettings
+from roadboard.model_catalog import MODELS, RunSettings
 from roadboard_server.api.dependencies import Body, CurrentSite, RowId, SignedIn
 from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.organizing import baselines

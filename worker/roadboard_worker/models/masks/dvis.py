@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from roadboard.catalogue import RunSettings
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.models.devices import Device, full_precision
 from roadboard_worker.models.inputs import as_input, at_width
 from roadboard_worker.models.interface import Loaded, ObstacleScores, Shot

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from torch import Tensor
 
-from roadboard.catalogue import MODELS, RunSettings
+from roadboard.model_catalog import MODELS, RunSettings
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import Size, as_input, at_width, enlarged, frame_scores
 from roadboard_worker.models.interface import Loaded, ObstacleScores, Shot

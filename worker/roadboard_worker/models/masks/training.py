@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from transformers import Mask2FormerConfig, Sam2Model, SwinBackbone
 
-from roadboard.catalogue import EXPOSURES
 from roadboard.errors import RoadboardError
+from roadboard.model_catalog import EXPOSURES
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.masks.dvis import Dvis
 from roadboard_worker.models.masks.losses import OUTLIER_LOSSES, mask_loss

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import Sam2Config, Sam2MaskDecoderConfig, Sam2Model
 from transformers.models.sam2.modeling_sam2 import Sam2MaskDecoder
 
-from roadboard.catalogue import RunSettings
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.models.devices import Device, full_precision
 from roadboard_worker.models.inputs import Size, as_input, enlarged
 from roadboard_worker.models.interface import Loaded, ObstacleScores, Shot

@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import CLIPImageProcessorPil, CLIPModel, CLIPTokenizer, Sam2Model
 
-from roadboard.catalogue import CLIP, RunSettings
+from roadboard.dataset.images import Pixels
 from roadboard.errors import RoadboardError
-from roadboard.images import Pixels
+from roadboard.model_catalog import CLIP, RunSettings
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import as_input, enlarged
 from roadboard_worker.models.interface import Loaded, ObstacleScores, Shot

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.archives import is_litter
+from roadboard.dataset.frames import FrameKey, natural_order
+from roadboard.dataset.images import IMAGE_SUFFIXES, Pixels, decode_image
 from roadboard.errors import Problem, RoadboardError
-from roadboard.folders import entries_under
-from roadboard.frames import FrameKey, natural_order
-from roadboard.images import IMAGE_SUFFIXES, Pixels, decode_image
-from roadboard.png import Png
+from roadboard.formats.archives import is_os_metadata
+from roadboard.formats.png import Png
+from roadboard.util.paths import entries_under
 from roadboard_worker.models.training.labels import CITYSCAPES_CLASSES, IGNORED
 from roadboard_worker.models.training.recipes import Recipe
 
@@ -86,7 +86,7 @@ def blaming(path: Path) -> Iterator[None]:
 
 def files_under(folder: Path, endings: tuple[str, ...]) -> list[Path]:
     paths = (path for path in entries_under(folder) if path.name.lower().endswith(endings))
-    return [path for path in paths if not is_litter(path.relative_to(folder).as_posix())]
+    return [path for path in paths if not is_os_metadata(path.relative_to(folder).as_posix())]
 
 
 def _files(folder: Path, pattern: str, endings: tuple[str, ...]) -> dict[FrameKey, Path]:

@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from roadboard.errors import RoadboardError
-from roadboard.threads import default_jobs
+from roadboard.util.parallel import default_jobs
 from roadboard_worker.models.devices import Device
-from roadboard_worker.models.streams import ahead, batched
+from roadboard_worker.models.streams import batched, prefetch_map
 from roadboard_worker.models.training.plans import Stage
 from roadboard_worker.models.training.recipes import Recipe
 from roadboard_worker.models.training.sampling import Sampler, collate
@@ -56,7 +56,7 @@ class StageRun:
         recipe = self._recipe
         parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
         numbers = range(first * recipe.batch_size, self.steps * recipe.batch_size)
-        samples = ahead(self._sampler.draw, numbers, default_jobs())
+        samples = prefetch_map(self._sampler.draw, numbers, default_jobs())
         for step, batch in enumerate(batched(samples, recipe.batch_size), start=first):
             torch.manual_seed(recipe.seed << 32 | step)
             rate = recipe.learning_rate * (1 - recipe.decays * step / self.steps) ** _DECAY_POWER

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from roadboard.dataset.images import IMAGE_SUFFIXES, Pixels, decode_image
 from roadboard.errors import Problem, RoadboardError
-from roadboard.images import IMAGE_SUFFIXES, Pixels, decode_image
-from roadboard.png import Png
+from roadboard.formats.png import Png
 from roadboard_worker.models.inputs import resized, resized_labels
 from roadboard_worker.models.training.datasets import blaming, files_under
 from roadboard_worker.models.training.labels import OUTLIER

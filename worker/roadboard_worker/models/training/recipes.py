@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from roadboard.catalogue import CITYSCAPES_MASK2FORMER, EXPOSURES
 from roadboard.errors import RoadboardError
-from roadboard.problems import printable
+from roadboard.model_catalog import CITYSCAPES_MASK2FORMER, EXPOSURES
+from roadboard.util.problems import printable
 
 _SWIN = "microsoft/swin-base-patch4-window7-224"
 SAM2 = "facebook/sam2.1-hiera-base-plus"

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from roadboard.errors import RoadboardError
-from roadboard.threads import Progress, no_progress
+from roadboard.util.parallel import Progress, no_progress
 from roadboard_worker.models.devices import Device, explaining_memory
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.training.checkpoints import Checkpoint

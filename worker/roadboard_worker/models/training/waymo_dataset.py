@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 import roadboard
+from roadboard.dataset.images import Images, Pixels
+from roadboard.dataset.truth import MANIFEST, Truth
 from roadboard.errors import RoadboardError
-from roadboard.images import Images, Pixels
-from roadboard.panoptic.classes import UNDEFINED
-from roadboard.panoptic.regions import Regions
-from roadboard.panoptic.waymo_files import waymo_files
-from roadboard.threads import Progress
-from roadboard.truth import MANIFEST, Truth
+from roadboard.tracks.panoptic.classes import UNDEFINED
+from roadboard.tracks.panoptic.regions import Regions
+from roadboard.tracks.panoptic.waymo_files import waymo_files
+from roadboard.util.parallel import Progress
 from roadboard_worker.models.training.datasets import Dataset, Example
 from roadboard_worker.models.training.labels import CLASS_BITS, IGNORED
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from roadboard.panoptic.classes import CLASS_COUNT, THINGS
+from roadboard.tracks.panoptic.classes import CLASS_COUNT, THINGS
 from roadboard_worker.models.vip.targets import centre_spread
 
 _LEAST_CENTRE = 0.1

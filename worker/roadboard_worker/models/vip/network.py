@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 from transformers import ResNetBackbone, ResNetConfig
 
-from roadboard.panoptic.classes import CLASS_COUNT
+from roadboard.tracks.panoptic.classes import CLASS_COUNT
 from roadboard_worker.models.devices import full_precision
 from roadboard_worker.models.inputs import enlarged
 from roadboard_worker.models.pretrained import config_of

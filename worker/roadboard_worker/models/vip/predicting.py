@@ -7,8 +7,8 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from roadboard.catalogue import RunSettings
 from roadboard.errors import RoadboardError
+from roadboard.model_catalog import RunSettings
 from roadboard_worker.models.devices import Device
 from roadboard_worker.models.inputs import as_input, at_width, resized_labels
 from roadboard_worker.models.interface import Loaded, Panoptic, Shot

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import ResNetBackbone
 
-from roadboard.panoptic.classes import THINGS
+from roadboard.tracks.panoptic.classes import THINGS
 from roadboard_worker.models.loading import Surroundings
 from roadboard_worker.models.pretrained import load_pretrained
 from roadboard_worker.models.training.labels import CLASS_BITS, CLASS_MASK, IGNORED

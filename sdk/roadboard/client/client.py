@@ -1,0 +1,247 @@
+"""The Python counterpart of `roadboard login`, `check`, `submit` and `download-truth`."""
+
+import hashlib
+import platform
+import re
+import sys
+import tarfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import httpx
+
+from roadboard import api
+from roadboard.api import StrPath
+from roadboard.client import tus
+from roadboard.client.connection import Connection
+from roadboard.client.credentials import find_login, remember
+from roadboard.dataset.frame_list import FrameList
+from roadboard.dataset.images import forget_images
+from roadboard.dataset.truth import MANIFEST, RECORDS, Truth, require_free_for_truth
+from roadboard.dataset.truth_archive import unpack_truth
+from roadboard.errors import RoadboardError, SiteError
+from roadboard.formats.archives import is_os_metadata
+from roadboard.submission.reader import Receipt
+from roadboard.util.parallel import Progress, no_progress, stage
+from roadboard.util.paths import entries_under, scratch_for
+
+Report = dict[str, Any]
+"""A submission as the API describes it."""
+
+_SPLIT = re.compile(
+    r"(?:(?P<site>.+)/challenges/)?(?P<slug>[\w-]+)/(?P<split>[\w-]+)(?:/submit)?/?", re.ASCII
+)
+_POLL_SECONDS = 0.7
+
+
+def split_address(text: str) -> tuple[str | None, str]:
+    """The site, if it is named, and the API's path, from `CHALLENGE/SPLIT` or a leaderboard's address."""
+    if match := _SPLIT.fullmatch(text.strip().partition("?")[0]):
+        return match["site"], f"/challenges/{match['slug']}/splits/{match['split']}"
+    raise RoadboardError(f'"{text}" is neither CHALLENGE/SPLIT nor the address of a leaderboard.')
+
+
+@dataclass(frozen=True)
+class UploadPlan:
+    """A checked file, and what submitting it would do."""
+
+    split: str
+    file: Path
+    size: int
+    sha256: str
+    details: dict[str, Any]
+    receipt: Receipt
+    preview: dict[str, Any] | None
+    """The API's: `team`, `quota`, `replaces` and more. None if the split has closed since `unfinished`."""
+    unfinished: dict[str, Any] | None
+    """An earlier upload of this file, which goes on from its `offset`."""
+
+    @property
+    def repeats(self) -> dict[str, Any] | None:
+        """The entry that has this file already, so that submitting it makes none and uses no slot."""
+        return self.preview["same_file"] if self.preview and self.preview.get("is_repeat") else None
+
+
+class Client:
+    """Without arguments, it uses the last `roadboard login`.
+
+    An upload or a wait outlasts `patience` seconds of network trouble, of which `on_trouble` is told.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        patience: float = 600,
+        on_trouble: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.url, stored_token = find_login(url)
+        self._connection = Connection(self.url, token or stored_token, patience, on_trouble)
+
+    @classmethod
+    def login(cls, url: str, email: str = "", password: str = "", *, token: str | None = None) -> Self:
+        """Checks the password or the token, and remembers a token for later clients and commands."""
+        if token is None:
+            with cls(url) as stranger:
+                stranger._connection.http.headers.pop("Authorization", None)
+                body = {
+                    "email": email,
+                    "password": password,
+                    "name": f"roadboard login on {platform.node()[:80]}",
+                }
+                token = stranger._connection.json("POST", "/tokens", json=body)["token"]
+        if not token:
+            raise RoadboardError("The token is empty.")
+        client = cls(url, token)
+        client.account()
+        remember(client.url, token)
+        return client
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._connection.http.close()
+
+    def request(self, method: str, path: str, json: object = None) -> Any:
+        """Any route below `/api/v1`. What is not JSON comes as bytes. Raises SiteError if it is refused."""
+        response = self._connection.request(method, path, json=json)
+        is_json = response.headers.get("content-type") == "application/json"
+        return (response.json() if is_json else response.content) if response.content else None
+
+    def account(self) -> dict[str, Any]:
+        return dict(self._connection.json("GET", "/account"))
+
+    def quota(self, split: str) -> dict[str, Any]:
+        return dict(self._connection.json("GET", f"{self._path(split)}/quota"))
+
+    def frame_list(self, split: str) -> FrameList:
+        return FrameList.from_json(
+            self._connection.request("GET", f"{self._path(split)}/frames").content, self.url
+        )
+
+    def check(
+        self, split: str, submission: StrPath, *, jobs: int | None = None, progress: Progress = no_progress
+    ) -> Receipt:
+        """Validates it here, as the site would. It uploads nothing and needs no account."""
+        return api.check(self.frame_list(split), submission, jobs=jobs, progress=progress)
+
+    @contextmanager
+    def plan(
+        self,
+        split: str,
+        submission: StrPath,
+        *,
+        jobs: int | None = None,
+        progress: Progress = no_progress,
+        **details: Any,
+    ) -> Iterator[UploadPlan]:
+        """Raises whatever the upload would meet. A folder is packed as a tar, which lasts for the block."""
+        path, details = self._path(split), {key: value for key, value in details.items() if value is not None}
+        self.quota(split)  # A wrong name or token should not take a long check to show.
+        with _as_one_file(api.existing(submission)) as file:
+            receipt = self.check(split, file, jobs=jobs, progress=stage(progress, 0, 0.9))
+            with file.open("rb") as source:
+                sha256, size = hashlib.file_digest(source, "sha256").hexdigest(), file.stat().st_size
+            unfinished = tus.unfinished_upload(self._connection, path, sha256)
+            earlier = (
+                {key: value for key, value in unfinished["details"].items() if value is not None}
+                if unfinished
+                else {}
+            )
+            details = earlier | details
+            claims = {"method_in_file": receipt.info.method, "account_in_file": receipt.info.account}
+            asked = {"details": details, "size": 0 if unfinished else size, "sha256": sha256, **claims}
+            try:
+                preview = self._connection.json("POST", f"{path}/preview", json=asked)
+            except SiteError as error:
+                if not (unfinished and error.status == httpx.codes.CONFLICT):
+                    raise
+                preview = None  # It may still be in its grace period.
+            yield UploadPlan(split, file, size, sha256, details, receipt, preview, unfinished)
+
+    def upload(self, plan: UploadPlan, *, progress: Progress = no_progress) -> str:
+        """The id of the queued submission, or of the team's earlier one that the file repeats."""
+        if plan.repeats and plan.repeats["method"]:  # One without a name may need this upload's.
+            return str(plan.repeats["id"])
+        if plan.unfinished:
+            upload_id: str = plan.unfinished["id"]
+            if plan.unfinished["offset"] < plan.size:
+                self.request("POST", f"/uploads/{upload_id}/amend", {"details": plan.details})
+        else:
+            values = {**plan.details, "sha256": plan.sha256, "filename": ascii(plan.file.name)[1:-1]}
+            upload_id = tus.begin_upload(self._connection, self._path(plan.split), plan.size, values)
+        tus.send_rest(self._connection, upload_id, plan.file, plan.size, progress)
+        return str(self.report(upload_id)["id"])
+
+    def wait(self, submission_id: str, on_report: Callable[[Report], None] = lambda report: None) -> Report:
+        """Until its `state` is `scored`, `failed` or `cancelled`."""
+        while (report := self.report(submission_id))["state"] in ("queued", "running"):
+            on_report(report)
+            time.sleep(_POLL_SECONDS)
+        return report
+
+    def report(self, submission_id: str) -> Report:
+        return dict(
+            self._connection.with_retries(
+                lambda: self._connection.json("GET", f"/submissions/{submission_id}")
+            )
+        )
+
+    def submit(self, split: str, submission: StrPath, *, wait: bool = False, **details: Any) -> Report:
+        """Plans, uploads and perhaps waits. `details` are the API's, such as `method` and `visibility`.
+
+        If the team has sent the file already, the report is that entry's, unchanged, and `is_repeat` is true.
+        """
+        with self.plan(split, submission, **details) as plan:
+            submission_id = self.upload(plan)
+        report = self.wait(submission_id) if wait else self.report(submission_id)
+        return report | {"is_repeat": plan.repeats is not None}
+
+    def download_truth(self, split: str, out: StrPath) -> Truth:
+        """Where the organizers offer it."""
+        out = Path(out)
+        require_free_for_truth(out)
+        with scratch_for(out) as scratch:
+            archive = Path(scratch, "archive")
+            try:
+                with (
+                    self._connection.http.stream("GET", f"{self._path(split)}/truth") as response,
+                    archive.open("wb") as file,
+                ):
+                    file.writelines(self._connection.checked(response).iter_bytes())
+            except httpx.TransportError as error:
+                raise self._connection.unreachable(error) from None
+            unpack_truth(archive, scratch, sys.maxsize).verify()
+            out.mkdir(exist_ok=True)
+            forget_images(out)
+            for name in (RECORDS, MANIFEST):
+                Path(scratch, name).replace(out / name)
+        return Truth(out)
+
+    def _path(self, split: str) -> str:
+        site, path = split_address(split)
+        if site and find_login(site)[0] != self.url:
+            raise RoadboardError(f"{split} is not on this client's site, {self.url}.")
+        return path
+
+
+@contextmanager
+def _as_one_file(submission: Path) -> Iterator[Path]:
+    if not submission.is_dir():
+        yield submission
+        return
+    with TemporaryDirectory(prefix="roadboard-submit-") as scratch:
+        file = Path(scratch, f"{submission.resolve().name}.tar")
+        with tarfile.open(file, "w", dereference=True) as archive:
+            for path in sorted(entries_under(submission)):
+                name = path.relative_to(submission).as_posix()
+                if path.is_file() and not is_os_metadata(name):
+                    archive.add(path, f"{submission.resolve().name}/{name}")
+        yield file

@@ -1,0 +1,1 @@
+"""A split's frames, ground truth and camera images."""

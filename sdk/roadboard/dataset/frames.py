@@ -1,0 +1,95 @@
+"""The public facts about a split's frames, and the file that picks frames at import."""
+
+import csv
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from roadboard.errors import InvalidLabels
+from roadboard.util.problems import Problems, printable
+
+FrameKey = tuple[str, str]
+
+
+class Frame(NamedTuple):
+    """One image to predict. In the panoptic track these are its context and `timestamp,CAMERA`."""
+
+    sequence: str
+    name: str
+    height: int
+    width: int
+
+    @property
+    def key(self) -> FrameKey:
+        return self.sequence, self.name
+
+    def __str__(self) -> str:
+        return ",".join(self.key)
+
+
+def natural_order(key: FrameKey) -> list[object]:
+    """A sort key under which 2 comes before 10."""
+    split = [re.split(r"([0-9]+)", text) for text in key]
+    numbered = [[int(part) if index % 2 else part for index, part in enumerate(parts)] for parts in split]
+    return [numbered[0], key[0], numbered[1], key[1]]
+
+
+class FrameSelection:
+    """The lines of a `--frames` file: `sequence,frame`, or a whole `sequence`. No lines means everything."""
+
+    def __init__(self, lines: dict[tuple[str, ...], int] | None = None) -> None:
+        self._lines = lines or {}
+        self._matched: set[tuple[str, ...]] = set()
+
+    @classmethod
+    def read(cls, path: Path) -> "FrameSelection":
+        try:
+            text = re.sub("[;\t]", ",", path.read_text("utf-8-sig"))
+            rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise InvalidLabels(f"{path} is not UTF-8 text. Save it as UTF-8, one frame a line.") from error
+        lines: dict[tuple[str, ...], int] = {}
+        for number, row in enumerate(rows, start=1):
+            if cells := tuple(filter(None, map(str.strip, row))):
+                lines.setdefault(cells, number)
+        if not lines:
+            raise InvalidLabels(f"{path} lists no frames.")
+        # A spreadsheet pads a whole sequence's line to `sequence,` too, so only this tells a lost cell.
+        for line, number in lines.items():
+            if len(line) > 1 and line[:1] in lines:
+                raise InvalidLabels(
+                    f"{path} picks all of {line[0]} on line {lines[line[:1]]}, and one frame of it on line "
+                    f"{number}. Keep one or the other."
+                )
+        return cls(lines)
+
+    def require_numbered_frames(self) -> None:
+        """Finds most slips before the labels are read, which may take hours."""
+        for line, number in self._lines.items():
+            if len(line) > 1 and not (len(line) == 2 and line[1].isdecimal()):
+                rounded = " A spreadsheet has rounded it: format the column as text." * (
+                    "E+" in line[-1].upper()
+                )
+                shown = printable(",".join(line))
+                raise InvalidLabels(
+                    f"Line {number} of the frame list is not `context,timestamp`: {shown}.{rounded}"
+                )
+
+    def wants(self, sequence_names: Iterable[str], frame: str) -> bool:
+        """Whether to import a frame, whose sequence may go by several names."""
+        if not self._lines:
+            return True
+        candidates = [line for name in sequence_names for line in ((name,), (name, frame))]
+        matches = [line for line in candidates if line in self._lines]
+        self._matched.update(matches)
+        return bool(matches)
+
+    def names_frame(self, sequence: str, frame: str) -> bool:
+        return (sequence, frame) in self._lines
+
+    def report_unmatched(self, problems: Problems) -> None:
+        kind = "Lines of the frame list that name no labelled `sequence` or `sequence,frame`"
+        for line, number in self._lines.items():
+            if line not in self._matched:
+                problems.add(kind, ",".join(line), f"line {number}")

@@ -1,0 +1,1 @@
+"""Bounded readers of archives, PNG and protobuf, and run-length images."""

@@ -1,0 +1,130 @@
+"""Intervals from a paired bootstrap over sequences. docs/uncertainty.md explains and checks the method."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.tracks.base import Metric, Track
+
+RESAMPLES = 1000
+FEWEST_SEQUENCES = 5
+_MOST_UNDEFINED = 0.012
+"""A metric that rests on fewer than about five sequences is undefined in more of the resamples than this."""
+_CHUNK = 100
+
+Interval = tuple[float, float]
+Resamples = NDArray[np.float32]
+"""A score for each resample along the last axis; NaN where it is undefined."""
+
+
+def multiplicities(truth_hash: str, sequences: int) -> NDArray[np.float64]:
+    """How often each resample holds each sequence. All entries on one truth get the same, so they pair."""
+    generator = np.random.RandomState(
+        int(truth_hash[:8], 16)
+    )  # Unlike Generator's, its stream never changes.
+    picks = generator.randint(sequences, size=(RESAMPLES, sequences), dtype=np.int32)
+    return np.stack([np.bincount(row, minlength=sequences) for row in picks]).astype(np.float64)
+
+
+def pooled_many(
+    rows: Mapping[str, NDArray[Any]], counts: NDArray[np.float64]
+) -> Iterator[dict[str, NDArray[Any]]]:
+    """For each line of `counts`, the sum of the sequences' rows, each taken so many times."""
+    floats = {name: array.astype(np.float64) for name, array in rows.items()}
+    for start in range(0, len(counts), _CHUNK):
+        chunk = counts[start : start + _CHUNK]
+        sums = {name: np.tensordot(chunk, array, 1) for name, array in floats.items()}
+        for number in range(len(chunk)):
+            yield {name: array[number] for name, array in sums.items()}
+
+
+def resample(
+    track: Track,
+    statistics: Mapping[str, NDArray[Any]],
+    scores: Mapping[str, float | None],
+    counts: NDArray[np.float64],
+) -> Resamples:
+    """A row for each of the track's metrics."""
+    whole, *others = track.combine_many(statistics, np.vstack([np.ones(counts.shape[1]), counts]))
+    values = np.array(
+        [[each[metric.name] for each in (scores, whole, *others)] for metric in track.metrics], float
+    )
+    # Statistics may be coarser than the exact score. This takes out their error on the whole split.
+    return np.asarray(values[:, 2:] + (values[:, :1] - values[:, 1:2]), np.float32).clip(0, 1)
+
+
+@functools.cache
+def tail_share(sequences: int) -> float:
+    """Under 2.5%, as plain percentiles are too narrow for few sequences: Hesterberg's expanded interval."""
+    from scipy.special import ndtr, stdtrit
+
+    return float(ndtr(stdtrit(sequences - 1, 0.025) * math.sqrt(sequences / (sequences - 1))))
+
+
+def bounds(draws: NDArray[Any], sequences: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The 95% interval's ends along the last axis, or NaN where too many resamples are undefined."""
+    ordered = np.sort(draws, axis=-1)  # NaN goes last.
+    defined = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
+    cut = np.maximum((tail_share(sequences) * (defined + 1)).astype(int) - 1, 0)
+    low, high = (
+        np.where(
+            defined >= (1 - _MOST_UNDEFINED) * draws.shape[-1], np.take_along_axis(ordered, place, -1), np.nan
+        )
+        for place in (cut, defined - 1 - cut)
+    )
+    return low[..., 0].astype(np.float64), high[..., 0].astype(np.float64)
+
+
+def interval(draws: Resamples, score: float | None, sequences: int) -> Interval | None:
+    low, high = bounds(draws, sequences)
+    if score is None or math.isnan(low):
+        return None
+    return min(round(float(low), 6), score), max(round(float(high), 6), score)
+
+
+def weighted_resamples(
+    metrics: Sequence[Metric], draws: Resamples, weights: Mapping[str, float]
+) -> Resamples:
+    """`ranking.weighted_score` for every resample."""
+    is_lower_better = np.array([not metric.higher_is_better for metric in metrics])
+    oriented = np.where(is_lower_better[:, None], 1 - draws, draws)
+    members = [
+        [n for n, metric in enumerate(metrics) if name in (metric.name, metric.group)] for name in weights
+    ]
+    terms = [_mean_of_defined(oriented[rows], [1] * len(rows)) for rows in members]
+    return _mean_of_defined(np.stack(terms), list(weights.values()))
+
+
+def _mean_of_defined(rows: Resamples, weights: Sequence[float]) -> Resamples:
+    shares = np.where(np.isnan(rows), 0, np.array(weights, float)[:, None])
+    with np.errstate(invalid="ignore"):
+        return np.asarray((np.nan_to_num(rows) * shares).sum(axis=0) / shares.sum(axis=0), np.float32)
+
+
+class RankBootstrap:
+    """The entries of one board, best first, with a higher score better."""
+
+    def __init__(self, draws: Sequence[Resamples], sequences: int) -> None:
+        self._draws = draws
+        self._sequences = sequences
+        self._ordered = np.nan_to_num(np.stack(draws, axis=1), copy=False, nan=-np.inf)
+        self._ordered.sort(axis=1)
+        self._known: dict[int, tuple[tuple[int, int], bool]] = {}
+
+    def standings(self, entries: Sequence[int]) -> list[tuple[tuple[int, int], bool]]:
+        """Each one's range of ranks, and whether it cannot be told apart from the leader."""
+        if new := [number for number in entries if number not in self._known]:
+            own = np.stack([self._draws[number] for number in new])
+            lead, _ = bounds(self._draws[0] - own, self._sequences)
+            values = np.nan_to_num(own.T, nan=-np.inf)
+            not_above = [
+                row.searchsorted(mine, "right") for row, mine in zip(self._ordered, values, strict=True)
+            ]
+            best, worst = bounds(len(self._draws) + 1 - np.array(not_above, np.int32).T, self._sequences)
+            for number, is_tied, low, high in zip(new, ~(lead > 0), best, worst, strict=True):
+                self._known[number] = (1 if is_tied else int(low), int(high)), bool(is_tied)
+        return [self._known[number] for number in entries]

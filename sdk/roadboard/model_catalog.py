@@ -1,0 +1,149 @@
+"""The reference models, and what can be asked of a run. Their code is in roadboard_worker.models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from roadboard.errors import RoadboardError
+from roadboard.util.problems import printable
+
+CITYSCAPES_MASK2FORMER = "facebook/mask2former-swin-base-IN21k-cityscapes-semantic"
+CLIP = "laion/CLIP-ViT-H-14-laion2B-s32B-b79K"
+EXPOSURES = ("mask2anomaly", "eam", "rba")
+"""The kinds of outlier exposure that can be trained."""
+
+_FORMULA = "formula tested; smoke test on CamVid; published weights not run"
+_EXPOSURE = "formula tested; exposure raises AuPRC on a toy set"
+_VIDEO = "smoke test on CamVid; uses the neighbouring frame"
+
+
+@dataclass(frozen=True)
+class ReferenceModel:
+    name: str
+    title: str
+    network: str | None
+    """The kind of weights that it runs on."""
+    verified: str
+    trained_by: str | None = None
+    """The argument of `roadboard models train`."""
+    published_weights: str | None = None
+    """On the Hugging Face hub."""
+    track: str = "obstacle"
+
+
+def _plain_score(name: str, title: str) -> ReferenceModel:
+    return ReferenceModel(name, title, "mask2former", _FORMULA, "mask2former", CITYSCAPES_MASK2FORMER)
+
+
+MODELS = {
+    model.name: model
+    for model in [
+        ReferenceModel("random", "Random", None, "scores as chance does"),
+        _plain_score("max-softmax", "Max softmax"),
+        _plain_score("entropy", "Entropy"),
+        _plain_score("energy", "Energy"),
+        _plain_score("max-logit", "Max logit"),
+        _plain_score("void-classifier", "Void classifier"),
+        ReferenceModel("mask2anomaly", "Mask2Anomaly", "mask2former", _EXPOSURE, "mask2anomaly"),
+        ReferenceModel("eam", "EAM", "mask2former", _EXPOSURE, "eam"),
+        ReferenceModel("aem", "AEM", "mask2former", _EXPOSURE, "eam"),
+        ReferenceModel("rba", "RbA", "mask2former", _EXPOSURE, "rba"),
+        ReferenceModel("cc-sam2", "CC-SAM2", "cc-sam2", "smoke test on CamVid, with real SAM 2", "cc-sam2"),
+        ReferenceModel(
+            "zs-sam2",
+            "ZS-SAM2",
+            "sam2",
+            "masks checked with real SAM 2; CLIP only as a tiny stand-in",
+            published_weights="facebook/sam2.1-hiera-large",
+        ),
+        ReferenceModel("m2f-video", "M2F-Video", "m2f-video", _VIDEO, "m2f-video"),
+        ReferenceModel("hm2f-video", "HM2F-Video", "hm2f-video", _VIDEO, "hm2f-video"),
+        ReferenceModel("dvis", "DVIS", "dvis", _VIDEO, "dvis"),
+        ReferenceModel(
+            "vip-deeplab",
+            "ViP-DeepLab",
+            "vip-deeplab",
+            "tracking and stitching tested on real labels; overfits one real frame",
+            "vip-deeplab",
+            track="panoptic",
+        ),
+    ]
+}
+
+_RANGES = {"width": (32, 8192), "clip_length": (1, 256), "batch_size": (1, 256), "points": (1, 128)}
+_OPTIONS_BY_NETWORK: dict[str | None, set[str]] = {
+    None: {"seed"},
+    "mask2former": {"weights", "width", "batch_size"},
+    "cc-sam2": {"weights", "batch_size"},
+    "sam2": {"weights", "classifier", "points", "batch_size"},
+    "m2f-video": {"weights", "width", "clip_length", "batch_size"},
+    "hm2f-video": {"weights", "width", "clip_length", "batch_size"},
+    "dvis": {"weights", "width", "clip_length", "batch_size"},
+    "vip-deeplab": {"weights", "width"},
+}
+
+
+def model_named(name: str) -> ReferenceModel:
+    if name not in MODELS:
+        raise RoadboardError(f'There is no model "{printable(name)}". Choose from: {", ".join(MODELS)}.')
+    return MODELS[name]
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """None is the model's own choice."""
+
+    model: str
+    weights: str | None = None
+    classifier: str | None = None
+    width: int | None = None
+    clip_length: int | None = None
+    batch_size: int | None = None
+    points: int | None = None
+    seed: int | None = None
+
+    @property
+    def weights_source(self) -> str | None:
+        return self.weights or MODELS[self.model].published_weights
+
+    def require_fit(self, track: str) -> None:
+        model = model_named(self.model)
+        if model.track != track:
+            raise RoadboardError(f"{model.title} is for the {model.track} track, and this split is {track}.")
+        for name, value in vars(self).items():
+            if value is None or name == "model":
+                continue
+            if name not in _OPTIONS_BY_NETWORK[model.network]:
+                raise RoadboardError(f"{model.title} takes no {name.replace('_', ' ')}.")
+            low, high = _RANGES.get(name, (0, 2**31 - 1))
+            if isinstance(value, int) and not low <= value <= high:
+                raise RoadboardError(f"The {name.replace('_', ' ')} must be from {low} to {high:,}.")
+        if model.network and not self.weights_source:
+            raise RoadboardError(
+                f"{model.title} has no published weights that Roadboard can load. Make them with "
+                f"`roadboard models train {model.trained_by}`, and give their folder as the weights."
+            )
+
+
+@dataclass(frozen=True)
+class WeightsUsed:
+    name: str
+    sha256: str
+    """Of model.safetensors, or of its shards joined in order."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What made a baseline."""
+
+    model: str
+    weights: list[WeightsUsed]
+    configuration: dict[str, str]
+    """In words: its settings, its training, the device and the libraries."""
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any] | None) -> "Provenance | None":
+        if values is None:
+            return None
+        return cls(
+            values["model"], [WeightsUsed(**each) for each in values["weights"]], values["configuration"]
+        )

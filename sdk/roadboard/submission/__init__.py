@@ -1,0 +1,1 @@
+"""Reading and writing submissions, whatever their track. Nothing here sees the ground truth."""

@@ -1,0 +1,128 @@
+"""One reading of a submission: which frames it holds, and everything that is wrong with it."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from roadboard import limits
+from roadboard.dataset.frames import Frame, FrameKey
+from roadboard.errors import InvalidSubmission, OverLimit, Problem
+from roadboard.formats.archives import Archive, BrokenArchive, Member
+from roadboard.formats.work_budget import Budget
+from roadboard.submission.info import ShardInfos, SubmissionInfo
+from roadboard.tracks.registry import TRACKS
+from roadboard.util.parallel import Progress
+from roadboard.util.problems import Problems, printable
+
+Item = TypeVar("Item")
+
+_MAP_TYPES = {kind for track in TRACKS.values() for kind in track.file_types}
+"""Files that are one frame each."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to check or score. Only the last two can change the outcome."""
+
+    jobs: int
+    progress: Progress
+    other_splits: Mapping[str, Collection[FrameKey]]
+    """Frames that must be refused, by the name of the split that they belong to."""
+    only: Collection[int] | None = None
+    """For a second reading of a valid file: the numbers of the frames to decode."""
+
+    def wants(self, number: int) -> bool:
+        return self.only is None or number in self.only
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a valid submission held."""
+
+    info: SubmissionInfo
+    frames: int
+    ignored_frames: int
+    warnings: tuple[str, ...] = ()
+    """What is valid, and probably a mistake."""
+
+
+class SubmissionReader:
+    """Sees the public frame list and never the labels, so its verdict cannot give them away."""
+
+    def __init__(self, path: Path, frames: Sequence[Frame], options: Options, bytes_per_pixel: int) -> None:
+        self.frames = frames
+        self.problems = Problems()
+        self.infos = ShardInfos()
+        self._options = options
+        sizes = [bytes_per_pixel * frame.height * frame.width for frame in frames]
+        self.budget = Budget(len(frames), sum(sizes), max(sizes, default=0))
+        members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
+        unpacked = limits.UNPACKED_BASE_BYTES + sum(sizes)
+        self._archive = Archive(path, members, unpacked, self.problems, self.budget)
+        self.numbers = {frame.key: number for number, frame in enumerate(frames)}
+        self._copies = [0] * len(frames)
+        self._seen: set[int] = set()
+        self._ignored = 0
+        self._first_ignored: FrameKey | None = None
+
+    def read_members(self, read: Callable[[Member], Iterator[Item]]) -> Iterator[Item]:
+        """What `read` finds in each file. A Problem that it raises ends that file only."""
+        try:
+            for member in self._archive.members():
+                if member.type in _MAP_TYPES:
+                    self.budget.note_frame(member.size or 0)
+                try:
+                    yield from read(member)
+                except Problem as problem:
+                    self.problems.add(problem.kind, member.name, problem.detail)
+        except BrokenArchive as broken:
+            self.problems.add(broken.kind, "the archive", broken.detail)
+
+    def claim(self, key: FrameKey) -> int | None:
+        """The frame's number in the split, or None if this copy is not to be scored."""
+        number = self.numbers.get(key)
+        if number is None:
+            self.leave_out(key)
+            return None
+        self._copies[number] += 1
+        if self._copies[number] == 1:
+            self.budget.finding.earn(limits.FINDING_STEPS_PER_WANTED_FRAME)
+            self.note_progress(number)
+            return number
+        if self._copies[number] == 2:
+            self.problems.add("Repeated frames", ",".join(key))
+        return None
+
+    def has(self, number: int) -> bool:
+        return self._copies[number] > 0
+
+    def note_progress(self, number: int) -> None:
+        self._seen.add(number)
+        self._options.progress(len(self._seen) / len(self.frames))
+
+    def leave_out(self, key: FrameKey) -> None:
+        for split, keys in self._options.other_splits.items():
+            if key in keys and key not in self.numbers:
+                self.problems.add(f'Frames that belong to the split "{split}"', ",".join(key))
+                return
+        self._ignored += 1
+        self._first_ignored = min(self._first_ignored or key, key)
+
+    def run(self, read_all: Callable[[], object]) -> Receipt:
+        """Calls `read_all`, and raises InvalidSubmission with the whole report if anything was wrong."""
+        try:
+            read_all()
+        except OverLimit as limit:
+            raise InvalidSubmission([str(limit), *self.problems.lines()]) from None
+        for frame, copies in zip(self.frames, self._copies, strict=True):
+            if not copies:
+                self.problems.add("Missing frames", str(frame))
+        info = self.infos.joined(self.problems)
+        if not self.problems:
+            return Receipt(info, len(self.frames), self._ignored)
+        lines = self.problems.lines()
+        if self._first_ignored and not all(self._copies):
+            example = printable(",".join(self._first_ignored))
+            lines.append(f"Frames left out since the split has no such name ({self._ignored:,}): {example}")
+        raise InvalidSubmission(lines, info)

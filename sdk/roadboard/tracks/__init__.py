@@ -1,0 +1,1 @@
+"""The interface that a track implements, the registry of tracks, and the built-in ones."""

@@ -1,0 +1,90 @@
+"""Packs a folder of score maps into one ObstacleSubmission."""
+
+import math
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+from roadboard import limits
+from roadboard.dataset.frames import FrameKey
+from roadboard.errors import InvalidSubmission, Problem, RoadboardError
+from roadboard.formats.archives import is_os_metadata
+from roadboard.formats.file_types import HEAD_BYTES, file_type
+from roadboard.submission.info import SubmissionInfo
+from roadboard.tracks.obstacle.frame_matching import file_key
+from roadboard.tracks.obstacle.map_files import READERS, read_map_file
+from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
+from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.tracks.obstacle.score_summary import Outline, Survey
+from roadboard.tracks.obstacle.writer import ObstacleWriter, Range
+from roadboard.util.parallel import Progress, default_jobs, no_progress, parallel_for_each, reporting, stage
+from roadboard.util.paths import entries_under
+from roadboard.util.problems import Problems
+
+
+def pack(
+    folder: str | PathLike[str],
+    out: str | PathLike[str],
+    info: SubmissionInfo | None = None,
+    *,
+    eight_bit: bool = False,
+    eight_bit_range: Range | None = None,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> int:
+    """Packs a folder's score maps into one file, and returns their number. Raises InvalidSubmission.
+
+    `eight_bit` without a range takes the lowest and the highest score of all frames.
+    """
+    maps = _MapFolder(Path(folder), Path(out), jobs or default_jobs())
+    needs_range = eight_bit and eight_bit_range is None
+    are_masks = False
+    # A lossless file leaves images as they are, and so leaves that question to the scorer.
+    if needs_range or (eight_bit_range is not None and any(kind == "PNG" for _, kind in maps.files.values())):
+        outlines: list[Outline] = []
+        maps.visit(lambda key, score_map: outlines.append(Outline.of(score_map)), stage(progress, 0, 0.25))
+        survey, progress = Survey.of(outlines), stage(progress, 0.25, 1)
+        are_masks, low, high = survey.images_are_masks, float(survey.lowest), float(survey.highest)
+        if needs_range:
+            eight_bit_range = low, max(high, math.nextafter(low, math.inf))  # They may all be equal.
+    with ObstacleWriter(out, info, eight_bit_range) as writer:
+        maps.visit(lambda key, each: writer.add_map(key, each.as_mask() if are_masks else each), progress)
+    return len(maps.files)
+
+
+class _MapFolder:
+    def __init__(self, folder: Path, out: Path, jobs: int) -> None:
+        if not folder.is_dir():
+            raise RoadboardError(f"{folder} is not a folder.")
+        self.files: dict[FrameKey, tuple[Path, str | None]] = {}
+        self._problems = Problems()
+        self._jobs = jobs
+        for path in entries_under(folder):
+            if not path.is_file() or is_os_metadata(path.as_posix()) or path.resolve() == out.resolve():
+                continue
+            with path.open("rb") as file:
+                kind = file_type(file.read(HEAD_BYTES))
+            key = file_key(path.relative_to(folder).as_posix(), folder.resolve().name)
+            if kind not in READERS:
+                if kind != "text":
+                    self._problems.add("Files that are not .npy, HDF5 or PNG score maps", str(path))
+            elif self.files.setdefault(key, (path, kind))[0] != path:
+                self._problems.add("Repeated frames", ",".join(key))
+        if not self.files:
+            raise RoadboardError(f"{folder} holds no .npy, HDF5 or PNG score map.")
+
+    def visit(self, take: Callable[[FrameKey, ScoreMap], None], progress: Progress) -> None:
+        def read(key: FrameKey) -> None:
+            path, kind = self.files[key]
+            try:
+                with path.open("rb") as file:
+                    limit = SHARD_FORMAT.frame_bytes_per_pixel * limits.IMAGE_PIXELS
+                    score_map = read_map_file(file, kind, path.stat().st_size, limit)(None)
+            except Problem as problem:
+                self._problems.add(problem.kind, str(path), problem.detail)
+            if not self._problems:
+                take(key, score_map)
+
+        parallel_for_each(reporting(self.files, progress), lambda: read, self._jobs)
+        if self._problems:
+            raise InvalidSubmission(self._problems.lines())

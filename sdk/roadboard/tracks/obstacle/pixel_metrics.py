@@ -1,0 +1,122 @@
+"""Exact pixel metrics, by merging sorted blocks from the highest score down.
+
+Only scores that occur on obstacle pixels matter as thresholds: recall moves nowhere else.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.tracks.obstacle.external_sort import Block, key_ranges
+from roadboard.tracks.obstacle.sort_keys import Keys
+from roadboard.tracks.result import Scores
+from roadboard.util.jit import i64, kernel, u64
+from roadboard.util.spill import Scratch
+
+_Int64s = NDArray[np.int64]
+
+
+class Points(NamedTuple):
+    """Thresholds in falling order, with the pixels whose score is above each, and at least each."""
+
+    keys: Keys
+    obstacle_above: _Int64s
+    obstacle_from: _Int64s
+    road_above: _Int64s
+    road_from: _Int64s
+
+
+def pixel_totals(blocks: Sequence[Block]) -> tuple[int, int]:
+    """Of obstacles, and of road."""
+    obstacle = sum(block.pixels for block in blocks if block.is_obstacle)
+    return obstacle, sum(block.pixels for block in blocks) - obstacle
+
+
+def merged_points(blocks: Sequence[Block], scratch: Scratch, also_at: Keys) -> Iterator[Points]:
+    """The curve piece by piece, at every obstacle score and at the given keys of the blocks' type."""
+    obstacle_blocks = [block for block in blocks if block.is_obstacle]
+    road_blocks = [block for block in blocks if not block.is_obstacle]
+    passed = np.zeros((2, 1), np.int64)
+    add_to_cells = _add_to_cells if also_at.itemsize <= 8 else _add_long_doubles_to_cells
+    for bounds in key_ranges(obstacle_blocks):
+        obstacles = [block.read(scratch, bounds) for block in obstacle_blocks]
+        extra = also_at[(bounds[:1] <= also_at) & (also_at < bounds[1:])]
+        keys = np.concatenate([extra, *(part[:, 0] for part in obstacles)])
+        keys.sort()
+        keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+        cells = np.zeros((2, 2 * len(keys) + 1), np.int64)
+        for entries in obstacles:
+            add_to_cells(entries, keys, cells[0])
+        for block in road_blocks:
+            add_to_cells(block.read(scratch, bounds), keys, cells[1])
+        sums = passed + cells.cumsum(axis=1)
+        passed = sums[:, -1:].copy()
+        yield Points(keys, sums[0, :-1:2], sums[0, 1::2], sums[1, :-1:2], sums[1, 1::2])
+
+
+class PixelMetrics:
+    """Takes a curve's points in order."""
+
+    def __init__(self, obstacle: float, road: float) -> None:
+        self._obstacle, self._road = obstacle, road
+        self._outranked = self._precisions = self._best_f1 = 0.0
+        self._road_at_95: float | None = None
+        self.best_key: Any = None
+        """The highest of the thresholds with the best F1."""
+
+    def add(self, points: Points) -> None:
+        found, wrong = points.obstacle_from, points.road_from
+        gained = found - points.obstacle_above
+        if not gained.any():
+            return
+        # A tie with road counts half, which is the trapezoid.
+        self._outranked += (gained * (self._road - (points.road_above + wrong) / 2)).sum()
+        self._precisions += (gained * (found / np.maximum(found + wrong, 1))).sum()
+        f1 = 2 * found / (found + wrong + self._obstacle)
+        if f1[best := f1.argmax()] > self._best_f1:
+            self._best_f1, self.best_key = f1[best], points.keys[best]
+        if self._road_at_95 is None and (enough := 20 * found >= 19 * self._obstacle).any():
+            self._road_at_95 = wrong[enough.argmax()]
+
+    def scores(self) -> Scores:
+        pairs = self._obstacle * self._road
+        return {
+            "auroc": float(self._outranked / pairs) if pairs else None,
+            "auprc": float(self._precisions / self._obstacle) if self._obstacle else None,
+            "fpr95": float(self._road_at_95 / self._road)
+            if self._road and self._road_at_95 is not None
+            else None,
+        }
+
+
+@kernel
+def _add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
+    """Cell 2n + 1 is for `keys[n]`, and cell 2n for what lies between it and the key before."""
+    index = entry = 0
+    while entry < len(entries):
+        # Galloping, since a block may have far fewer entries than there are keys.
+        key, step = entries[u64(entry), 0], 1
+        while index + step <= len(keys) and keys[u64(index + step - 1)] < key:
+            index += step
+            step *= 2
+        while step > 1:
+            step //= 2
+            if index + step <= len(keys) and keys[u64(index + step - 1)] < key:
+                index += step
+        is_past_all, between = index == len(keys), 0
+        bound = key if is_past_all else keys[u64(index)]
+        while entry < len(entries) and (is_past_all or entries[u64(entry), 0] < bound):
+            between += i64(entries[u64(entry), 1])
+            entry += 1
+        cells[u64(2 * index)] += between
+        if entry < len(entries) and entries[u64(entry), 0] == bound:
+            cells[u64(2 * index + 1)] += i64(entries[u64(entry), 1])
+            entry += 1
+
+
+def _add_long_doubles_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
+    """Numba has no such type."""
+    places = keys.searchsorted(entries[:, 0]) + keys.searchsorted(entries[:, 0], "right")
+    np.add.at(cells, places, entries[:, 1].astype(np.int64))

@@ -1,0 +1,99 @@
+"""Score maps in an ObstacleSubmission. obstacle.proto describes the encoding."""
+
+import sys
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.errors import Problem
+from roadboard.formats.deflate import spend_on_inflating
+from roadboard.formats.work_budget import Spend, unmetered
+from roadboard.submission.shard_reader import ShardFormat
+from roadboard.tracks.obstacle.score_maps import (
+    FLOAT64,
+    LONG_DOUBLE,
+    ScoreMap,
+    Size,
+    map_size,
+    require_range,
+    require_real_type,
+)
+from roadboard.v1.obstacle_pb2 import ObstacleFrame, ObstacleSubmission
+
+_DTYPES: dict[ObstacleFrame.Type, np.dtype[Any]] = {
+    ObstacleFrame.FLOAT16: np.dtype(np.float16),
+    ObstacleFrame.FLOAT32: np.dtype(np.float32),
+    ObstacleFrame.UINT8: np.dtype(np.uint8),
+    ObstacleFrame.UINT16: np.dtype(np.uint16),
+    ObstacleFrame.FLOAT64: FLOAT64,
+    ObstacleFrame.INT64: np.dtype(np.int64),
+    ObstacleFrame.UINT64: np.dtype(np.uint64),
+}
+_TYPES = {dtype: number for number, dtype in _DTYPES.items()}
+_DTYPES[ObstacleFrame.FLOAT64_STEPS] = np.dtype(np.uint8)
+_DTYPES[ObstacleFrame.FLOAT80] = LONG_DOUBLE
+
+LARGEST_STEP = sys.float_info.max / 2
+"""So that the length of any range is finite."""
+
+SHARD_FORMAT = ShardFormat(
+    message_name="ObstacleSubmission",
+    accepted="a .npy, HDF5 or PNG score map or an ObstacleSubmission",
+    frame_list_field=ObstacleSubmission.SCORE_MAPS_FIELD_NUMBER,
+    frame_type=ObstacleFrame,
+    frame_key=lambda frame: (str(frame.sequence), str(frame.name)),
+    frame_bytes_per_pixel=18,
+)
+
+
+def encode_frame(sequence: str, name: str, score_map: ScoreMap) -> ObstacleFrame:
+    values = np.ascontiguousarray(score_map.values)
+    bits = values.view(f"<u{min(values.itemsize, 8)}")
+    if values.itemsize > 8:  # Its last six bytes are padding, and hold whatever was in memory.
+        bits = bits & np.tile(np.array([2**64 - 1, 2**16 - 1], np.uint64), values.shape[1])
+    differences = bits.copy()
+    differences[1:] -= bits[:-1]
+    planes = differences.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
+    frame = ObstacleFrame(sequence=sequence, name=name, height=values.shape[0], width=values.shape[1])
+    frame.type = ObstacleFrame.FLOAT80 if values.itemsize > 8 else _TYPES[values.dtype]
+    frame.scores = bytes(imagecodecs.deflate_encode(planes, level=2))
+    if values.dtype in (np.uint8, np.uint16) and not score_map.is_image:
+        frame.low, frame.high = score_map.low, score_map.high
+    return frame
+
+
+def decode_frame(frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered) -> ScoreMap:
+    height, width = map_size((frame.height, frame.width), wanted)
+    if frame.type not in _DTYPES:
+        raise Problem("Score maps of an unknown type", "it may need a newer Roadboard")
+    dtype = _DTYPES[frame.type]
+    require_real_type(dtype)
+    planes = np.empty(dtype.itemsize * height * width, np.uint8)
+    stream = frame.scores
+    spend_on_inflating(stream, spend)
+    try:
+        size = len(imagecodecs.deflate_decode(stream, out=planes.data))
+    except (imagecodecs.DeflateError, ValueError):
+        size = 0
+    if size != len(planes):
+        raise Problem("Score maps whose data does not unpack to their size")
+    values = np.empty((height, width), dtype)
+    for number, plane in enumerate(planes.reshape(dtype.itemsize, -1)):
+        values.reshape(-1).view(np.uint8)[number :: dtype.itemsize] = plane
+    bits = values.view(f"<u{min(dtype.itemsize, 8)}")
+    for row in range(1, height):
+        bits[row] += bits[row - 1]
+    if frame.type == ObstacleFrame.FLOAT64_STEPS:
+        require_range(frame.low, frame.high, LARGEST_STEP)
+        return ScoreMap.from_array(float64_steps(frame.low, frame.high)[values])
+    if dtype not in (np.uint8, np.uint16):
+        return ScoreMap.from_array(values)
+    require_range(frame.low, frame.high)
+    is_image = not frame.HasField("low") and not frame.HasField("high")
+    return ScoreMap(values, frame.low, frame.high, is_image=is_image)
+
+
+def float64_steps(low: float, high: float) -> NDArray[np.float64]:
+    return low + (high - low) * (np.arange(256) / 255)

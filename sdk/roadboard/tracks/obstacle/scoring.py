@@ -1,0 +1,215 @@
+"""Scores an obstacle submission, which is unpacked once.
+
+The labelled pixels' scores go to a scratch file. From there one pass sorts them for the pixel metrics,
+which give the threshold, and another goes through each sequence's masks in order.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.dataset.truth import RecordReader, Truth, are_stills
+from roadboard.submission.reader import Options, Receipt
+from roadboard.tracks.obstacle import external_sort, metrics
+from roadboard.tracks.obstacle.component_metrics import measure_components
+from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
+from roadboard.tracks.obstacle.external_sort import Block, BlockMaker
+from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, merged_points, pixel_totals
+from roadboard.tracks.obstacle.records import Labels
+from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.tracks.obstacle.score_summary import Survey
+from roadboard.tracks.obstacle.sort_keys import Keys, Scale, key_type, labelled_codes, mask_codes, scores_of
+from roadboard.tracks.obstacle.thresholds import Threshold
+from roadboard.tracks.obstacle.validation import check_predictions
+from roadboard.tracks.obstacle.video_consistency import Streaks
+from roadboard.tracks.result import Scores, Statistics
+from roadboard.util.parallel import parallel_for_each, reporting, stage
+from roadboard.util.spill import Scratch, Stored, new_scratch
+
+RECALL_STEPS = 2048
+"""The statistics' cells follow the split's recall in so many steps."""
+_MOST_CELLS = 1 << 19
+"""Sequences times steps. With more sequences or stills the steps are halved, down to the curves' own."""
+_FINE_FROM = 0.9
+"""From this recall on all steps stay, since FPR95 and AuROC turn on them."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    receipt: Receipt
+    pixel_scores: Scores
+    sequence_pixel_scores: dict[str, Scores]
+    statistics: Statistics
+    details: dict[str, Any]
+
+
+class _Kept(NamedTuple):
+    codes: Stored
+    scale: Scale
+    scale_as_mask: Scale
+
+
+def measure(truth: Truth, submission: Path, options: Options) -> Measured:
+    with truth.reader() as reader, new_scratch() as scratch:
+
+        def keep(number: int, score_map: ScoreMap) -> _Kept:
+            codes = labelled_codes(score_map, Labels.from_bytes(reader.read(number)))
+            return _Kept(scratch.write(codes), Scale.of(score_map), Scale.of(score_map.as_mask()))
+
+        reading = replace(options, progress=stage(options.progress, 0, 0.6))
+        fixed = truth.settings["threshold"]
+        kept, receipt, survey = check_predictions(truth.frames, submission, reading, fixed, keep)
+        return _Passes(truth, reader, scratch, kept, survey, options).run(receipt)
+
+
+def _units(truth: Truth) -> dict[str, list[int]]:
+    """Each sequence's frame numbers. A still is a sequence of its own."""
+    names = [frame.sequence for frame in truth.frames]
+    if are_stills(truth.settings):
+        has_one_folder = len(set(names)) == 1
+        names = [frame.name if has_one_folder else "/".join(frame.key) for frame in truth.frames]
+    return {name: list(numbers) for name, numbers in itertools.groupby(range(len(names)), names.__getitem__)}
+
+
+class _Passes:
+    def __init__(
+        self,
+        truth: Truth,
+        reader: RecordReader,
+        scratch: Scratch,
+        kept: Mapping[int, _Kept],
+        survey: Survey,
+        options: Options,
+    ) -> None:
+        self._truth, self._reader, self._scratch, self._kept, self._options = (
+            truth,
+            reader,
+            scratch,
+            kept,
+            options,
+        )
+        self._survey, self._key_type = survey, key_type(survey.score_type)
+        self._sequences = _units(truth)
+        self._faults: dict[int, FrameFaults] = {}
+
+    def run(self, receipt: Receipt) -> Measured:
+        sorted_scores = self._sort_scores()
+        whole, edges = self._whole_curve([block for own in sorted_scores.values() for block in own])
+        fixed = self._truth.settings["threshold"]
+        best = scores_of(np.array([whole.best_key]))[0]
+        threshold = Threshold(best if fixed is None else fixed, fixed is not None, self._survey.score_type)
+        pixel_scores: dict[str, Scores] = {}
+        rows: dict[str, dict[str, NDArray[Any]]] = {}
+
+        def measure_sequence(name: str) -> None:
+            pixel_scores[name], cells = self._sequence_curve(sorted_scores[name], edges)
+            rows[name] = cells | self._masks(self._sequences[name], threshold)
+
+        names = list(self._sequences)
+        progress = stage(self._options.progress, 0.85, 1)
+        parallel_for_each(reporting(names, progress), lambda: measure_sequence, self._options.jobs)
+        statistics = {part: np.stack([rows[name][part] for name in names]) for part in rows[names[0]]}
+        return Measured(
+            receipt,
+            whole.scores(),
+            {name: pixel_scores[name] for name in names},
+            statistics | {"thresholds": scores_of(edges)},
+            threshold.to_details()
+            | ({"png_masks": True} if self._survey.images_are_masks else {})
+            | diagnose(self._faults, self._sequences),
+        )
+
+    def _frames(self, numbers: Sequence[int]) -> Iterator[tuple[NDArray[Any], Scale, Labels]]:
+        for number in numbers:
+            kept = self._kept[number]
+            scale = kept.scale_as_mask if self._survey.images_are_masks else kept.scale
+            yield self._scratch.read(kept.codes), scale, Labels.from_bytes(self._reader.read(number))
+
+    def _sort_scores(self) -> dict[str, list[Block]]:
+        batches = [
+            (name, batch) for name, numbers in self._sequences.items() for batch in self._batches(numbers)
+        ]
+        made: dict[int, list[Block]] = {}
+
+        def make_handler() -> Callable[[tuple[str, list[int]]], None]:
+            maker = BlockMaker(self._scratch, self._key_type)
+
+            def handle(item: tuple[str, list[int]]) -> None:
+                batch = item[1]
+                made[batch[0]] = maker.make(self._frames(batch), sum(self._kept[n].codes.size for n in batch))
+
+            return handle
+
+        parallel_for_each(
+            reporting(batches, stage(self._options.progress, 0.6, 0.8)), make_handler, self._options.jobs
+        )
+        by_sequence: dict[str, list[Block]] = {name: [] for name in self._sequences}
+        for name, batch in batches:
+            by_sequence[name] += made[batch[0]]
+        return by_sequence
+
+    def _batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
+        batch: list[int] = []
+        pixels, most = 0, external_sort.BATCH_PIXELS * 4 // self._key_type.itemsize
+        for number in numbers:
+            size = self._kept[number].codes.size
+            if batch and pixels + size > most:
+                yield batch
+                batch, pixels = [], 0
+            batch.append(number)
+            pixels += size
+        yield batch
+
+    def _whole_curve(self, all_blocks: Sequence[Block]) -> tuple[PixelMetrics, Keys]:
+        """The split's pixel metrics, and the thresholds at which its recall passes a step."""
+        obstacle, road = pixel_totals(all_blocks)
+        whole = PixelMetrics(obstacle, road)
+        stride = 1
+        while RECALL_STEPS // stride > max(metrics.CURVE_POINTS, _MOST_CELLS // len(self._sequences)):
+            stride *= 2
+        edges = []
+        for points in merged_points(all_blocks, self._scratch, np.empty(0, self._key_type)):
+            whole.add(points)
+            before, after = (
+                n * RECALL_STEPS // obstacle for n in (points.obstacle_above, points.obstacle_from)
+            )
+            is_fine = after > _FINE_FROM * RECALL_STEPS
+            edges.append(points.keys[np.where(is_fine, after > before, after // stride > before // stride)])
+        return whole, np.concatenate(edges)
+
+    def _sequence_curve(self, own: Sequence[Block], edges: Keys) -> tuple[Scores, dict[str, NDArray[Any]]]:
+        """Its exact pixel metrics, and its pixels between and at the edges."""
+        obstacle, road = pixel_totals(own)
+        pixel_metrics = PixelMetrics(obstacle, road)
+        obstacle_sums, road_sums = [], []
+        for points in merged_points(own, self._scratch, edges):
+            pixel_metrics.add(points)
+            if len(points.keys):
+                at = np.searchsorted(
+                    points.keys, edges[(points.keys[0] <= edges) & (edges <= points.keys[-1])]
+                )
+                obstacle_sums.append(np.stack([points.obstacle_above[at], points.obstacle_from[at]], axis=1))
+                road_sums.append(np.stack([points.road_above[at], points.road_from[at]], axis=1))
+        return pixel_metrics.scores(), {
+            "obstacle_pixels": np.diff(np.concatenate(obstacle_sums).ravel(), prepend=0, append=obstacle),
+            "road_pixels": np.diff(np.concatenate(road_sums).ravel(), prepend=0, append=road),
+        }
+
+    def _masks(self, numbers: Sequence[int], threshold: Threshold) -> dict[str, NDArray[Any]]:
+        frame = self._truth.frames[numbers[0]]
+        window = self._truth.settings.get("window")
+        streaks = Streaks(frame.height * frame.width, window) if window else None
+        totals = metrics.empty_mask_statistics()
+        for number, (scores, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
+            codes, cutoff = mask_codes(scores, scale, threshold)
+            components = measure_components(codes, cutoff, labels, frame.width)
+            self._faults[number] = FrameFaults.of(components)
+            metrics.add_frame(totals, components)
+            if streaks:
+                metrics.add_window(totals, streaks.advance(codes, cutoff, labels))
+        return totals

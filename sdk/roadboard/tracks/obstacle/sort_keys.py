@@ -1,0 +1,121 @@
+"""Scores as numbers that rise as the score falls, so that all types share one set of loops.
+
+A float32 becomes a 32-bit unsigned *key*, and a wider score's key is its negative. A narrower type keeps a
+*code* of its own width, and its `Scale` gives each code's key. Keys of one type compare exactly as their
+scores do.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.tracks.obstacle.records import Labels
+from roadboard.tracks.obstacle.score_maps import FLOAT32, ScoreMap
+from roadboard.tracks.obstacle.thresholds import Threshold
+from roadboard.util.jit import kernel
+
+Keys = NDArray[Any]
+
+
+class Scale(NamedTuple):
+    dtype: np.dtype[Any]
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, score_map: ScoreMap) -> "Scale":
+        return cls(score_map.values.dtype, score_map.low, score_map.high)
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.dtype.itemsize < 4
+
+
+def key_type(score_type: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.uint32) if score_type == FLOAT32 else score_type
+
+
+def keys_of(scores: NDArray[Any]) -> Keys:
+    if scores.dtype != FLOAT32:
+        return np.asarray(0 - scores)
+    keys = np.empty(len(scores), np.uint32)
+    _gather(scores.view(np.uint32)[None], *_whole(len(scores)), 1 << 31, keys)
+    return keys
+
+
+def scores_of(keys: Keys) -> NDArray[Any]:
+    if keys.dtype != np.uint32:
+        return 0 - keys
+    return np.where(keys >> 31, keys, keys ^ np.uint32(0x7FFFFFFF)).astype(np.uint32).view(np.float32)
+
+
+def widened(keys: Keys, wanted: np.dtype[Any]) -> Keys:
+    """The same scores' keys, in a type that is at least as wide."""
+    return keys if keys.dtype == wanted else keys_of(scores_of(keys).astype(wanted))
+
+
+@functools.lru_cache(16)
+def code_keys(scale: Scale) -> Keys:
+    """For a narrow scale. It never falls, and float16's codes for NaN stand at its two ends."""
+    codes = np.arange(1 << 8 * scale.dtype.itemsize).astype(f"u{scale.dtype.itemsize}")
+    if scale.dtype.kind == "u":
+        return keys_of(ScoreMap(codes[None], scale.low, scale.high).scores(~codes))
+    halves = np.where(codes >> 15, codes, codes ^ np.uint16(0x7FFF)).astype(np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        return keys_of(halves.astype(np.float32))
+
+
+def labelled_codes(score_map: ScoreMap, labels: Labels) -> NDArray[Any]:
+    """The codes or keys of the pixels that are not void, in reading order."""
+    values = score_map.values
+    if score_map.score_type != FLOAT32:
+        edges = np.stack([labels.starts, labels.ends], axis=1).ravel()
+        lengths = np.diff(edges, prepend=0, append=values.size)
+        is_labelled = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(values.shape)
+        return keys_of(score_map.scores(values[is_labelled]))
+    bits = values.view(f"u{values.itemsize}")
+    codes = np.empty(int((labels.ends - labels.starts).sum()), bits.dtype)
+    sign_bit = 1 << 8 * values.itemsize - 1 if values.dtype.kind == "f" else 0
+    _gather(bits, labels.starts, labels.ends, sign_bit, codes)
+    return codes
+
+
+def mask_codes(codes: NDArray[Any], scale: Scale, threshold: Threshold) -> tuple[NDArray[Any], int]:
+    """Unsigned integers, and the number below which they are flagged."""
+    if codes.dtype.kind == "f":
+        return (codes > -threshold.lowest_flagged(codes.dtype)).view(np.uint8), 1
+    return codes, _cutoff(scale, threshold)
+
+
+@functools.lru_cache(16)
+def _cutoff(scale: Scale, threshold: Threshold) -> int:
+    last = int(keys_of(np.array([threshold.lowest_flagged(FLOAT32)]))[0])
+    return int(np.count_nonzero(code_keys(scale) <= last)) if scale.is_narrow else last + 1
+
+
+def _whole(size: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    return np.zeros(1, np.int32), np.full(1, size, np.int32)
+
+
+@kernel
+def _gather(
+    bits: NDArray[Any], starts: NDArray[np.int32], ends: NDArray[np.int32], sign_bit: int, codes: NDArray[Any]
+) -> None:
+    """Without a sign bit, the values are plain integers. A column-major image is read as it lies."""
+    sign, magnitude = bits.dtype.type(sign_bit), bits.dtype.type(sign_bit - 1)
+    count = 0
+    for run in range(len(starts)):
+        row, column = divmod(starts[run], bits.shape[1])
+        source = bits[row, column : column + ends[run] - starts[run]]
+        target = codes[count : count + len(source)]
+        count += len(source)
+        if sign_bit:
+            for pixel in range(len(source)):
+                # Minus zero joins zero.
+                value = source[pixel]
+                target[pixel] = value if value > sign else value & magnitude ^ magnitude
+        else:
+            for pixel in range(len(source)):
+                target[pixel] = ~source[pixel]

@@ -1,0 +1,143 @@
+"""Notes, image by image, where a prediction goes wrong. It changes no score."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.dataset.frames import Frame
+from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, strip_around, varied
+from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT, CLASS_NAMES, NO_TRACK, UNDEFINED
+from roadboard.tracks.panoptic.segments import TRACK_BITS
+from roadboard.tracks.panoptic.wstq import mean_iou
+from roadboard.tracks.result import ratio
+from roadboard.util.jit import kernel
+
+_Int64s = NDArray[np.int64]
+_CONFUSIONS = 10
+_CAMERA_NAMES = list(CAMERAS.values())
+
+
+class Diagnosis:
+    """Add from any thread."""
+
+    def __init__(
+        self, frames: Sequence[Frame], sequence_of_frame: Sequence[int], units: Sequence[int]
+    ) -> None:
+        self._frames, self._sequence_of_frame, self._units = frames, sequence_of_frame, units
+        cameras = [frame.name.rpartition(",")[2] for frame in frames]
+        self._camera_names = sorted(set(cameras), key=[*_CAMERA_NAMES, "UNKNOWN"].index)
+        self._cameras = [self._camera_names.index(camera) for camera in cameras]
+        self._confusion = np.zeros((len(units), len(self._camera_names), CLASS_COUNT, CLASS_COUNT), np.int64)
+        self._errors = np.zeros(len(frames))
+        self._matches: dict[int, _Int64s] = {}
+        self._lock = threading.Lock()
+
+    def add(self, number: int, confusion: _Int64s, keys: _Int64s, areas: _Int64s, first_group: int) -> None:
+        """The last four are `measure_overlap`'s."""
+        self._errors[number], self._matches[number] = _look_at(confusion, keys, areas, first_group)
+        with self._lock:
+            self._confusion[self._sequence_of_frame[number], self._cameras[number]] += confusion
+
+    def confusion_by_sequence(self) -> NDArray[np.float64]:
+        return self._in_pixels(self._confusion.sum(axis=1))
+
+    def details(self, tracks: Sequence[_Int64s]) -> dict[str, Any]:
+        by_camera = self._in_pixels(self._confusion).sum(axis=0)
+        failing = [
+            number for number in np.argsort(-self._errors, kind="stable").tolist() if self._errors[number]
+        ]
+        worst = varied(failing, self._sequence_of_frame.__getitem__, WORST_FRAMES)
+        return {
+            "cameras": {
+                name: {"miou": mean_iou(matrix), "accuracy": ratio(matrix.trace(), matrix.sum())}
+                for name, matrix in zip(self._camera_names, by_camera, strict=True)
+            },
+            "confusions": _most_confused(by_camera.sum(axis=0)),
+            "worst_frames": [{"frame": number, "error": float(self._errors[number])} for number in worst],
+            "switches": self._switches(tracks, across_cameras=False),
+            "camera_switches": self._switches(tracks, across_cameras=True),
+        }
+
+    def _in_pixels(self, confusion: _Int64s) -> NDArray[np.float64]:
+        pixels = confusion / np.array(self._units, np.float64).reshape(-1, *[1] * (confusion.ndim - 1))
+        pixels[..., UNDEFINED, :] = 0
+        return pixels
+
+    def _switches(self, tracks: Sequence[_Int64s], across_cameras: bool) -> dict[str, Any]:
+        """Where an object's next sight, by the same camera or by another, has another main id."""
+        timelines: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+        cameras = np.array(self._cameras)
+        for number, (sequence, camera) in enumerate(zip(self._sequence_of_frame, self._cameras, strict=True)):
+            timelines[sequence, 0 if across_cameras else camera].append(number)
+        count, largest = 0, []
+        for (sequence, _), timeline in timelines.items():
+            matches = [self._matches[number] for number in timeline]
+            frames, sightings = np.repeat(timeline, list(map(len, matches))), np.concatenate(matches)
+            order = np.argsort(sightings[:, 0], kind="stable")
+            frames, (true, predicted, areas) = frames[order], sightings[order].T
+            later = 1 + np.flatnonzero((true[1:] == true[:-1]) & (predicted[1:] != predicted[:-1]))
+            later = later[(cameras[frames[later]] != cameras[frames[later - 1]]) == across_cameras]
+            count += len(later)
+            if len(later):
+                sizes = np.minimum(areas[later], areas[later - 1]) / self._units[sequence]
+                at = later[sizes.argmax()]
+                strip = strip_around(frames[true == true[at]].tolist(), int(frames[at]))
+                largest.append(
+                    (
+                        float(sizes.max()),
+                        sequence,
+                        {"track": int(tracks[sequence][true[at]]), "frames": strip},
+                    )
+                )
+        largest.sort(key=lambda switch: -switch[0])
+        return {
+            "count": count,
+            "largest": [switch for _, _, switch in varied(largest, lambda switch: switch[1], STRIPS)],
+        }
+
+
+def _most_confused(confusion: NDArray[np.float64]) -> list[dict[str, Any]]:
+    """By the share of the true class, since mIoU weighs all classes alike."""
+    shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1e-9)
+    np.fill_diagonal(shares, 0)
+    pairs = [
+        divmod(cell, CLASS_COUNT)
+        for cell in np.argsort(-shares, axis=None, kind="stable")[:_CONFUSIONS].tolist()
+    ]
+    return [
+        {
+            "true": CLASS_NAMES[a],
+            "predicted": CLASS_NAMES[b],
+            "share": float(shares[a, b]),
+            "pixels": float(confusion[a, b]),
+        }
+        for a, b in pairs
+        if shares[a, b]
+    ]
+
+
+@kernel
+def _look_at(confusion: _Int64s, keys: _Int64s, areas: _Int64s, first_group: int) -> tuple[float, _Int64s]:
+    """The share of labelled area with a wrong class, and a row for each true track that a predicted one
+    meets: its number in the sequence, the predicted track that covers most of it, and that area."""
+    labelled = confusion[1:].sum()
+    error = (labelled - np.diag(confusion)[1:].sum()) / labelled if labelled else 0.0
+    matches = np.empty((len(keys), 3), np.int64)
+    count = area = 0
+    previous = -1
+    for index in np.argsort(keys):
+        key = keys[index]
+        area = areas[index] + (area if key == previous else 0)
+        previous, true, predicted = key, (key >> TRACK_BITS) - first_group - 1, key & (1 << TRACK_BITS) - 1
+        if true < 0 or predicted == NO_TRACK:
+            continue
+        if count == 0 or matches[count - 1, 0] != true:
+            matches[count, 0], matches[count, 2] = true, 0
+            count += 1
+        if area > matches[count - 1, 2]:
+            matches[count - 1, 1], matches[count - 1, 2] = predicted, area
+    return error, matches[:count].copy()

@@ -1,0 +1,178 @@
+"""The worst images, and identity switches over time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.dataset.frames import Frame
+from roadboard.dataset.truth import Truth
+from roadboard.submission.reader import Options
+from roadboard.tracks import drawing
+from roadboard.tracks.base import percent
+from roadboard.tracks.diagnostics import Exhibit, Figure, Gallery, Picture
+from roadboard.tracks.drawing import Colours, Window
+from roadboard.tracks.panoptic.classes import CLASS_NAMES, NO_TRACK, UNDEFINED
+from roadboard.tracks.panoptic.reader import read_predictions
+from roadboard.tracks.panoptic.regions import Regions
+from roadboard.tracks.panoptic.segments import Segments, track_class
+
+# In the order of CLASS_NAMES: vehicles blue, people red, plants green, the built world grey or brown.
+_CLASS_COLOURS = (
+    *(
+        "#101418",
+        "#3d4466",
+        "#2f6fe0",
+        "#1b3f94",
+        "#2aa5c7",
+        "#6a5acd",
+        "#b5651d",
+        "#8a4fd0",
+        "#7fb2f0",
+        "#e5383b",
+    ),
+    *(
+        "#ff7eb0",
+        "#b0206b",
+        "#b8f2e6",
+        "#d9a066",
+        "#ff8c1a",
+        "#c9ced6",
+        "#f4b6a0",
+        "#f2d930",
+        "#ffb703",
+        "#6b625c",
+    ),
+    *("#75607f", "#ffffff", "#e3d5f0", "#c98fc0", "#4c8c3f", "#a9d6f5", "#a8c686", "#2a9d8f", "#8d99a6"),
+)
+_ERRORS = {"Error: right": "#dfe4ea", "Error: wrong class": "#d55e00", "Error: not labelled": "#101418"}
+_ID_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
+_STRIP_COLOURS = {"Background": "#dfe4ea", "Other objects": "#8d99a6", "The true object": "#101418"}
+
+_SWITCHES = {
+    "switches": ("Identity switches", "the same camera"),
+    "camera_switches": ("Ids that differ between cameras", "another camera"),
+}
+
+_Add = Callable[[Colours, str, str], Picture]
+
+
+class _Labels(NamedTuple):
+    segments: NDArray[np.uint16]
+    classes: NDArray[np.int64]
+    tracks: NDArray[np.int64]
+
+    def classes_in(self, window: Window) -> NDArray[np.int64]:
+        return self.classes[self.segments[window]]
+
+    def tracks_in(self, window: Window) -> NDArray[np.int64]:
+        return self.tracks[self.segments[window]]
+
+
+def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: Options) -> Gallery:
+    worst, switches = details["worst_frames"], [each for key in _SWITCHES for each in details[key]["largest"]]
+    wanted = {each["frame"] for each in worst} | {number for each in switches for number in each["frames"]}
+    pairs: dict[int, tuple[_Labels, _Labels]] = {}
+    with truth.reader() as reader:
+
+        def take(number: int, predicted: Segments) -> None:
+            frame, (table, lengths, regions) = truth.frames[number], Regions.from_bytes(reader.read(number))
+            size, predicted_lengths = (frame.height, frame.width), np.diff(predicted.run_ends, prepend=0)
+            pairs[number] = (
+                _Labels(regions.repeat(lengths).reshape(size), table[:, 0], table[:, 1]),
+                _Labels(
+                    predicted.run_segments.repeat(predicted_lengths).reshape(size),
+                    predicted.classes,
+                    predicted.tracks,
+                ),
+            )
+
+        if wanted:
+            read_predictions(truth.frames, submission, replace(options, only=wanted), take)
+    images: dict[str, bytes] = {}
+    add = drawing.album(images)
+    shown = {
+        class_id for each in worst for labels in pairs[each["frame"]] for class_id in labels.classes.tolist()
+    }
+    exhibits = [
+        Exhibit(
+            "Worst images",
+            "Those with the largest share of wrongly classed pixels, spread over the sequences.",
+            {CLASS_NAMES[class_id]: _CLASS_COLOURS[class_id] for class_id in sorted(shown)} | _ERRORS,
+            [
+                _worst(add, truth.frames[each["frame"]], *pairs[each["frame"]], each["error"])
+                for each in worst
+            ],
+        ),
+    ]
+    ids = {f"Predicted id {letter}": colour for letter, colour in zip("ABCD", _ID_COLOURS, strict=True)}
+    for key, (title, seer) in _SWITCHES.items():
+        note = f"Times that an object has another id than when {seer} last saw it: {details[key]['count']:,}."
+        figures = [
+            _switch(add, truth.frames, pairs, each["track"], each["frames"])
+            for each in details[key]["largest"]
+        ]
+        exhibits.append(
+            Exhibit(title, f"{note} These are the largest such objects.", _STRIP_COLOURS | ids, figures)
+        )
+    return Gallery([exhibit for exhibit in exhibits if exhibit.figures], images)
+
+
+def _worst(add: _Add, frame: Frame, true: _Labels, predicted: _Labels, error: float) -> Figure:
+    window, colours = drawing.whole(true.segments.shape), drawing.palette(_CLASS_COLOURS)
+    row = [
+        add(
+            drawing.outlined(colours[labels.classes_in(window)], labels.tracks_in(window)),
+            name,
+            f"{name} of {frame}, by class",
+        )
+        for name, labels in (("Truth", true), ("Prediction", predicted))
+    ]
+    kinds = np.where(
+        true.classes_in(window) == UNDEFINED, 2, true.classes_in(window) != predicted.classes_in(window)
+    )
+    row.append(
+        add(drawing.palette(_ERRORS.values())[kinds], "Error", f"Pixels of {frame} with a wrong class")
+    )
+    return Figure(f"{frame.sequence}, {frame.name}: {percent(error)}% wrong", [row])
+
+
+def _switch(
+    add: _Add,
+    frames: Sequence[Frame],
+    pairs: Mapping[int, tuple[_Labels, _Labels]],
+    track: int,
+    numbers: list[int],
+) -> Figure:
+    masks = [(pairs[number][0].tracks == track)[pairs[number][0].segments] for number in numbers]
+    main_ids = []
+    for number, mask in zip(numbers, masks, strict=True):
+        predicted = pairs[number][1]
+        ids, areas = np.unique(predicted.tracks[predicted.segments[mask]], return_counts=True)
+        main_ids.append(int(ids[np.where(ids == NO_TRACK, 0, areas).argmax()]))
+    distinct = list(dict.fromkeys(main_ids))
+    colours, name = drawing.palette([*_STRIP_COLOURS.values(), *_ID_COLOURS]), CLASS_NAMES[track_class(track)]
+    truths, predictions = [], []
+    for step, (number, mask, main_id) in enumerate(zip(numbers, masks, main_ids, strict=True), start=1):
+        window = drawing.around(mask, margin=0.4)
+        true, predicted_tracks = (labels.tracks_in(window) for labels in pairs[number])
+        kinds = (predicted_tracks != NO_TRACK).astype(int)
+        for place, predicted_id in enumerate(distinct):
+            kinds[predicted_tracks == predicted_id] = len(_STRIP_COLOURS) + place
+        camera = frames[number].name.rpartition(",")[2].replace("_", " ").lower()
+        letter = "ABCD"[distinct.index(main_id)]
+        truths.append(
+            add(
+                colours[np.where(true == track, 2, true != NO_TRACK)],
+                f"Truth {step}: {camera}",
+                f"The {name} in {frames[number]}",
+            )
+        )
+        predictions.append(
+            add(colours[kinds], f"Prediction {step}: id {letter}", f"It is predicted as id {letter}")
+        )
+    first = frames[numbers[0]]
+    return Figure(f"{name.capitalize()} in {first.sequence}, from {first.name}", [truths, predictions])

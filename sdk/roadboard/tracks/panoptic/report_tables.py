@@ -1,0 +1,30 @@
+"""A result's details as tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from roadboard.tracks.base import percent
+from roadboard.tracks.diagnostics import Curve, Table
+
+
+def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
+    return [
+        Table(
+            "By camera",
+            "Objects keep their ids across cameras, so association has no score per camera.",
+            ["Camera", "mIoU", "Pixel accuracy"],
+            [
+                [name.replace("_", " ").capitalize(), percent(scores["miou"]), percent(scores["accuracy"])]
+                for name, scores in details["cameras"].items()
+            ],
+        ),
+        Table(
+            "Most confused classes",
+            "How much of a true class was given another.",
+            ["True → predicted", "Share", "Pixels"],
+            [
+                [f"{pair['true']} → {pair['predicted']}", percent(pair["share"]), f"{pair['pixels']:,.0f}"]
+                for pair in details["confusions"]
+            ],
+        ),
+    ]

@@ -1,0 +1,141 @@
+"""The panoptic track. Its methods import what they need, so that a web server never loads Numba."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from roadboard.dataset.frames import Frame, FrameKey
+from roadboard.tracks.base import ImportRequest, Metric
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from roadboard.dataset.images import FoundImage
+    from roadboard.dataset.truth import Truth
+    from roadboard.submission.reader import Options, Receipt
+    from roadboard.tracks.diagnostics import Curve, Gallery, Table
+    from roadboard.tracks.result import Result, Scores, Statistics
+
+
+class PanopticTrack:
+    name = "panoptic"
+    title = "Video panoptic segmentation"
+    metric_revision = 1
+    metrics: Sequence[Metric] = (
+        Metric(
+            "wstq", "wSTQ", "Weighted segmentation and tracking quality: the geometric mean of wAQ and mIoU."
+        ),
+        Metric(
+            "waq", "wAQ", "Weighted association quality: how well objects keep one id over time and cameras."
+        ),
+        Metric("miou", "mIoU", "Mean intersection over union of the classes, whatever the ids."),
+    )
+    class_metrics: Sequence[Metric] = (
+        Metric("iou", "IoU", "Intersection over union of the class's pixels."),
+        Metric("aq", "AQ", "Mean association quality of the class's true tracks."),
+    )
+    count_labels: Mapping[str, str] = MappingProxyType({})
+    ranking_metric = "wstq"
+    import_formats: Sequence[str] = ("waymo",)
+    setting_names: Sequence[str] = ()
+    frame_list_field = 9
+    file_types: Sequence[str] = ()
+    submission_help = "A CameraSegmentationSubmission protobuf file, or a tar, tar.gz or zip of several."
+    task = (
+        "Give every pixel of five cameras one of 28 classes, and every vehicle and person one id that lasts "
+        "over time and from camera to camera."
+    )
+    capture_hz: float | None = 10
+    metrics_message: str | None = "CameraSegmentationMetrics"
+
+    def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        return {"Overlap": "a pixel that several cameras see counts once"}
+
+    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
+        return ()
+
+    def import_labels(self, request: ImportRequest) -> Truth:
+        from roadboard.tracks.panoptic.importer import import_waymo
+
+        return import_waymo(request, self.name)
+
+    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+        from roadboard.tracks.panoptic.waymo_images import find_images
+
+        return find_images(request.images, wanted)
+
+    def label_content(self, record: bytes) -> bytes | None:
+        from roadboard.tracks.panoptic.regions import Regions
+
+        return Regions.from_bytes(record).class_runs()
+
+    def check(
+        self,
+        frames: Sequence[Frame],
+        submission: Path,
+        options: Options,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Receipt:
+        from roadboard.tracks.panoptic.validation import check_predictions
+
+        return check_predictions(frames, submission, options)
+
+    def score(self, truth: Truth, submission: Path, options: Options) -> Result:
+        from roadboard.tracks.panoptic import wstq
+        from roadboard.tracks.panoptic.scoring import gather_statistics
+        from roadboard.tracks.result import Result, pooled
+
+        statistics, details, receipt = gather_statistics(truth, submission, options)
+        names = truth.index["sequences"]
+        totals = pooled(statistics, [1] * len(names))
+        return Result.of(
+            self,
+            truth,
+            receipt,
+            statistics,
+            metrics=wstq.scores(totals),
+            details=details,
+            classes=wstq.class_scores(totals),
+            sequences={
+                name: wstq.scores({part: rows[number] for part, rows in statistics.items()})
+                for number, name in enumerate(names)
+            },
+        )
+
+    def combine(self, statistics: Statistics, multiplicities: Sequence[int]) -> Scores:
+        from roadboard.tracks.panoptic import wstq
+        from roadboard.tracks.result import pooled
+
+        return wstq.scores(pooled(statistics, multiplicities))
+
+    def combine_many(self, statistics: Statistics, multiplicities: NDArray[Any]) -> list[Scores]:
+        from roadboard.metrics.bootstrap import pooled_many
+        from roadboard.tracks.panoptic import wstq
+
+        return [wstq.scores(totals) for totals in pooled_many(statistics, multiplicities)]
+
+    def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]:
+        from roadboard.tracks.panoptic.report_tables import findings
+
+        return findings(details)
+
+    def illustrate(
+        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: Options
+    ) -> Gallery:
+        from roadboard.tracks.panoptic.gallery import illustrate
+
+        return illustrate(truth, submission, details, options)
+
+    def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
+        from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics
+
+        return CameraSegmentationMetrics(
+            wstq=scores["wstq"],
+            waq=scores["waq"],
+            miou=scores["miou"],
+            frame_dt=frame_dt,
+            runtime_ms=runtime_ms,
+        ).SerializeToString()

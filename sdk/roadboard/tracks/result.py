@@ -1,0 +1,132 @@
+"""The outcome of scoring one submission."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.dataset.truth import Truth, unit_of
+from roadboard.metrics import bootstrap
+from roadboard.submission.info import SubmissionInfo
+from roadboard.submission.reader import Receipt
+from roadboard.tracks.base import Metric, Track
+from roadboard.tracks.registry import track_named
+
+Scores = dict[str, float | None]
+"""Fractions by metric name; None where the labels cannot define one."""
+
+Statistics = Mapping[str, NDArray[Any]]
+"""Arrays from which a track's `combine` makes scores. See docs/metrics.md for their layout."""
+
+STATISTICS_VERSION = 1
+
+
+def pooled(statistics: Statistics, multiplicities: Sequence[int]) -> Statistics:
+    """The sum of the sequences' rows, each taken so many times."""
+    counts = np.asarray(multiplicities, np.float64)
+    # Not a matrix product, whose rounding differs between machines.
+    return {
+        name: (rows * counts.reshape(-1, *[1] * (rows.ndim - 1))).sum(axis=0)
+        for name, rows in statistics.items()
+    }
+
+
+def ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+@dataclass(frozen=True)
+class Result:
+    track: str
+    truth_hash: str
+    metric_revision: int
+    metrics: Scores
+    sequences: dict[str, Scores]
+    statistics: Statistics
+    """Sequences stand in the order of `sequences`."""
+    info: SubmissionInfo
+    frames: int
+    ignored_frames: int
+    """Frames in the file that the split does not ask for."""
+    classes: dict[str, Scores] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    """How much of the split some metrics rest on. As public as the totals."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """The track's other findings, as JSON. As secret as the labels."""
+    warnings: tuple[str, ...] = ()
+    """What is valid, and probably a mistake. They never depend on the labels."""
+    unit: str = "sequence"
+    """What `sequences` holds: for stills, "image"."""
+    undefined_metrics: tuple[str, ...] = ()
+    """Those that this truth gives for no submission."""
+
+    @classmethod
+    def of(
+        cls, track: Track, truth: Truth, receipt: Receipt, statistics: Statistics, **figures: Any
+    ) -> "Result":
+        origin: dict[str, Any] = {
+            "track": track.name,
+            "truth_hash": truth.hash,
+            "metric_revision": track.metric_revision,
+            "unit": unit_of(truth.settings),
+            "undefined_metrics": tuple(track.undefined_metrics(truth.settings)),
+        }
+        held: dict[str, Any] = {
+            name: getattr(receipt, name) for name in ("info", "frames", "ignored_frames", "warnings")
+        }
+        return cls(**origin, **held, statistics=statistics, **figures)
+
+    @property
+    def shown_metrics(self) -> list[Metric]:
+        return [each for each in track_named(self.track).metrics if each.name not in self.undefined_metrics]
+
+    @cached_property
+    def resamples(self) -> bootstrap.Resamples | None:
+        """A row of resampled scores for each of the track's metrics, or None with too few sequences."""
+        if len(self.sequences) < bootstrap.FEWEST_SEQUENCES:
+            return None
+        counts = bootstrap.multiplicities(self.truth_hash, len(self.sequences))
+        return bootstrap.resample(track_named(self.track), self.statistics, self.metrics, counts)
+
+    @property
+    def intervals(self) -> dict[str, bootstrap.Interval | None]:
+        """Each metric's 95% interval."""
+        names = [metric.name for metric in track_named(self.track).metrics]
+        if self.resamples is None:
+            return dict.fromkeys(names)
+        return {
+            name: bootstrap.interval(draws, self.metrics[name], len(self.sequences))
+            for name, draws in zip(names, self.resamples, strict=True)
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything but the statistics."""
+        return {
+            "metrics": self.metrics,
+            "intervals": self.intervals,
+            "classes": self.classes,
+            "sequences": self.sequences,
+            "unit": self.unit,
+            "counts": self.counts,
+            "details": self.details,
+            "frames": self.frames,
+            "ignored_frames": self.ignored_frames,
+            "warnings": list(self.warnings),
+            "info": asdict(self.info),
+            "track": self.track,
+            "truth_hash": self.truth_hash,
+            "metric_revision": self.metric_revision,
+        }
+
+    def save_statistics(self, path: Path) -> None:
+        """Writes the statistics, their version, the sequences' names and the resamples for `numpy.load`."""
+        arrays: dict[str, Any] = {"version": STATISTICS_VERSION, "sequences": list(self.sequences)}
+        arrays.update(self.statistics)
+        if self.resamples is not None:
+            arrays["resamples"] = self.resamples
+        with path.open("wb") as file:
+            np.savez_compressed(file, **arrays)

@@ -1,0 +1,1 @@
+"""General helpers: threads, Numba, scratch files, paths and problem reports."""
