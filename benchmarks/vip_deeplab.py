@@ -10,12 +10,12 @@ import torch
 import roadboard
 from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
-from roadboard_worker.models.devices import Device
-from roadboard_worker.models.loading import Surroundings
-from roadboard_worker.models.running import write_predictions
-from roadboard_worker.models.training.plans import plan_for
-from roadboard_worker.models.training.recipes import recipe_for
-from roadboard_worker.models.vip.predicting import PanoramicPanoptic
+from roadboard_models.devices import Device
+from roadboard_models.inference import write_predictions
+from roadboard_models.registry import ModelContext
+from roadboard_models.training.plans import plan_for
+from roadboard_models.training.recipes import recipe_for
+from roadboard_models.vip_deeplab.inference import PanoramicPanoptic
 from tests.support.ideal_tracks import judge, links
 from tests.support.processes import COMMAND
 from tests.support.requirements import SHARED
@@ -38,7 +38,7 @@ def overfit(frame: Truth, folder: Path, weights: Path, width: int, steps: int) -
     images, out, device = Images(frame.path), folder / "predictions", Device.named(None)
     torch.manual_seed(0)
     # The command refuses untrained weights, so this goes around it.
-    network = plan_for(recipe_for("vip-deeplab"), Surroundings(device)).network.to(device.place).eval()
+    network = plan_for(recipe_for("vip-deeplab"), ModelContext(device)).network.to(device.place).eval()
     write_predictions(
         PanoramicPanoptic(network, width, device), images, images.frames, out, roadboard.SubmissionInfo()
     )

@@ -9,12 +9,12 @@ from transformers import Sam2Model
 
 from roadboard.dataset.images import decode_image
 from roadboard.model_catalog import MODELS
-from roadboard_worker.models.devices import Device
-from roadboard_worker.models.inputs import enlarged, normalised, resized
-from roadboard_worker.models.pretrained import load_pretrained
-from roadboard_worker.models.sam.class_conditioned import input_size
-from roadboard_worker.models.sam.proposals import propose_masks
-from roadboard_worker.models.weights import locate
+from roadboard_models.devices import Device
+from roadboard_models.preprocessing import enlarged, normalised, resized
+from roadboard_models.pretrained import load_pretrained
+from roadboard_models.sam2.cc_sam2 import input_size
+from roadboard_models.sam2.proposals import propose_masks
+from roadboard_models.weights import locate
 from tests.support.requirements import SHARED
 
 CAMVID = SHARED / "data/camvid"

@@ -7,9 +7,9 @@ import typer.main
 from roadboard.client import credentials
 from roadboard.model_catalog import MODELS
 from roadboard_cli.main import app
+from roadboard_models.training.recipes import RECIPES
 from roadboard_server.challenges.config import ChallengeConfig, SplitConfig, read_config
 from roadboard_server.settings import ENV_PREFIX, Settings
-from roadboard_worker.models.training.recipes import RECIPES
 from tests.support.requirements import ROOT
 
 PAGES = {path: path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))}

@@ -47,7 +47,7 @@ def worker(
 ) -> None:
     """Run queued jobs, one at a time. Run as many as you like."""
     with configured_site(log_level=log_level) as site:
-        from roadboard_worker.lifeline import when_parent_ends
+        from roadboard_worker.process.parent_watch import when_parent_ends
         from roadboard_worker.worker import run_worker
 
         if supervised:

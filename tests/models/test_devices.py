@@ -6,9 +6,9 @@ import torch
 
 import roadboard
 from roadboard.dataset.images import Images
-from roadboard_worker.models.devices import Device
-from roadboard_worker.models.interface import Shot
-from roadboard_worker.models.loading import Surroundings
+from roadboard_models.devices import Device
+from roadboard_models.interface import InputFrame
+from roadboard_models.registry import ModelContext
 from tests.support.stand_in_device import PLACE, StandInDevice, WrongDevice
 from tests.support.tiny_models import CPU, QUICK, load, predict, toy_shots, train
 from tests.support.toy_roads import write_outliers
@@ -29,14 +29,14 @@ def test_other_devices_train_and_agree_with_float32_on_the_cpu(
 ):
     if device.is_cuda and not torch.cuda.is_available():
         pytest.skip("there is no CUDA device")
-    there, once = Surroundings(device), QUICK | {"steps": 1, "batch_size": 1, "learning_rate": 1e-5}
+    there, once = ModelContext(device), QUICK | {"steps": 1, "batch_size": 1, "learning_rate": 1e-5}
     starts = {
         "m2f-video": once | {"init": mask2former},
         "dvis": once | {"init": mask2former, "clip_length": 2},
         "cc-sam2": {"steps": 1, "encoder": tiny("sam2")},
     }
     for model, settings in starts.items():
-        weights = train(model, clips, tmp_path / model, surroundings=there, **settings)
+        weights = train(model, clips, tmp_path / model, model_context=there, **settings)
         exact, other = (
             np.array(predict(load(model, weights, each), toy_shots(50, 2))) for each in (CPU, there)
         )
@@ -55,13 +55,13 @@ def test_the_stand_in_device_refuses_what_cuda_refuses():
 def test_every_network_trains_resumes_and_runs_on_a_device_with_its_own_memory(
     tiny, mask2former, clips, tmp_path
 ):
-    there, small = Surroundings(Device(PLACE)), QUICK | {"batch_size": 1, "learning_rate": 1e-5}
+    there, small = ModelContext(Device(PLACE)), QUICK | {"batch_size": 1, "learning_rate": 1e-5}
     exposure = {"outliers": str(write_outliers(tmp_path / "outliers")), "outlier_probability": 1}
     drive = roadboard.import_labels(
         "waymo", write_v1(tmp_path / "v1"), tmp_path / "d", images=tmp_path / "v1"
     )
     images = Images(drive.path)
-    cameras = [Shot(frame, images.pixels(frame), images.calibration(frame)) for frame in images.frames]
+    cameras = [InputFrame(frame, images.pixels(frame), images.calibration(frame)) for frame in images.frames]
     for model, data, settings in [
         ("mask2anomaly", clips, small | exposure | {"init": mask2former}),
         ("hm2f-video", clips, small | {"init": mask2former, "encoder": tiny("sam2")}),
@@ -69,11 +69,13 @@ def test_every_network_trains_resumes_and_runs_on_a_device_with_its_own_memory(
         ("cc-sam2", clips, {"encoder": tiny("sam2")}),
         ("vip-deeplab", drive.path, small | {"encoder": tiny("resnet")}),
     ]:
-        shots = cameras if model == "vip-deeplab" else toy_shots(50, 2)
+        input_frames = cameras if model == "vip-deeplab" else toy_shots(50, 2)
         with StandInDevice() as device:
             for goes_on in (lambda step: False, lambda step: True):
                 weights = train(model, data, tmp_path / model, goes_on, there, steps=2, **settings)
             device.calls = 0
-            found = predict(load(model, weights, there), shots)
+            found = predict(load(model, weights, there), input_frames)
         assert device.calls > 100, model
-        np.testing.assert_allclose(found, predict(load(model, weights), shots), atol=1e-4, err_msg=model)
+        np.testing.assert_allclose(
+            found, predict(load(model, weights), input_frames), atol=1e-4, err_msg=model
+        )

@@ -8,8 +8,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from roadboard_worker.models.inputs import as_input, enlarged
-from roadboard_worker.models.scores import class_logits
+from roadboard_models.anomaly_scores import class_logits
+from roadboard_models.preprocessing import as_input, enlarged
 from tests.support.tiny_models import CPU, QUICK, load, predict, run_and_score, toy_shots, train
 from tests.support.toy_roads import CLASSES, toy_frame, write_outliers
 
@@ -25,7 +25,7 @@ def mean_iou(classify):
 def mask_iou(model):
     """Through the model's own way of predicting, with the likeliest class in place of its score."""
     labelling = replace(model, score=lambda classes, masks: class_logits(classes, masks).argmax(0))
-    return mean_iou(lambda shots: predict(labelling, shots))
+    return mean_iou(lambda input_frames: predict(labelling, input_frames))
 
 
 def changed_by_neighbour(model):
@@ -51,10 +51,12 @@ def test_a_video_model_learns_and_uses_the_neighbouring_frame(name, tiny, clips,
     assert mask_iou(model) > 0.75
     assert changed_by_neighbour(model) > 1e-3
     assert changed_by_neighbour(load(name, weights, clip_length=1)) < 1e-5
-    shots = toy_shots(50, 5)
-    in_order = predict(model, shots)
-    assert abs(predict(model, shots[1::-1])[1] - in_order[0]).max() > 1e-4  # It knows which frame is first.
-    np.testing.assert_allclose(predict(load(name, weights, batch_size=4), shots), in_order, atol=1e-4)
+    input_frames = toy_shots(50, 5)
+    in_order = predict(model, input_frames)
+    assert (
+        abs(predict(model, input_frames[1::-1])[1] - in_order[0]).max() > 1e-4
+    )  # It knows which frame is first.
+    np.testing.assert_allclose(predict(load(name, weights, batch_size=4), input_frames), in_order, atol=1e-4)
 
 
 def test_dvis_improves_on_its_frozen_segmenter_in_each_stage(tiny, clips, tmp_path):
@@ -88,12 +90,12 @@ def test_cc_sam2_learns_with_sam_frozen(tiny, clips, tmp_path):
     assert all(torch.equal(tensor, after[f"sam.{name}"]) for name, tensor in before.items())
     model = load("cc-sam2", weights, batch_size=2)
 
-    def logits(shots):
+    def logits(input_frames):
         with torch.no_grad():
-            features = model.network.features(as_input(shots, (64, 64), CPU.device))
+            features = model.network.features(as_input(input_frames, (64, 64), CPU.device))
             return enlarged(model.network(features), (64, 64)).numpy()
 
-    assert mean_iou(lambda shots: logits(shots).argmax(1)) > 0.8
+    assert mean_iou(lambda input_frames: logits(input_frames).argmax(1)) > 0.8
     np.testing.assert_allclose(predict(model, toy_shots(50, 3)), -logits(toy_shots(50, 3)).max(1), atol=1e-4)
     assert changed_by_neighbour(model) < 1e-4
 

@@ -17,9 +17,9 @@ from transformers import Mask2FormerConfig
 import roadboard
 from roadboard import RoadboardError
 from roadboard.dataset.images import Images
-from roadboard_worker.models.inputs import as_input
-from roadboard_worker.models.pretrained import config_of
-from roadboard_worker.models.running import write_predictions
+from roadboard_models.inference import write_predictions
+from roadboard_models.preprocessing import as_input
+from roadboard_models.pretrained import config_of
 from tests.support.panoptic import write
 from tests.support.tiny_models import CPU, QUICK, load, predict, run_and_score, toy_shots, train
 
@@ -143,11 +143,13 @@ def test_a_strangers_config_can_name_no_code_to_fetch(tiny):
 
 def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
     dvis = train("dvis", clips, tmp_path / "dvis", init=mask2former, steps=1, **QUICK | {"batch_size": 1})
-    [shot], read, leads = toy_shots(0, 1), [], []
+    [input_frame], read, leads = toy_shots(0, 1), [], []
     images = SimpleNamespace(
-        track="obstacle", pixels=lambda frame: read.append(frame) or shot.pixels, calibration=lambda _: None
+        track="obstacle",
+        pixels=lambda frame: read.append(frame) or input_frame.pixels,
+        calibration=lambda _: None,
     )
-    frames = [shot.frame._replace(name=str(number)) for number in range(90)]
+    frames = [input_frame.frame._replace(name=str(number)) for number in range(90)]
     model = load("dvis", dvis, clip_length=6, batch_size=6)
     info = roadboard.SubmissionInfo()
     write_predictions(
@@ -158,9 +160,11 @@ def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
 
 
 def test_a_file_that_would_not_fit_is_given_up_early(tmp_path):
-    [shot], done = toy_shots(0, 1), []
-    images = SimpleNamespace(track="obstacle", pixels=lambda _: shot.pixels, calibration=lambda _: None)
-    frames = [shot.frame._replace(name=f"{number:03}") for number in range(200)]
+    [input_frame], done = toy_shots(0, 1), []
+    images = SimpleNamespace(
+        track="obstacle", pixels=lambda _: input_frame.pixels, calibration=lambda _: None
+    )
+    frames = [input_frame.frame._replace(name=f"{number:03}") for number in range(200)]
 
     def write_in(room):
         info = roadboard.SubmissionInfo()

@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from roadboard.model_catalog import MODELS
-from roadboard_worker.models.masks.losses import mask_contrastive_loss, squared_hinge_loss
-from roadboard_worker.models.masks.network import Segmentation
-from roadboard_worker.models.scores import SCORES
-from roadboard_worker.models.training.labels import IGNORED, OUTLIER
+from roadboard_models.anomaly_scores import SCORES
+from roadboard_models.mask2former.losses import mask_contrastive_loss, squared_hinge_loss
+from roadboard_models.mask2former.network import Segmentation
+from roadboard_models.training.labels import IGNORED, OUTLIER
 
 CLASSES = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
 MASKS = torch.tensor([[1.0, 0.0], [0.5, 0.0]])

@@ -10,8 +10,8 @@ import torch
 from transformers import Sam2Model
 
 from roadboard import RoadboardError
-from roadboard_worker.models.training.plans import plan_for
-from roadboard_worker.models.training.recipes import recipe_for
+from roadboard_models.training.plans import plan_for
+from roadboard_models.training.recipes import recipe_for
 from tests.support.tiny_models import CPU
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import roadboard
 from roadboard.dataset.frames import Frame
-from roadboard_worker.models.running import write_predictions
+from roadboard_models.inference import write_predictions
 
 
 @pytest.mark.parametrize(
@@ -16,8 +16,8 @@ from roadboard_worker.models.running import write_predictions
 def test_a_model_is_given_each_still_alone(tmp_path, stills, expected):
     given = []
 
-    def predict(shots):
-        given.append([shot.frame.name for shot in shots])
+    def predict(input_frames):
+        given.append([input_frame.frame.name for input_frame in input_frames])
         return [np.eye(2, dtype=np.float32)] * len(given[-1])
 
     images = SimpleNamespace(track="obstacle", pixels=lambda _: None, calibration=lambda _: None)

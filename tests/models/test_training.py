@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from roadboard import RoadboardError
-from roadboard_worker.models.training.datasets import open_dataset
-from roadboard_worker.models.training.labels import IGNORED, OUTLIER
-from roadboard_worker.models.training.outliers import Outliers
-from roadboard_worker.models.training.recipes import recipe_for
-from roadboard_worker.models.training.sampling import Sampler, collate
-from roadboard_worker.models.training.waymo_dataset import open_waymo
+from roadboard_models.training.datasets import open_dataset
+from roadboard_models.training.labels import IGNORED, OUTLIER
+from roadboard_models.training.outliers import Outliers
+from roadboard_models.training.recipes import recipe_for
+from roadboard_models.training.sampling import Sampler, collate
+from roadboard_models.training.waymo_dataset import open_waymo
 from tests.support.panoptic import write
 from tests.support.requirements import SHARED, needs_real_data
 from tests.support.tiny_models import CPU, QUICK, train

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import roadboard
-from roadboard_worker.models.training.labels import CLASS_BITS, IGNORED
-from roadboard_worker.models.vip.network import Heads
-from roadboard_worker.models.vip.targets import targets_of
-from roadboard_worker.models.vip.tracks import Tracks, View
-from roadboard_worker.models.vip.training import vip_loss
+from roadboard_models.training.labels import CLASS_BITS, IGNORED
+from roadboard_models.vip_deeplab.network import Heads
+from roadboard_models.vip_deeplab.targets import targets_of
+from roadboard_models.vip_deeplab.tracking import Tracks, View
+from roadboard_models.vip_deeplab.training import vip_loss
 from tests.support.ideal_tracks import judge, links
 from tests.support.panoptic import Image, prepare
 from tests.support.requirements import SHARED, needs_real_data

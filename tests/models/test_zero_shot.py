@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from roadboard import RoadboardError
-from roadboard_worker.models.devices import Device
-from roadboard_worker.models.loading import Surroundings
-from roadboard_worker.models.sam import proposals
-from roadboard_worker.models.sam.proposals import boxes_of, distinct, stability
-from roadboard_worker.models.sam.zero_shot import ZeroShotScores, painted
-from roadboard_worker.models.training.labels import CITYSCAPES_CLASSES
+from roadboard_models.devices import Device
+from roadboard_models.registry import ModelContext
+from roadboard_models.sam2 import proposals
+from roadboard_models.sam2.proposals import boxes_of, distinct, stability
+from roadboard_models.sam2.zs_sam2 import ZeroShotScores, painted
+from roadboard_models.training.labels import CITYSCAPES_CLASSES
 from tests.support.stand_in_device import PLACE, StandInDevice
 from tests.support.tiny_models import CPU, load, predict, toy_shots
 from tests.support.toy_roads import CAR, GRASS, ROAD, SKY, toy_frame
@@ -51,14 +51,14 @@ class KnowingSam:
 def test_each_good_mask_gets_clips_doubt_about_its_own_crop(tiny):
     weights = {kind: tiny(kind, passes_for_trained=True) for kind in ("sam2", "clip")}
     real = load("zs-sam2", weights["sam2"], classifier=weights["clip"], points=2)
-    [shot], regions = toy_shots(0, 1), KnowingSam.regions.numpy()
-    assert (predict(real, [shot])[0] == 1).all()  # A random SAM 2 is sure of no mask.
-    [scores] = predict(ZeroShotScores(KnowingSam(), real.classifier, 16, 7, CPU.device), [shot])
+    [input_frame], regions = toy_shots(0, 1), KnowingSam.regions.numpy()
+    assert (predict(real, [input_frame])[0] == 1).all()  # A random SAM 2 is sure of no mask.
+    [scores] = predict(ZeroShotScores(KnowingSam(), real.classifier, 16, 7, CPU.device), [input_frame])
     assert (scores[np.isin(regions, (SKY, GRASS))] == 1).all()
     for kind in (ROAD, CAR):
         rows, columns = np.nonzero(regions == kind)
         with torch.no_grad():
-            crop = shot.pixels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+            crop = input_frame.pixels[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
             [probabilities, _] = real.classifier.probabilities([crop, crop[:3]])
         assert (len(probabilities), float(probabilities.sum())) == (len(CITYSCAPES_CLASSES), pytest.approx(1))
         np.testing.assert_allclose(scores[regions == kind], 1 - float(probabilities.max()), atol=1e-6)
@@ -73,7 +73,7 @@ def test_it_runs_on_a_device_with_its_own_memory(tiny, monkeypatch):
     with StandInDevice():
         there, here = (
             predict(load("zs-sam2", sam, each, classifier=clip, points=2), toy_shots(0, 1))[0]
-            for each in (Surroundings(Device(PLACE)), CPU)
+            for each in (ModelContext(Device(PLACE)), CPU)
         )
     assert here.min() < 1
     np.testing.assert_allclose(there, here, atol=1e-6)

@@ -6,12 +6,12 @@ import numpy as np
 
 import roadboard
 from roadboard.dataset.images import Images
-from roadboard_worker.models.interface import Shot
-from roadboard_worker.models.training.labels import CLASS_BITS, CLASS_MASK, IGNORED
-from roadboard_worker.models.training.waymo_dataset import panoptic_labels
-from roadboard_worker.models.vip.panorama import Camera, overlaps_of
-from roadboard_worker.models.vip.targets import targets_of
-from roadboard_worker.models.vip.tracks import Tracks, View
+from roadboard_models.interface import InputFrame
+from roadboard_models.training.labels import CLASS_BITS, CLASS_MASK, IGNORED
+from roadboard_models.training.waymo_dataset import panoptic_labels
+from roadboard_models.vip_deeplab.panorama import Camera, overlaps_of
+from roadboard_models.vip_deeplab.targets import targets_of
+from roadboard_models.vip_deeplab.tracking import Tracks, View
 
 
 def ideal_predictions(truth, stitches):
@@ -33,10 +33,16 @@ def ideal_predictions(truth, stitches):
                 View(classes, own.heatmap, own.offsets, back),
                 own.centres,
             )
-        shots = {
-            name: Shot(f, images.pixels(f), images.calibration(f)) for name, f in frames.items() if images
+        input_frames = {
+            name: InputFrame(f, images.pixels(f), images.calibration(f))
+            for name, f in frames.items()
+            if images
         }
-        overlaps = overlaps_of({name: Camera.of(shot) for name, shot in shots.items()}) if stitches else []
+        overlaps = (
+            overlaps_of({name: Camera.of(input_frame) for name, input_frame in input_frames.items()})
+            if stitches
+            else []
+        )
         for camera, prediction in tracks.setdefault(sequence, Tracks()).step(views, overlaps).items():
             yield frames[camera], labels[camera], prediction
 

@@ -10,15 +10,15 @@ import roadboard
 from roadboard.dataset.frames import Frame
 from roadboard.dataset.images import Images
 from roadboard.model_catalog import RunSettings
-from roadboard_worker.models.devices import Device
-from roadboard_worker.models.interface import Shot
-from roadboard_worker.models.loading import Surroundings, load_model
-from roadboard_worker.models.running import run_model
-from roadboard_worker.models.training import trainer
-from roadboard_worker.models.training.recipes import recipe_for
+from roadboard_models.devices import Device
+from roadboard_models.inference import run_model
+from roadboard_models.interface import InputFrame
+from roadboard_models.registry import ModelContext, load_model
+from roadboard_models.training import trainer
+from roadboard_models.training.recipes import recipe_for
 from tests.support.toy_roads import CLASSES, SIDE, toy_frame
 
-CPU = Surroundings(Device.named("cpu"))
+CPU = ModelContext(Device.named("cpu"))
 QUICK = {"width": 64, "batch_size": 4, "learning_rate": 3e-3}
 _SWIN = {"embed_dim": 16, "depths": [1] * 4, "num_heads": [1] * 4, "window_size": 2, "drop_path_rate": 0.0}
 _CLIP_TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
@@ -102,19 +102,22 @@ def save_tiny(kind, folder, passes_for_trained=False):
     return str(folder)
 
 
-def train(model, data, out, goes_on=lambda step: True, surroundings=CPU, **settings):
+def train(model, data, out, goes_on=lambda step: True, model_context=CPU, **settings):
     if model != "vip-deeplab":
         settings = {"classes": len(CLASSES)} | settings
-    trainer.train(recipe_for(model, **settings), data, out, surroundings, 8, goes_on)
+    trainer.train(recipe_for(model, **settings), data, out, model_context, 8, goes_on)
     return str(out)
 
 
-def load(model, weights=None, surroundings=CPU, **settings):
-    return load_model(RunSettings(model, weights, **settings), surroundings).model
+def load(model, weights=None, model_context=CPU, **settings):
+    return load_model(RunSettings(model, weights, **settings), model_context).model
 
 
 def toy_shots(clip, length):
-    return [Shot(Frame(str(clip), str(time), SIDE, SIDE), toy_frame(clip, time)[0]) for time in range(length)]
+    return [
+        InputFrame(Frame(str(clip), str(time), SIDE, SIDE), toy_frame(clip, time)[0])
+        for time in range(length)
+    ]
 
 
 def predict(model, shots):

@@ -19,11 +19,11 @@ from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.storage.blobs import StoreUnreachable
 from roadboard_server.submissions import outcomes
-from roadboard_worker.children import Child, ChildAbandoned, ChildFailed, ChildTimedOut
-from roadboard_worker.drawing import draw
-from roadboard_worker.folders import job_folder
-from roadboard_worker.predicting import predict
-from roadboard_worker.scoring import OtherRelease, score
+from roadboard_worker.jobs.draw import draw
+from roadboard_worker.jobs.predict import predict
+from roadboard_worker.jobs.score import OtherRelease, score
+from roadboard_worker.process.runner import Child, ChildAbandoned, ChildFailed, ChildTimedOut
+from roadboard_worker.process.workdir import job_folder
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600

@@ -81,13 +81,13 @@ def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None
     if out.is_dir() or not out.parent.is_dir():
         raise RoadboardError(f"{out} must name a file in a folder that exists.")
     require_models_extra("This command")
-    from roadboard_worker.models.devices import Device
-    from roadboard_worker.models.loading import Surroundings
-    from roadboard_worker.models.running import run_model
+    from roadboard_models.devices import Device
+    from roadboard_models.inference import run_model
+    from roadboard_models.registry import ModelContext
 
-    surroundings, stills = Surroundings(Device.named(device)), are_stills(Truth(folder).settings)
+    model_context, stills = ModelContext(Device.named(device)), are_stills(Truth(folder).settings)
     with progress_bar("Predicting") as progress:
-        done = run_model(settings, images, images.frames, out, surroundings, method, progress, stills=stills)
+        done = run_model(settings, images, images.frames, out, model_context, method, progress, stills=stills)
     print(
         f"Wrote {done.method} for {len(images.frames):,} images to {out}: {readable_size(out.stat().st_size)}"
     )

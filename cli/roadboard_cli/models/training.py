@@ -16,11 +16,11 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard.util.parallel import Progress
 from roadboard_cli.models.options import DeviceOption, Seed
+from roadboard_models.training.recipes import RECIPES, recipe_for
 from roadboard_worker.extras import require_models_extra
-from roadboard_worker.models.training.recipes import RECIPES, recipe_for
 
 if TYPE_CHECKING:
-    from roadboard_worker.models.training.trainer import Step
+    from roadboard_models.training.trainer import Step
 
 Count = Annotated[int | None, Option(metavar="N", min=1)]
 _LOG_SECONDS = 30
@@ -93,14 +93,14 @@ def train(
         seed=seed,
     )
     require_models_extra("This command")
-    from roadboard_worker.models.devices import Device
-    from roadboard_worker.models.loading import Surroundings
-    from roadboard_worker.models.training import trainer
+    from roadboard_models.devices import Device
+    from roadboard_models.registry import ModelContext
+    from roadboard_models.training import trainer
 
-    surroundings = Surroundings(Device.named(device))
-    print(f"Training {model} on {surroundings.device}", flush=True)
+    model_context = ModelContext(Device.named(device))
+    print(f"Training {model} on {model_context.device}", flush=True)
     with _following() as (goes_on, import_progress):
-        has_finished = trainer.train(recipe, data, out, surroundings, at_once, goes_on, import_progress)
+        has_finished = trainer.train(recipe, data, out, model_context, at_once, goes_on, import_progress)
     if not has_finished:
         sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
     print(f"The weights are in {out}")

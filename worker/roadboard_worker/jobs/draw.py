@@ -1,0 +1,26 @@
+"""The job that draws a scored submission's failures."""
+
+from pathlib import Path
+
+from roadboard_server.challenges.truths import whole_truth
+from roadboard_server.jobs.leases import Claim
+from roadboard_server.site import Site
+from roadboard_server.submissions import galleries
+from roadboard_worker.jobs import draw_child
+from roadboard_worker.process.runner import InChild
+
+
+def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
+    with site.db.read() as session:
+        evaluation = galleries.evaluation_of(session, claim.job_id)
+        file_key, truth, details = evaluation.submission.blob_key, evaluation.truth, evaluation.details
+    if file_key is None:
+        return galleries.record_gallery(site, claim, None, None)
+    with site.blobs.fetched(file_key, folder) as file:
+        request = {
+            "truth": str(whole_truth(site.blobs, truth).path),
+            "submission": str(file),
+            "details": details,
+        }
+        exhibits = in_child(draw_child.__name__, request)
+    return galleries.record_gallery(site, claim, exhibits, folder / draw_child.PICTURES)

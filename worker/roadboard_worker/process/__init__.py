@@ -1,0 +1,1 @@
+"""A job's child process, from both sides, and its scratch folder."""
