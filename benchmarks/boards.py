@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 
 from benchmarks.measuring import machine, ratio_of, seconds_for
 from roadboard.metrics import bootstrap
-from roadboard_cli.demo.seeding import CHALLENGES, open_challenge
+from roadboard_cli.demo.seed import CHALLENGES, open_challenge
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState

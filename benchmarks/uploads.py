@@ -14,7 +14,7 @@ from benchmarks.measuring import machine, seconds_for
 from roadboard.client import tus
 from roadboard.client.connection import Connection
 from roadboard.limits import MIB
-from roadboard_cli.demo.seeding import CHALLENGES, seed
+from roadboard_cli.demo.seed import CHALLENGES, seed
 from roadboard_server.settings import Settings
 from roadboard_server.site import open_site
 

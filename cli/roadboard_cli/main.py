@@ -9,7 +9,7 @@ import typer
 
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
-from roadboard_cli import admin, hosting, models, scoring, submitting
+from roadboard_cli import admin, client_commands, local_commands, models, server_commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,16 +17,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-app.command("import")(scoring.import_labels)
-app.command()(scoring.score)
-app.command()(scoring.pack)
-app.command()(submitting.login)
-app.command()(submitting.check)
-app.command()(submitting.submit)
-app.command()(submitting.download_truth)
-app.command()(hosting.demo)
-app.command()(hosting.serve)
-app.command()(hosting.worker)
+app.command("import")(local_commands.import_labels)
+app.command()(local_commands.score)
+app.command()(local_commands.pack)
+app.command()(client_commands.login)
+app.command()(client_commands.check)
+app.command()(client_commands.submit)
+app.command()(client_commands.download_truth)
+app.command()(server_commands.demo)
+app.command()(server_commands.serve)
+app.command()(server_commands.worker)
 app.add_typer(models.app, name="models")
 app.add_typer(admin.app, name="admin")
 

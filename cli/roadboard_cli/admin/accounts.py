@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from roadboard_cli.admin.common import Email, Slug, desk_for, print_rows
-from roadboard_cli.sites import configured_site
+from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
 

@@ -19,7 +19,7 @@ from roadboard_cli.admin.common import (
     print_rows,
     slug_and_name,
 )
-from roadboard_cli.sites import configured_site
+from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
 

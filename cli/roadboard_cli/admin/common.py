@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from roadboard import RoadboardError
 from roadboard.util.problems import printable
-from roadboard_cli.sites import configured_site
+from roadboard_cli.site_loader import configured_site
 
 if TYPE_CHECKING:
     from roadboard_server.challenges.models import Split

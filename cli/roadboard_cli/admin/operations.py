@@ -11,7 +11,7 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard.limits import readable_size
 from roadboard_cli.admin.common import AsJson, Slug, desk_for, print_json, print_rows
-from roadboard_cli.sites import configured_settings, configured_site
+from roadboard_cli.site_loader import configured_settings, configured_site
 
 app = typer.Typer()
 

@@ -2,9 +2,9 @@
 
 import typer
 
-from roadboard_cli.models import listing, running, training
+from roadboard_cli.models import list_command, run_command, train_command
 
 app = typer.Typer(no_args_is_help=True, help="List, train and run the reference models.")
-app.command("list")(listing.list_models)
-app.command()(training.train)
-app.command()(running.run)
+app.command("list")(list_command.list_models)
+app.command()(train_command.train)
+app.command()(run_command.run)

@@ -38,7 +38,8 @@ class Camera:
         except (KeyError, ValueError, TypeError):
             raise RoadboardError(
                 f"{input_frame.frame} has no camera calibration, which stitching needs. "
-                "With Waymo's v2 files, give both camera_image and camera_calibration to `roadboard import --images`."
+                "With Waymo's v2 files, give both camera_image and camera_calibration to "
+                "`roadboard import --images`."
             ) from None
 
     def project(self, points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_]]:

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import roadboard
 from roadboard.util.problems import printable
-from roadboard_cli.scoring import Jobs
+from roadboard_cli.local_commands import Jobs
 
 if TYPE_CHECKING:
     from roadboard.client.client import Report, UploadPlan

@@ -4,8 +4,8 @@ import shlex
 import threading
 import time
 
-from roadboard_cli.demo.seeding import CHALLENGES, EMAIL, ORGANIZER_EMAIL, Seeded, sample_path, seed
-from roadboard_cli.serving import listen, run_site
+from roadboard_cli.demo.seed import CHALLENGES, EMAIL, ORGANIZER_EMAIL, Seeded, sample_path, seed
+from roadboard_cli.supervisor import listen, run_site
 from roadboard_server.leaderboards.reports import State, report_of
 from roadboard_server.site import Site
 

@@ -12,7 +12,7 @@ from roadboard import RoadboardError
 from roadboard.model_catalog import RunSettings, model_named
 from roadboard_cli.admin.common import slug_and_name
 from roadboard_cli.models.options import DeviceOption, Seed
-from roadboard_cli.sites import configured_site
+from roadboard_cli.site_loader import configured_site
 from roadboard_worker.extras import require_models_extra
 
 _POLL_SECONDS = 0.5

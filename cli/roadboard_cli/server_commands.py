@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from roadboard_cli.sites import configured_site
+from roadboard_cli.site_loader import configured_site
 
 Port = Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
 Host = Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")]
@@ -25,7 +25,7 @@ def serve(
 ) -> None:
     """Run the site."""
     with configured_site(log_level=logging.INFO) as site:
-        from roadboard_cli.serving import listen, run_site
+        from roadboard_cli.supervisor import listen, run_site
 
         listener, url = listen(host, port)
         print(f"Roadboard is at {url}, with its data in {site.settings.data_dir}", flush=True)
@@ -58,6 +58,6 @@ def worker(
 def demo(port: Port = 8000, host: Host = "127.0.0.1") -> None:
     """Run a site with a synthetic challenge and some scored entries."""
     with configured_site(default_data_dir=Path("roadboard-demo"), log_level=logging.WARNING) as site:
-        from roadboard_cli.demo.running import run_demo
+        from roadboard_cli.demo.serve import run_demo
 
         run_demo(site, host, port)
