@@ -23,9 +23,10 @@ from roadboard_cli.demo.seed import CHALLENGES, open_challenge
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
-from roadboard_server.leaderboards.remembering import warm_boards
+from roadboard_server.leaderboards.cache import warm_boards
 from roadboard_server.settings import Settings
-from roadboard_server.site import Site, open_site
+from roadboard_server.site import Site
+from roadboard_server.startup import open_site
 from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import Evaluation, Outcome, Submission

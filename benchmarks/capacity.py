@@ -10,7 +10,7 @@ from benchmarks.measuring import machine
 from benchmarks.sites import installed, teams_of
 from roadboard.limits import readable_size
 from roadboard_server.jobs.models import CPU_QUEUES, Job
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from tests.support.world import CHALLENGE, Person
 
 _ROUNDS = 2

@@ -23,7 +23,7 @@ from benchmarks.sites import installed, teams_of
 from roadboard.client import tus
 from roadboard.client.connection import Connection
 from roadboard_server.submissions.models import Submission
-from roadboard_server.submissions.outcomes import OUR_FAULT
+from roadboard_server.submissions.results import OUR_FAULT
 from tests.support.processes import descendants, kill_family
 from tests.support.world import TEST, entry
 

@@ -16,7 +16,7 @@ from roadboard.client.connection import Connection
 from roadboard.limits import MIB
 from roadboard_cli.demo.seed import CHALLENGES, seed
 from roadboard_server.settings import Settings
-from roadboard_server.site import open_site
+from roadboard_server.startup import open_site
 
 
 class Server:

@@ -7,7 +7,7 @@ import pytest
 
 from roadboard_server import times
 from roadboard_server.accounts import passwords
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.settings import ENV_PREFIX, Settings
 from tests.support.services import running_postgres
 from tests.support.world import opened_world, write_challenge

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def configured_settings() -> Settings:
     try:
-        import roadboard_server.site  # noqa: F401
+        import roadboard_server.startup  # noqa: F401
         from roadboard_server.settings import load_settings
     except ModuleNotFoundError as error:
         raise RoadboardError(
@@ -37,8 +37,8 @@ def configured_site(default_data_dir: Path | None = None, log_level: int = loggi
     from sqlalchemy.exc import OperationalError
 
     from roadboard_server.logs import start_logging
-    from roadboard_server.site import open_site
-    from roadboard_server.storage.blobs import StoreUnreachable
+    from roadboard_server.startup import open_site
+    from roadboard_server.storage.base import StoreUnreachable
 
     is_placed = "data_dir" in settings.model_fields_set
     if default_data_dir and not is_placed:

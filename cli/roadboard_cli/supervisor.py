@@ -15,10 +15,10 @@ from sqlalchemy.exc import OperationalError
 from roadboard import RoadboardError
 from roadboard_server.jobs.leases import waiting_by_queue
 from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE
-from roadboard_server.leaderboards.remembering import warm_boards
+from roadboard_server.leaderboards.cache import warm_boards
+from roadboard_server.maintenance import housekeeping, run_periodically, sweep
 from roadboard_server.settings import ENV_PREFIX
 from roadboard_server.site import Site
-from roadboard_server.sweeper import repeating, sweep, tidy
 from roadboard_web.app import create_app
 from roadboard_web.connections.server import Server
 from roadboard_worker.extras import has_models_extra
@@ -48,9 +48,9 @@ def run_site(site: Site, listener: socket.socket, with_worker: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        repeating(site, sweep),
-        repeating(site, tidy),
-        repeating(site, warm_boards, _WARMING_SECONDS),
+        run_periodically(site, sweep),
+        run_periodically(site, housekeeping),
+        run_periodically(site, warm_boards, _WARMING_SECONDS),
         _supervised_worker(site, CPU_QUEUES) if with_worker else nullcontext(),
         # Its own, so that no submission waits for hours behind a model.
         _supervised_worker(site, [GPU_QUEUE], when_needed=True)

@@ -133,7 +133,7 @@ class Database:
                 connection.detach()  # It must not go back to the pool like this.
                 connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
             with Session(connection) as session, session.begin():
-                serialise(session, "schema")
+                advisory_lock(session, "schema")
                 yield session
                 if self.is_sqlite and (
                     broken := session.execute(sa.text("PRAGMA foreign_key_check")).first()
@@ -141,7 +141,7 @@ class Database:
                     raise RuntimeError(f"The change would break a foreign key: {broken}")
 
 
-def serialise(session: Session, name: str) -> None:
+def advisory_lock(session: Session, name: str) -> None:
     """Waits for other writing transactions that gave this name. On SQLite all of them take turns anyway."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))

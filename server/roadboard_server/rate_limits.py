@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from roadboard_server.database import Base, serialise
-from roadboard_server.refusals import TooSoon
+from roadboard_server.database import Base, advisory_lock
+from roadboard_server.errors import RateLimited
 from roadboard_server.times import next_whole_second, readable_time, utc_now
 
 
@@ -32,13 +32,13 @@ class RateLimit:
             raise refusal
         return self.record(session, who)
 
-    def refusal(self, session: Session, who: str) -> TooSoon | None:
+    def refusal(self, session: Session, who: str) -> RateLimited | None:
         """What one more action would meet. That holds until the transaction ends."""
-        serialise(session, self._key(who))
+        advisory_lock(session, self._key(who))
         now = utc_now()
         if free_at := session.scalar(self._expiries(who, now).offset(self.count - 1).limit(1)):
             shown = readable_time(next_whole_second(free_at))
-            return TooSoon(
+            return RateLimited(
                 f"Too many {self.what}. Try again at {shown}. {self.advice}".strip(), free_at - now
             )
         return None

@@ -4,7 +4,7 @@ import secrets
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from roadboard_server.database import Base, Database, serialise
+from roadboard_server.database import Base, Database, advisory_lock
 
 
 class SecretKey(Base):
@@ -16,7 +16,7 @@ class SecretKey(Base):
 
 def secret_key(db: Database) -> bytes:
     with db.write() as session:
-        serialise(session, "secret key")
+        advisory_lock(session, "secret key")
         key = session.get(SecretKey, 1) or SecretKey(id=1, value=secrets.token_bytes(32))
         session.add(key)
         return key.value

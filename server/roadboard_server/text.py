@@ -4,7 +4,7 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
-from roadboard_server.refusals import Invalid
+from roadboard_server.errors import Invalid
 
 LONGEST_NAME = 120
 

@@ -12,7 +12,7 @@ import numpy as np
 
 import roadboard
 from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.settings import Settings
 from tests.support import obstacle
 from tests.support.drives import CLOSE, DRIVES, LEADER, add_drives, drive_entry

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from roadboard.tracks.registry import track_named
-from roadboard_server.operations.cleaning import referenced_keys
+from roadboard_server.maintenance import housekeeping, sweep
+from roadboard_server.operations.cleanup import referenced_keys
 from roadboard_server.settings import Settings
-from roadboard_server.sweeper import sweep, tidy
 from tests.support.tus import send
 from tests.support.world import CHALLENGE, TEST, Person, entry, opened_world
 
@@ -49,7 +49,7 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
             assert world.page_for(Person(world.client, "organizer@example.org"), url)
         resumed = send(uploader, expected["upload"], 100, entry()[100:]).headers["Roadboard-Submission"]
         sweep(world.site)
-        tidy(world.site)
+        housekeeping(world.site)
         world.score_all()
         assert [organizer.report(id_)["metrics"]["wstq"] for id_ in (expected["waiting"], resumed)] == [1, 1]
         if "waiting_maps" in expected:

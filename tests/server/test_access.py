@@ -4,7 +4,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from roadboard_server.accounts.tokens import csrf_token
-from roadboard_server.api.dependencies import SESSION_COOKIE
+from roadboard_server.http.dependencies import SESSION_COOKIE
 from tests.support.tus import PART, TUS, begin
 from tests.support.world import CHALLENGE, PASSWORD, TRUTHS, VALIDATION, entry, zipped_truth
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from roadboard_server.accounts.mailboxes import mailbox_of
-from roadboard_server.organizing.people import reset_link_by_host
-from roadboard_server.refusals import Conflict
+from roadboard_server.errors import Conflict
+from roadboard_server.organizing.accounts import reset_link_by_host
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, PASSWORD, Person, relabelled, zipped_truth
 

@@ -9,9 +9,9 @@ import roadboard
 from roadboard.model_catalog import Provenance, WeightsUsed
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE
-from roadboard_server.operations import cleaning
+from roadboard_server.maintenance import sweep
+from roadboard_server.operations import cleanup
 from roadboard_server.submissions import baseline_runs
-from roadboard_server.sweeper import sweep
 from tests.support.panoptic import zip_bytes
 from tests.support.toy_roads import prepare_roads
 from tests.support.world import CHALLENGE
@@ -182,14 +182,14 @@ def test_a_lost_run_is_tried_again_and_only_the_present_attempt_counts(make_worl
 @on_sqlite
 def test_images_outlast_a_new_truth_stay_out_of_downloads_and_go_with_their_split(world, roads, monkeypatch):
     organizer = world.organizer
-    monkeypatch.setattr(cleaning, "YOUNGEST_ORPHAN", -cleaning.YOUNGEST_ORPHAN)
+    monkeypatch.setattr(cleanup, "YOUNGEST_ORPHAN", -cleanup.YOUNGEST_ORPHAN)
     send(organizer, roads)
     send(organizer, roads, "[tl]*")
     assert start(organizer)
     with tarfile.open(fileobj=io.BytesIO(organizer.get(f"{ROADS}/truth").content)) as download:
         assert [name.rpartition("/")[2] for name in download.getnames()] == ["truth.json", "labels.bin"]
-    assert list(cleaning.clean_up(world.site, is_dry_run=False)) == []
+    assert list(cleanup.clean_up(world.site, is_dry_run=False)) == []
     organizer.do("DELETE", ROADS)
-    assert [blob.key.split("/")[0] for blob in cleaning.clean_up(world.site, is_dry_run=False)] == [
+    assert [blob.key.split("/")[0] for blob in cleanup.clean_up(world.site, is_dry_run=False)] == [
         "images"
     ] * 2

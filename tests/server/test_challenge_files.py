@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from roadboard import RoadboardError
 from roadboard_server.challenges.models import Split
-from roadboard_server.organizing.applying import apply_challenge
-from roadboard_server.sweeper import sweep
+from roadboard_server.maintenance import sweep
+from roadboard_server.organizing.config_sync import apply_challenge
 from tests.support.panoptic import prepare
 from tests.support.world import CHALLENGE, CHALLENGE_FILE, TEST, TRUTHS, write_challenge, zipped_truth
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from roadboard_server.jobs import leases
-from roadboard_server.submissions import outcomes
+from roadboard_server.submissions import results
 from roadboard_worker.attempts import attempt
 from roadboard_worker.jobs import score
 from roadboard_worker.process.runner import ChildFailed, ChildTimedOut
@@ -15,7 +15,7 @@ from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, entry, url
 
 def once_checked(monkeypatch, action):
     """Runs it in the worker, between the check and the scoring."""
-    record_check = outcomes.record_check
+    record_check = results.record_check
 
     def and_then(site, claim, *rest):
         assert record_check(site, claim, *rest)

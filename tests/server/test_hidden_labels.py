@@ -6,7 +6,7 @@ import pytest
 
 from roadboard import RoadboardError
 from roadboard_server.challenges.models import Challenge, Split
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from tests.support import obstacle
 from tests.support.panoptic import prepare
 from tests.support.world import (

@@ -13,9 +13,9 @@ import sqlalchemy as sa
 from roadboard import RoadboardError, SubmissionInfo
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job
-from roadboard_server.storage.blobs import StoreUnreachable
-from roadboard_server.submissions import outcomes
-from roadboard_server.sweeper import sweep, tidy
+from roadboard_server.maintenance import housekeeping, sweep
+from roadboard_server.storage.base import StoreUnreachable
+from roadboard_server.submissions import results
 from roadboard_server.times import utc_now
 from roadboard_worker.attempts import attempt
 from tests.support.services import wait_until
@@ -58,7 +58,7 @@ def test_only_the_current_attempt_can_write(world):
     current = world.claim()
     assert not renew(world, lost)
     world.finish(lost, entry(mistakes=2))
-    outcomes.record_invalid(world.site, lost, ["Too late"], None)
+    results.record_invalid(world.site, lost, ["Too late"], None)
     assert team.report(submission)["state"] == "running"
     world.finish(current)
     assert team.report(submission)["metrics"]["wstq"] == 1
@@ -72,7 +72,7 @@ def test_a_job_that_keeps_losing_its_worker_fails_free_of_charge(world):
     while world.claim(lease_seconds=-1):
         attempts += 1
         sweep(world.site)
-    assert (attempts, team.report(submission)["error"], team.slots()) == (3, outcomes.OUR_FAULT, 3)
+    assert (attempts, team.report(submission)["error"], team.slots()) == (3, results.OUR_FAULT, 3)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, attempts,
     team = world.team("a")
     submission = team.submit()
     world.work()
-    assert (the_job(world).failures, team.report(submission)["error"]) == (attempts, outcomes.OUR_FAULT)
+    assert (the_job(world).failures, team.report(submission)["error"]) == (attempts, results.OUR_FAULT)
     assert reason in the_job(world).last_failure
 
 
@@ -98,7 +98,7 @@ def test_damaged_labels_are_not_blamed_on_the_file(make_world):
     for records in world.site.blobs.path("truth").glob("*/labels.bin"):
         records.write_bytes(b"junk")
     world.work()
-    assert (team.report(submission)["error"], team.slots()) == (outcomes.OUR_FAULT, 3)
+    assert (team.report(submission)["error"], team.slots()) == (results.OUR_FAULT, 3)
     assert "damaged" in the_job(world).last_failure
 
 
@@ -191,7 +191,7 @@ def test_the_sweeper_removes_only_abandoned_uploads(world):
         path = world.site.blobs.path(f"staging/{name}")
         path.touch()
         os.utime(path, (time.time() - age,) * 2)
-    tidy(world.site)
+    housekeeping(world.site)
     assert world.stored_files() == ["staging/arriving"]
 
 
@@ -213,7 +213,7 @@ def test_a_workers_full_disk_uses_no_attempts_for_a_day(make_world, monkeypatch,
     assert (the_job(world).state, "No space left" in the_job(world).last_failure) == ("queued", True)
     set_time(utc_now() + timedelta(days=1))
     attempt(world.site, world.claim(), threading.Event())
-    assert team.report(submission)["error"] == outcomes.OUR_FAULT
+    assert team.report(submission)["error"] == results.OUR_FAULT
     world.organizer.do("PATCH", TEST, closed=True)
     assert "failed on our side" in world.organizer.post(f"{TEST}/finalize").text
     world.organizer.do("POST", f"{TEST}/finalize", despite_failures=True)
@@ -232,11 +232,11 @@ def test_organizers_cancel_any_job_and_can_take_that_back(world):
     organizer, team, jobs = world.organizer, world.team("a"), f"{CHALLENGE}/jobs"
     running, queued = team.submit(), team.submit()
     claim = world.claim()
-    assert outcomes.record_check(world.site, claim, SubmissionInfo(method="Method"), [])
+    assert results.record_check(world.site, claim, SubmissionInfo(method="Method"), [])
     for job_id in (1, 2):
         organizer.do("POST", f"{jobs}/{job_id}/cancel")
     assert not renew(world, claim)
-    assert [team.report(id_)["error"] for id_ in (running, queued)] == [outcomes.STOPPED] * 2
+    assert [team.report(id_)["error"] for id_ in (running, queued)] == [results.STOPPED] * 2
     assert (team.slots(), world.claim(), organizer.post(f"{jobs}/1/cancel").status_code) == (3, None, 409)
     assert "Cancelled: 2" in world.page_for(organizer, "/manage/pvps/jobs")
 
@@ -259,6 +259,6 @@ def test_a_job_that_is_tried_again_goes_behind_those_that_wait(world):
     world.organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))
     slow = world.claim()
     with world.site.db.write() as session:
-        outcomes.record_time_out(world.site, session, leases.held_job(session, slow), "Too slow.")
+        results.record_time_out(world.site, session, leases.held_job(session, slow), "Too slow.")
     world.organizer.do("POST", f"{CHALLENGE}/jobs/{slow.job_id}/retry")
     assert [world.claim().job_id for _ in range(2)] == [slow.job_id + 1, slow.job_id]

@@ -3,7 +3,7 @@ import io
 
 import sqlalchemy as sa
 
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.submissions.models import Evaluation
 from tests.support.world import CHALLENGE_FILE, TEST, VALIDATION, entry, write_challenge
 

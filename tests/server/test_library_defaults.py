@@ -13,7 +13,7 @@ from roadboard_server import database
 from roadboard_server.broker import Broker, broker_queue, create_celery
 from roadboard_server.database import Database
 from roadboard_server.settings import Settings
-from roadboard_server.submissions.partial_files import PartialFile
+from roadboard_server.uploads.partial_file import PartialFile
 from tests.support.services import free_port, start_redis, wait_until
 from tests.support.tus import TUS, begin, send
 from tests.support.world import entry

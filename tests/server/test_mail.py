@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 from aiosmtpd.smtp import AuthResult
 
+from roadboard_server.maintenance import housekeeping
 from roadboard_server.settings import Settings
-from roadboard_server.sweeper import tidy
 from roadboard_server.times import utc_now
 from tests.support.services import free_port, running_smtp, self_signed
 from tests.support.world import CHALLENGE, PASSWORD, Person
@@ -75,11 +75,11 @@ def test_results_reach_the_team_after_an_outage_and_names_stay_text(mailing_worl
     scored = team.submit(method=name)
     team.submit(b"junk")
     world.score_all()
-    tidy(world.site)
+    housekeeping(world.site)
     with running_smtp(port) as mailbox:
         set_time(utc_now() + timedelta(minutes=2))
-        tidy(world.site)
-        tidy(world.site)
+        housekeeping(world.site)
+        housekeeping(world.site)
         (to, failure), (also_to, success) = mailbox.take()
     assert to == also_to == ["a@example.org"]
     assert (success["Subject"], success["Bcc"]) == (
@@ -149,6 +149,6 @@ def test_another_spelling_leads_to_the_mailboxs_account_which_needs_no_admission
         Person(world.client, token=token).start_team("Proven")
 
         world.organizer.do("POST", f"{CHALLENGE}/organizers", email="a.b@gmail.com")
-        tidy(world.site)
+        housekeeping(world.site)
         [(_, invitation)] = mailbox.take()
     assert f"{SITE}/account" in invitation.get_content()

@@ -11,7 +11,7 @@ import pytest
 
 import roadboard
 from roadboard import RoadboardError
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.times import utc_now
 from tests.support.obstacle import as_files, as_zip, prepare, write_folder
 from tests.support.requirements import ROOT

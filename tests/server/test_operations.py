@@ -11,12 +11,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from roadboard import RoadboardError
+from roadboard_server.maintenance import housekeeping, sweep
 from roadboard_server.operations import backups
-from roadboard_server.operations.cleaning import clean_up
+from roadboard_server.operations.cleanup import clean_up
 from roadboard_server.settings import Settings
-from roadboard_server.site import open_site
-from roadboard_server.submissions.outcomes import OUR_FAULT
-from roadboard_server.sweeper import sweep, tidy
+from roadboard_server.startup import open_site
+from roadboard_server.submissions.results import OUR_FAULT
 from roadboard_server.times import utc_now
 from tests.support.tus import begin
 from tests.support.world import CHALLENGE, TEST, Person, entry, opened_world, relabelled, zipped_truth
@@ -98,7 +98,7 @@ def test_files_go_after_their_time_and_scores_stay(world, set_time):
     old, waiting = team.submit(method="Old"), team.submit(method="Waiting")
     world.finish(world.claim())
     set_time(utc_now() + timedelta(days=8))
-    tidy(world.site)
+    housekeeping(world.site)
     assert [key for key in world.stored_files() if "submissions" in key] == [f"submissions/{waiting}"]
     assert team.board()[0]["rank"] == 1
     world.organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(1)))

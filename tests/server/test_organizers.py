@@ -4,12 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from roadboard_server.challenges.audit import Machine
+from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.challenges.queries import get_challenge
+from roadboard_server.errors import Conflict
 from roadboard_server.organizing import co_organizers, moderation
-from roadboard_server.organizing.applying import apply_challenge
-from roadboard_server.organizing.desk import changing
-from roadboard_server.refusals import Conflict
+from roadboard_server.organizing.config_sync import apply_challenge
+from roadboard_server.organizing.context import organizer_write
 from roadboard_server.times import utc_now
 from tests.support.world import (
     CHALLENGE,
@@ -131,12 +131,15 @@ def test_the_host_needs_no_consent_and_can_undo_a_slip(world, tmp_path):
     team, organizers = world.team("a"), f'organizers = ["{world.organizer.email}", "a@example.org"]\n'
     apply_challenge(world.site, write_challenge(tmp_path, organizers + CHALLENGE_FILE))
     assert (has_labels(team), marked(world)) == (True, ["Team a"])
-    with pytest.raises(Conflict, match="can still see"), changing(world.site, Machine.HOST, "pvps") as desk:
-        moderation.clear_mark(desk, desk.team("Team a"), "A typo")
+    with (
+        pytest.raises(Conflict, match="can still see"),
+        organizer_write(world.site, SystemActor.HOST, "pvps") as context,
+    ):
+        moderation.clear_mark(context, context.team("Team a"), "A typo")
     remove(world, team)
     before = board_versions(world)
-    with changing(world.site, Machine.HOST, "pvps") as desk:
-        moderation.clear_mark(desk, desk.team("Team a"), "A typo")
+    with organizer_write(world.site, SystemActor.HOST, "pvps") as context:
+        moderation.clear_mark(context, context.team("Team a"), "A typo")
     assert accept(invite(world, world.person("b"))) == 204
     assert (marked(world), board_versions(world)) == ([], [version + 1 for version in before])
 
@@ -151,8 +154,8 @@ def test_the_organizers_of_another_challenge_count_only_if_it_has_the_same_hidde
     assert other.request("PUT", f"{url}/splits/test/truth", content=zipped_truth(TRUTHS["test"])).is_success
     other.do("POST", f"{url}/organizers", email=member.email)
     assert member.post(f"{url}/organizer-invitation/accept").status_code == 409
-    with changing(world.site, Machine.HOST, "other") as desk:
-        co_organizers.add_organizer(desk, member.email)
+    with organizer_write(world.site, SystemActor.HOST, "other") as context:
+        co_organizers.add_organizer(context, member.email)
     assert marked(world) == ["Before", "Team a"]
 
 

@@ -3,14 +3,14 @@
 from contextlib import closing
 
 from roadboard_server.accounts.users import get_user
-from roadboard_server.challenges.audit import Machine
+from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.challenges.queries import get_challenge
 from roadboard_server.challenges.registration import sign_up
-from roadboard_server.operations.moving import copy_site
-from roadboard_server.organizing.desk import reading
+from roadboard_server.operations.site_copy import copy_site
+from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.settings import Settings
-from roadboard_server.site import open_site
+from roadboard_server.startup import open_site
 from roadboard_server.tables import metadata
 from roadboard_server.teams.queries import team_of
 from roadboard_server.teams.upload_addresses import note_upload_address
@@ -24,8 +24,8 @@ def uploads_from(site, person, address, slug="pvps"):
 
 
 def networks(site, slug="pvps"):
-    with reading(site, Machine.HOST, slug) as desk:
-        return sorted([each.team for each in network.teams] for network in overlaps_of(desk).networks)
+    with organizer_read(site, SystemActor.HOST, slug) as context:
+        return sorted([each.team for each in network.teams] for network in overlaps_of(context).networks)
 
 
 def test_teams_that_have_had_a_member_in_common(world):

@@ -14,13 +14,13 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 from roadboard_server.accounts import passwords
-from roadboard_server.accounts.guesses import Caller
 from roadboard_server.accounts.models import TokenKind
+from roadboard_server.accounts.sign_in_limits import Caller
 from roadboard_server.accounts.tokens import digest_of
-from roadboard_server.api.cookies import KNOWN_BROWSER_COOKIE
-from roadboard_server.organizing.people import reset_link_by_host
+from roadboard_server.errors import ServiceError
+from roadboard_server.http.cookies import KNOWN_BROWSER_COOKIE
+from roadboard_server.organizing.accounts import reset_link_by_host
 from roadboard_server.rate_limits import RateEvent
-from roadboard_server.refusals import Refusal
 from roadboard_server.times import utc_now
 from tests.support.world import PASSWORD
 
@@ -162,7 +162,7 @@ def test_simultaneous_guesses_cannot_pass_the_limit(world):
 
     def guess(number):
         caller = Caller(world.site.secret_key, f"network {number}")
-        with pytest.raises(Refusal) as refusal:
+        with pytest.raises(ServiceError) as refusal:
             passwords.sign_in(world.site.db, OWNER, "wrong", caller, TokenKind.API)
         return refusal.value.status
 

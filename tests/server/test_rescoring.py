@@ -5,9 +5,9 @@ import sqlalchemy as sa
 
 from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.models import Split
+from roadboard_server.maintenance import sweep
 from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_server.submissions.models import Submission
-from roadboard_server.sweeper import sweep
 from roadboard_worker.attempts import attempt
 from tests.support.panoptic import shard
 from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, entry, relabelled, zipped_truth

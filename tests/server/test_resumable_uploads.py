@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from roadboard_server.submissions import partial_files, resumable_uploads
-from roadboard_server.sweeper import tidy
+from roadboard_server.maintenance import housekeeping
 from roadboard_server.times import utc_now
+from roadboard_server.uploads import partial_file, resumable
 from tests.support.tus import PART, TUS, begin, create, head, send
 from tests.support.world import TEST, entry
 
@@ -26,7 +26,7 @@ def test_any_cuts_and_restarts_give_the_same_file(world):
         url, offset = begin(team, len(DATA), method="Café", visibility="private", uses_video="false"), 0
         while offset < len(DATA):
             if rng.random() < 0.3:
-                partial_files._running_hashes.clear()
+                partial_file._running_hashes.clear()
             answer = send(team, url, offset, DATA[offset : offset + rng.randrange(200)])
             offset = int(answer.headers["Upload-Offset"])
             assert head(team, url).headers["Upload-Offset"] == str(offset)
@@ -98,12 +98,12 @@ def test_a_crash_after_the_last_byte_loses_neither_the_file_nor_its_time(
     world.organizer.do("PATCH", TEST, closes_at=NOON.isoformat())
     url = begin(team, len(DATA))
     with monkeypatch.context() as broken:
-        broken.setattr(resumable_uploads, "admit", None)
+        broken.setattr(resumable, "admit", None)
         with pytest.raises(TypeError):
             send(team, url, 0, DATA)
     set_time(NOON + timedelta(hours=1))
     world.organizer.do("PATCH", TEST, closed=True)
-    head(team, url) if finisher == "client" else tidy(world.site)
+    head(team, url) if finisher == "client" else housekeeping(world.site)
     assert [entry["submitted_at"] for entry in history(team)] == ["2030-01-01T12:00:00Z"]
     world.score_all()
     assert len(team.board()) == 1
@@ -114,7 +114,7 @@ def test_a_crash_before_the_last_byte_is_noted_goes_by_the_files_time(world, set
     world.organizer.do("PATCH", TEST, closes_at=(utc_now() + timedelta(hours=1)).isoformat())
     world.site.blobs.path(f"uploads/{begin(team, len(DATA)).rpartition('/')[2]}").write_bytes(DATA)
     set_time(utc_now() + timedelta(hours=2))
-    tidy(world.site)
+    housekeeping(world.site)
     assert len(history(team)) == 1
 
 
@@ -136,10 +136,10 @@ def test_an_abandoned_upload_expires_and_uses_no_slot(make_world, set_time):
     set_time(NOON + timedelta(hours=23))
     assert send(team, url, 0, b"x").headers["Upload-Expires"] == "Thu, 03 Jan 2030 11:00:00 GMT"
     set_time(NOON + timedelta(hours=46))
-    tidy(world.site)
+    housekeeping(world.site)
     assert (head(team, url).status_code, team.slots()) == (200, 3)
     set_time(NOON + timedelta(hours=47))
-    tidy(world.site)
+    housekeeping(world.site)
     assert (head(team, url).status_code, world.stored_files()) == (404, [])
 
 

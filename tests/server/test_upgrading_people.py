@@ -11,7 +11,7 @@ from roadboard_server.challenges.config import ChallengeSettings
 from roadboard_server.database import Database
 from roadboard_server.migrations.upgrade import alembic_config
 from roadboard_server.settings import Settings
-from roadboard_server.site import DATABASE_FILE
+from roadboard_server.startup import DATABASE_FILE
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, Person, opened_world
 

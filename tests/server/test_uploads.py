@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from roadboard_server.accounts.users import get_user
-from roadboard_server.refusals import TooLarge
-from roadboard_server.submissions.admission import Entry
-from roadboard_server.submissions.direct_uploads import DirectUpload
+from roadboard_server.errors import TooLarge
 from roadboard_server.times import utc_now
+from roadboard_server.uploads.admission import UploadRequest
+from roadboard_server.uploads.direct import DirectUpload
 from tests.support.panoptic import shard
 from tests.support.tus import create
 from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, Person, entry
@@ -127,7 +127,7 @@ def test_plain_uploads_count_towards_the_storage_limit_while_they_arrive(make_wo
     world = make_world(team_storage_size=1000)
     team = world.team("a")
     with world.site.db.read() as session:
-        request = Entry(get_user(session, team.email), "pvps", "test")
+        request = UploadRequest(get_user(session, team.email), "pvps", "test")
     with closing(DirectUpload(world.site, request, 600)):
         assert (team.upload(bytes(500)).status_code, create(team, 500).status_code) == (413, 413)
         with closing(DirectUpload(world.site, request, 0)) as of_unknown_size:
@@ -143,7 +143,7 @@ def test_the_share_of_a_dead_servers_upload_expires(make_world, set_time):
     world = make_world(team_storage_size=1000)
     team = world.team("a")
     with world.site.db.read() as session:
-        request = Entry(get_user(session, team.email), "pvps", "test")
+        request = UploadRequest(get_user(session, team.email), "pvps", "test")
     DirectUpload(world.site, request, 600)
     set_time(utc_now() + timedelta(hours=2))
     team.submit(bytes(1000))

@@ -11,9 +11,9 @@ from unittest import mock
 import httpx
 import psutil
 
-from roadboard_server.organizing.applying import apply_challenge
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.settings import Settings
-from roadboard_server.site import open_site
+from roadboard_server.startup import open_site
 from tests.support.services import wait_until
 from tests.support.world import Person, World
 

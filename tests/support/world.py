@@ -17,12 +17,12 @@ from roadboard_server.accounts.models import TokenKind
 from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import issue_token
 from roadboard_server.accounts.users import add_user
-from roadboard_server.challenges.truths import whole_truth
+from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import SCORING_QUEUE
-from roadboard_server.organizing.people import let_create_challenges
-from roadboard_server.site import open_site
-from roadboard_server.submissions import outcomes
+from roadboard_server.organizing.accounts import let_create_challenges
+from roadboard_server.startup import open_site
+from roadboard_server.submissions import results
 from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_web.app import create_app
 from roadboard_worker.worker import work_through
@@ -203,11 +203,11 @@ class World:
             file = Path(folder, "file")
             file.write_bytes(data or self.site.blobs.read(evaluation.submission.blob_key))
             try:
-                result = roadboard.score(whole_truth(self.site.blobs, evaluation.truth), file)
+                result = roadboard.score(fetch_truth(self.site.blobs, evaluation.truth), file)
             except roadboard.InvalidSubmission as invalid:
-                return outcomes.record_invalid(self.site, claim, invalid.problems, invalid.info)
+                return results.record_invalid(self.site, claim, invalid.problems, invalid.info)
             result.save_statistics(file)
-            return outcomes.record_result(self.site, claim, result.to_json(), file)
+            return results.record_result(self.site, claim, result.to_json(), file)
 
     def score_all(self):
         while claim := self.claim():

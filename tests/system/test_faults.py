@@ -9,7 +9,7 @@ import psutil
 import pytest
 import redis
 
-from roadboard_server.submissions.outcomes import OUR_FAULT
+from roadboard_server.submissions.results import OUR_FAULT
 from tests.support.clusters import own_cluster
 from tests.support.processes import Installation, descendants, final_report, has_ended, kill_family
 from tests.support.services import small_disk, wait_until

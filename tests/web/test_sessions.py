@@ -3,7 +3,7 @@ import re
 import sqlalchemy as sa
 
 from roadboard_server.accounts.models import Token
-from roadboard_server.api.dependencies import SESSION_COOKIE
+from roadboard_server.http.dependencies import SESSION_COOKIE
 from tests.support.world import CHALLENGE, PASSWORD, TEST, Person
 
 

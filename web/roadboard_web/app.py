@@ -8,16 +8,16 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from roadboard_server.api import routes as api
-from roadboard_server.api.body_limit import BodyLimit
-from roadboard_server.api.hashing_turns import HashingTurns
-from roadboard_server.api.problems import OUTAGES, describe, problem_response
-from roadboard_server.api.tus_protocol import TusProtocol
-from roadboard_server.refusals import NotSignedIn, Refusal
+from roadboard_server.errors import NotSignedIn, ServiceError
+from roadboard_server.http.body_limit import BodyLimit
+from roadboard_server.http.errors import OUTAGES, describe, problem_response
+from roadboard_server.http.etags import ETags
+from roadboard_server.http.password_queue import PasswordQueue
+from roadboard_server.http.tus_middleware import TusProtocol
 from roadboard_server.site import Site
-from roadboard_web.etags import ETags
-from roadboard_web.pages import api_docs, challenges, leaderboards, organizing, sessions, submissions, teams
+from roadboard_web.pages import api_docs, auth, challenges, leaderboards, organizing, submissions, teams
 from roadboard_web.rendering import render_error
-from roadboard_web.safety import Safety, add_safety_headers
+from roadboard_web.security_headers import SecurityHeaders, add_safety_headers
 
 
 def create_app(site: Site) -> FastAPI:
@@ -28,18 +28,18 @@ def create_app(site: Site) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    app.state.site, app.state.hashing_turns = site, HashingTurns()
+    app.state.site, app.state.hashing_turns = site, PasswordQueue()
     app.include_router(api.router)
-    for pages in (challenges, leaderboards, submissions, sessions, teams, organizing, api_docs):
+    for pages in (challenges, leaderboards, submissions, auth, teams, organizing, api_docs):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[("roadboard_web", "static"), ("roadboard.report", "styles")]))
-    for kind in (Refusal, HTTPException, RequestValidationError, *OUTAGES):
+    for kind in (ServiceError, HTTPException, RequestValidationError, *OUTAGES):
         app.add_exception_handler(kind, _answer_error)
     app.add_exception_handler(Exception, _answer_crash)
     app.add_middleware(BodyLimit)
     app.add_middleware(TusProtocol)
     app.add_middleware(ETags)
-    app.add_middleware(Safety)
+    app.add_middleware(SecurityHeaders)
     return app
 
 
@@ -48,7 +48,7 @@ def _answer_error(request: Request, error: Exception) -> Response:
     if request.scope["path"].startswith(("/api/", "/healthz", "/metrics")):
         return problem_response(problem, headers)
     if isinstance(error, NotSignedIn):
-        return sessions.ask_to_sign_in(request)
+        return auth.ask_to_sign_in(request)
     return render_error(request, problem, headers)
 
 

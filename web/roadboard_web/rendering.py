@@ -16,15 +16,15 @@ from roadboard.report.rendering import environment
 from roadboard_server.accounts.models import User
 from roadboard_server.accounts.passwords import SHORTEST_PASSWORD
 from roadboard_server.accounts.tokens import csrf_token
-from roadboard_server.api.dependencies import SESSION_COOKIE, CurrentSite, browser_user
-from roadboard_server.api.problems import ProblemDetails
 from roadboard_server.challenges.organizers import organized_ids
 from roadboard_server.challenges.schedule import is_frozen, phase_of
-from roadboard_server.refusals import NotSignedIn, Refusal
+from roadboard_server.errors import NotSignedIn, ServiceError
+from roadboard_server.http.dependencies import SESSION_COOKIE, CurrentSite, browser_user
+from roadboard_server.http.errors import ProblemDetails
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.times import readable_time, utc_now
-from roadboard_web import wording
-from roadboard_web.safety import is_private
+from roadboard_web import filters
+from roadboard_web.security_headers import is_private
 
 # Images are off with raw HTML, since pages load nothing from other hosts.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
@@ -33,9 +33,9 @@ _templates = environment(jinja2.PackageLoader("roadboard_web"))
 _templates.filters.update(
     markdown=lambda text: Markup(_markdown.render(text)),
     time=readable_time,
-    milliseconds=wording.milliseconds,
-    frame_rate=wording.frame_rate,
-    interval_axis=wording.interval_axis,
+    milliseconds=filters.milliseconds,
+    frame_rate=filters.frame_rate,
+    interval_axis=filters.interval_axis,
 )
 _templates.globals.update(
     DECLARATIONS=DECLARATIONS,
@@ -76,7 +76,7 @@ class _Page:
         }
         return HTMLResponse(_templates.get_template(template).render(common | values), status)
 
-    def render_refusal(self, template: str, refusal: Refusal, **values: Any) -> HTMLResponse:
+    def render_refusal(self, template: str, refusal: ServiceError, **values: Any) -> HTMLResponse:
         response = self.render(template, refusal.status, error=str(refusal), **values)
         response.headers.update(refusal.headers)
         return response

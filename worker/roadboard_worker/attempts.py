@@ -17,8 +17,8 @@ from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import JobKind
 from roadboard_server.settings import Settings
 from roadboard_server.site import Site
-from roadboard_server.storage.blobs import StoreUnreachable
-from roadboard_server.submissions import outcomes
+from roadboard_server.storage.base import StoreUnreachable
+from roadboard_server.submissions import results
 from roadboard_worker.jobs.draw import draw
 from roadboard_worker.jobs.predict import predict
 from roadboard_worker.jobs.score import OtherRelease, score
@@ -90,12 +90,12 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
             if isinstance(error, ChildAbandoned) or stopping.is_set():
                 leases.release(session, claim)
             elif (job := leases.held_job(session, claim)) and isinstance(error, ChildTimedOut):
-                outcomes.record_time_out(site, session, job, reason)
+                results.record_time_out(site, session, job, reason)
             elif job:
                 # A model would fill the disk again at every try.
                 is_full = os.strerror(errno.ENOSPC) in reason and job.kind is not JobKind.PREDICT
                 is_retryable = is_outage or is_full
-                record = outcomes.record_outage if is_retryable else outcomes.record_failure
+                record = results.record_outage if is_retryable else results.record_failure
                 record(site, session, job, reason, settings.retry_seconds)
     finally:
         heartbeat.has_ended.set()

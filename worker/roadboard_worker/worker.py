@@ -16,9 +16,9 @@ from roadboard_server.broker import WAKE_TASK, broker_queue, create_celery
 from roadboard_server.challenges.ranking import require_known
 from roadboard_server.jobs import leases, presence
 from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE, QUEUES
+from roadboard_server.maintenance import run_periodically, sweep
 from roadboard_server.site import Site
-from roadboard_server.storage.blobs import StoreUnreachable
-from roadboard_server.sweeper import repeating, sweep
+from roadboard_server.storage.base import StoreUnreachable
 from roadboard_worker.attempts import attempt
 from roadboard_worker.extras import require_models_extra
 
@@ -82,7 +82,7 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
         without_heartbeat=True,
         without_mingle=True,
     )
-    with repeating(site, sweep), repeating(site, announce):
+    with run_periodically(site, sweep), run_periodically(site, announce):
         worker.start()
     with suppress(OperationalError), site.db.write() as session:
         presence.sign_off(session, _NAME)

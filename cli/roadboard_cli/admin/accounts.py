@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from roadboard_cli.admin.common import Email, Slug, desk_for, print_rows
+from roadboard_cli.admin.common import Email, Slug, organizer_context, print_rows
 from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
@@ -21,14 +21,14 @@ def add_user(
         from roadboard_server.accounts import passwords, users
         from roadboard_server.challenges import audit
         from roadboard_server.challenges.organizers import challenges_of
-        from roadboard_server.organizing.people import let_create_challenges
+        from roadboard_server.organizing.accounts import let_create_challenges
 
         chosen = _ask_for_password() if sys.stdin.isatty() and sys.stdout.isatty() else ""
         password = chosen or passwords.generate_password()
         password_hash = passwords.hash_password(password)
         with site.db.write() as session:
             user = users.add_user(session, email, password_hash, replacing_unverified=True)
-            audit.record(session, audit.Machine.HOST, None, "added an account", user.email)
+            audit.record(session, audit.SystemActor.HOST, None, "added an account", user.email)
             if organizer:
                 let_create_challenges(site, session, user)
             taken_on = ", ".join(challenge.slug for challenge in challenges_of(session, user))
@@ -55,7 +55,7 @@ def token(email: Email) -> None:
 
         user = get_user(session, email)
         secret = issue_token(session, user, TokenKind.API, "from the host")
-        audit.record(session, audit.Machine.HOST, None, "made an API token", user.email)
+        audit.record(session, audit.SystemActor.HOST, None, "made an API token", user.email)
     print(secret)
 
 
@@ -63,7 +63,7 @@ def token(email: Email) -> None:
 def reset_link(email: Email) -> None:
     """Print a link at which any account gets a new password, once and within 24 hours."""
     with configured_site() as site, site.db.write() as session:
-        from roadboard_server.organizing.people import reset_link_by_host
+        from roadboard_server.organizing.accounts import reset_link_by_host
 
         link = reset_link_by_host(site, session, email)
     print(link)
@@ -74,7 +74,7 @@ def promote(email: Email) -> None:
     """Let an existing account create challenges."""
     with configured_site() as site, site.db.write() as session:
         from roadboard_server.accounts.users import get_user
-        from roadboard_server.organizing.people import let_create_challenges
+        from roadboard_server.organizing.accounts import let_create_challenges
 
         let_create_challenges(site, session, get_user(session, email))
 
@@ -87,7 +87,7 @@ def organizers(
     remove: Annotated[list[str] | None, Option(metavar="EMAIL", help="Also revokes an invitation.")] = None,
 ) -> None:
     """Change a challenge's organizers, and list them. A team that has one as a member is not ranked."""
-    with desk_for(slug) as desk:
+    with organizer_context(slug) as context:
         from roadboard_server.accounts.users import get_user
         from roadboard_server.challenges.organizers import organizers_of
         from roadboard_server.organizing import co_organizers
@@ -96,14 +96,14 @@ def organizers(
 
         marked = []
         for email in add or ():
-            marked += teams_at_stake(desk.session, get_user(desk.session, email), desk.challenge)
-            co_organizers.add_organizer(desk, email)
+            marked += teams_at_stake(context.session, get_user(context.session, email), context.challenge)
+            co_organizers.add_organizer(context, email)
         for email in invite or ():
-            invite_organizer(desk, email)
+            invite_organizer(context, email)
         for email in remove or ():
-            co_organizers.remove_organizer(desk, email)
-        print_rows([user.email] for user in organizers_of(desk.session, desk.challenge))
-        print_rows([email, "invited"] for email in invited_addresses(desk))
+            co_organizers.remove_organizer(context, email)
+        print_rows([user.email] for user in organizers_of(context.session, context.challenge))
+        print_rows([email, "invited"] for email in invited_addresses(context))
         for team in marked:
             print(f'The team "{team.name}" now has an organizer, so it is not ranked.', file=sys.stderr)
 
@@ -115,22 +115,22 @@ def accounts(
     reject: Annotated[list[str] | None, Option(metavar="EMAIL")] = None,
 ) -> None:
     """Decide on the accounts that wait for a challenge's approval, and list those that still do."""
-    with desk_for(slug) as desk:
-        from roadboard_server.organizing import people
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import accounts
 
         for emails, is_approved in ((approve, True), (reject, False)):
             for email in emails or ():
-                people.decide_on_account(desk, email, is_approved)
-        print_rows([user.email] for user in people.waiting_accounts(desk))
+                accounts.decide_on_account(context, email, is_approved)
+        print_rows([user.email] for user in accounts.waiting_accounts(context))
 
 
 @app.command()
 def registration_code(slug: Slug, revoke: Annotated[bool, Option("--revoke")] = False) -> None:
     """Print a new code that admits people to a challenge without approval. The one before stops working."""
-    with desk_for(slug) as desk:
-        from roadboard_server.organizing import people
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import accounts
 
         if revoke:
-            people.revoke_registration_code(desk)
+            accounts.revoke_registration_code(context)
         else:
-            print(people.renew_registration_code(desk))
+            print(accounts.renew_registration_code(context))

@@ -13,8 +13,8 @@ from roadboard_cli.admin.common import (
     AsJson,
     Slug,
     SplitPath,
-    desk_and_split,
-    desk_for,
+    context_and_split,
+    organizer_context,
     print_json,
     print_rows,
     slug_and_name,
@@ -40,7 +40,7 @@ def apply(
     """Create or update a challenge from its file. Safe to repeat."""
     with configured_site() as site:
         from roadboard_server.challenges.schedule import phase_of
-        from roadboard_server.organizing.applying import apply_challenge
+        from roadboard_server.organizing.config_sync import apply_challenge
         from roadboard_server.times import utc_now
 
         applied = apply_challenge(
@@ -74,33 +74,33 @@ def rescore(
     with configured_site() as site:
         from roadboard.api import existing
         from roadboard_cli.display import progress_bar
-        from roadboard_server.challenges.audit import Machine
+        from roadboard_server.challenges.audit import SystemActor
         from roadboard_server.jobs.models import SCORING_QUEUE
         from roadboard_server.jobs.presence import has_worker
-        from roadboard_server.organizing.desk import changing, reading
-        from roadboard_server.organizing.hidden_labels import remarks_on
-        from roadboard_server.organizing.relabelling import Steer, set_truth, steer_rescoring
+        from roadboard_server.organizing.context import organizer_read, organizer_write
+        from roadboard_server.organizing.label_guard import remarks_on
+        from roadboard_server.organizing.truth_updates import RescoreAction, set_truth, steer_rescoring
         from roadboard_server.submissions.rescoring import progress_of
 
-        with changing(site, Machine.HOST, slug) as desk:
-            split = desk.split(name)
-            for how, is_asked in zip(Steer, (retry, skip_failed, abandon), strict=True):
+        with organizer_write(site, SystemActor.HOST, slug) as context:
+            split = context.split(name)
+            for how, is_asked in zip(RescoreAction, (retry, skip_failed, abandon), strict=True):
                 if is_asked:
-                    steer_rescoring(desk, split, how)
+                    steer_rescoring(context, split, how)
         if truth:
-            set_truth(site, Machine.HOST, slug, name, existing(truth), may_reveal=reveal_labels)
-            with reading(site, Machine.HOST, slug) as desk:
-                for remark in remarks_on(desk, desk.split(name)):
+            set_truth(site, SystemActor.HOST, slug, name, existing(truth), may_reveal=reveal_labels)
+            with organizer_read(site, SystemActor.HOST, slug) as context:
+                for remark in remarks_on(context, context.split(name)):
                     print(remark, file=sys.stderr)
         with site.db.read() as session:
             if wait and not has_worker(session, SCORING_QUEUE):
                 print("No worker is running. The rescoring waits for one.", file=sys.stderr)
         with progress_bar("Rescoring") as show:
             while True:
-                with reading(site, Machine.HOST, slug) as desk:
+                with organizer_read(site, SystemActor.HOST, slug) as context:
                     progress, in_force = (
-                        progress_of(desk.session, desk.split(name)),
-                        desk.split(name).truth.hash,
+                        progress_of(context.session, context.split(name)),
+                        context.split(name).truth.hash,
                     )
                 if progress is None or not wait or progress.done + progress.failed == progress.total:
                     break
@@ -122,25 +122,25 @@ def freeze(
     at: Annotated[str | None, Option(metavar="TIME", help="With its zone. By default now.")] = None,
 ) -> None:
     """Stop a board from changing for everyone outside an entry's team."""
-    with desk_and_split(path) as (desk, split):
+    with context_and_split(path) as (context, split):
         from roadboard_server.challenges.config import zoned_time
-        from roadboard_server.organizing import finishing
+        from roadboard_server.organizing import finals
         from roadboard_server.times import readable_time
 
         try:
             moment = None if at is None else zoned_time(at)
         except ValueError as error:
             raise RoadboardError(f"--at: {error}") from None
-        print(f"The board freezes at {readable_time(finishing.freeze(desk, split, moment))}.")
+        print(f"The board freezes at {readable_time(finals.freeze(context, split, moment))}.")
 
 
 @app.command()
 def reveal(path: SplitPath) -> None:
     """End a board's freeze, or call it off."""
-    with desk_and_split(path) as (desk, split):
-        from roadboard_server.organizing import finishing
+    with context_and_split(path) as (context, split):
+        from roadboard_server.organizing import finals
 
-        finishing.reveal(desk, split)
+        finals.reveal(context, split)
 
 
 @app.command()
@@ -154,10 +154,10 @@ def finalize(
     ] = False,
 ) -> None:
     """Rank each team's final entry for good, and reveal the board."""
-    with desk_and_split(path) as (desk, split):
-        from roadboard_server.organizing import finishing
+    with context_and_split(path) as (context, split):
+        from roadboard_server.organizing import finals
 
-        finishing.finalize(desk, split, award or [], despite_failures)
+        finals.finalize(context, split, award or [], despite_failures)
     print(f"The ranking of {path} is final.")
 
 
@@ -168,19 +168,19 @@ def set_award(
     label: Annotated[str, Argument(metavar="LABEL", help="An empty one removes it.")],
 ) -> None:
     """Label an entry of a final ranking."""
-    with desk_for(slug) as desk:
-        from roadboard_server.organizing import finishing
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import finals
 
-        finishing.set_award(desk, desk.submission(submission_id), label)
+        finals.set_award(context, context.submission(submission_id), label)
 
 
 @app.command()
 def contacts(path: SplitPath) -> None:
     """Print a final ranking as CSV, with a row for each member's address."""
-    with desk_and_split(path) as (desk, split):
-        from roadboard_server.organizing import finishing
+    with context_and_split(path) as (context, split):
+        from roadboard_server.organizing import finals
 
-        sys.stdout.buffer.write(finishing.contacts_csv(desk, split).encode())
+        sys.stdout.buffer.write(finals.contacts_csv(context, split).encode())
 
 
 @app.command()

@@ -15,7 +15,7 @@ from roadboard_cli.site_loader import configured_site
 
 if TYPE_CHECKING:
     from roadboard_server.challenges.models import Split
-    from roadboard_server.organizing.desk import Desk
+    from roadboard_server.organizing.context import OrganizerContext
 
 Email = Annotated[str, Argument(metavar="EMAIL")]
 Slug = Annotated[str, Argument(metavar="CHALLENGE")]
@@ -24,13 +24,13 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 @contextmanager
-def desk_for(slug: str, *, changes: bool = True) -> Iterator[Desk]:
+def organizer_context(slug: str, *, changes: bool = True) -> Iterator[OrganizerContext]:
     with configured_site() as site:
-        from roadboard_server.challenges.audit import Machine
-        from roadboard_server.organizing.desk import changing, reading
+        from roadboard_server.challenges.audit import SystemActor
+        from roadboard_server.organizing.context import organizer_read, organizer_write
 
-        with (changing if changes else reading)(site, Machine.HOST, slug) as desk:
-            yield desk
+        with (organizer_write if changes else organizer_read)(site, SystemActor.HOST, slug) as context:
+            yield context
 
 
 def slug_and_name(path: str) -> tuple[str, str]:
@@ -41,10 +41,10 @@ def slug_and_name(path: str) -> tuple[str, str]:
 
 
 @contextmanager
-def desk_and_split(path: str) -> Iterator[tuple[Desk, Split]]:
+def context_and_split(path: str) -> Iterator[tuple[OrganizerContext, Split]]:
     slug, name = slug_and_name(path)
-    with desk_for(slug) as desk:
-        yield desk, desk.split(name)
+    with organizer_context(slug) as context:
+        yield context, context.split(name)
 
 
 def print_rows(rows: Iterable[Iterable[object]]) -> None:

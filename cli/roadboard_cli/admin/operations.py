@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from roadboard import RoadboardError
 from roadboard.limits import readable_size
-from roadboard_cli.admin.common import AsJson, Slug, desk_for, print_json, print_rows
+from roadboard_cli.admin.common import AsJson, Slug, organizer_context, print_json, print_rows
 from roadboard_cli.site_loader import configured_settings, configured_site
 
 app = typer.Typer()
@@ -30,7 +30,7 @@ def backup(out: Folder) -> None:
     """Copy a one-machine site into a new folder, while it runs."""
     settings = configured_settings()
     from roadboard_server.operations.backups import back_up
-    from roadboard_server.site import DATABASE_FILE
+    from roadboard_server.startup import DATABASE_FILE
 
     # A scheduled job with the wrong folder would otherwise back up a new, empty site every night.
     if not (settings.database_url or (settings.data_dir / DATABASE_FILE).exists()):
@@ -58,9 +58,9 @@ def restore(backup: Folder) -> None:
 def clean_up(dry_run: Annotated[bool, Option("--dry-run", help="Only list them.")] = False) -> None:
     """Delete the blobs that are over a day old and that nothing points at."""
     with configured_site() as site:
-        from roadboard_server.operations import cleaning
+        from roadboard_server.operations import cleanup
 
-        blobs = list(cleaning.clean_up(site, dry_run))
+        blobs = list(cleanup.clean_up(site, dry_run))
     print_rows((blob.key, blob.size) for blob in blobs)
     size = readable_size(sum(blob.size for blob in blobs))
     print(f"{'Would delete' if dry_run else 'Deleted'} {len(blobs):,} files, {size}.")
@@ -79,14 +79,14 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the workers, and a challenge's failed, running, queued and stopped jobs."""
-    with desk_for(slug, changes=bool(retry or cancel)) as desk:
+    with organizer_context(slug, changes=bool(retry or cancel)) as context:
         from roadboard_server.organizing import jobs
 
         for job_id in cancel or ():
-            jobs.cancel(desk, job_id)
+            jobs.cancel(context, job_id)
         for job_id in retry or ():
-            jobs.retry(desk, job_id)
-        work = jobs.work_of(desk)
+            jobs.retry(context, job_id)
+        work = jobs.work_of(context)
     if as_json:
         return print_json(work)
     print_rows(
@@ -115,12 +115,12 @@ def baselines(
     as_json: AsJson = False,
 ) -> None:
     """List a challenge's runs of reference models."""
-    with desk_for(slug, changes=bool(remove)) as desk:
+    with organizer_context(slug, changes=bool(remove)) as context:
         from roadboard_server.organizing import baselines
 
         for run_id in remove or ():
-            baselines.remove(desk, run_id)
-        found = baselines.baselines_of(desk)
+            baselines.remove(context, run_id)
+        found = baselines.baselines_of(context)
     if as_json:
         return print_json(found)
     return print_rows(

@@ -11,8 +11,8 @@ from roadboard_cli.admin.common import (
     Email,
     Slug,
     SplitPath,
-    desk_and_split,
-    desk_for,
+    context_and_split,
+    organizer_context,
     print_json,
     print_rows,
 )
@@ -27,10 +27,10 @@ EntryOption = Annotated[str | None, Option(metavar="ID")]
 @app.command()
 def teams(slug: Slug, as_json: AsJson = False) -> None:
     """List a challenge's teams, their members and their use of each quota."""
-    with desk_for(slug, changes=False) as desk:
+    with organizer_context(slug, changes=False) as context:
         from roadboard_server.organizing.overview import team_overviews
 
-        overviews = team_overviews(desk)
+        overviews = team_overviews(context)
     if as_json:
         return print_json(overviews)
     return print_rows(
@@ -57,28 +57,28 @@ def teams(slug: Slug, as_json: AsJson = False) -> None:
 @app.command()
 def approve_team(slug: Slug, team: TeamName) -> None:
     """Let a team submit, where teams need approval."""
-    with desk_for(slug) as desk:
+    with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
-        moderation.approve_team(desk, desk.team(team))
+        moderation.approve_team(context, context.team(team))
 
 
 @app.command()
 def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
     """Take someone out of a team, also after closing."""
-    with desk_for(slug) as desk:
+    with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
-        moderation.remove_member(desk, desk.team(team), email)
+        moderation.remove_member(context, context.team(team), email)
 
 
 @app.command()
 def grant_slot(path: SplitPath, team: TeamName, reason: str = "") -> None:
     """Give a team one submission beyond its quota."""
-    with desk_and_split(path) as (desk, split):
+    with context_and_split(path) as (context, split):
         from roadboard_server.organizing import moderation
 
-        moderation.grant_slot(desk, desk.team(team), split, reason)
+        moderation.grant_slot(context, context.team(team), split, reason)
 
 
 @app.command()
@@ -101,10 +101,10 @@ def reinstate(slug: Slug, team: TeamOption = None, entry: EntryOption = None) ->
 @app.command()
 def identical_files(slug: Slug, as_json: AsJson = False) -> None:
     """List the files that more than one team has sent."""
-    with desk_for(slug, changes=False) as desk:
+    with organizer_context(slug, changes=False) as context:
         from roadboard_server.organizing.overview import same_files
 
-        files = same_files(desk)
+        files = same_files(context)
     if as_json:
         return print_json(files)
     return print_rows(
@@ -117,10 +117,10 @@ def identical_files(slug: Slug, as_json: AsJson = False) -> None:
 @app.command()
 def overlaps(slug: Slug, as_json: AsJson = False) -> None:
     """List the teams that have had a member in common, or have uploaded from one network address."""
-    with desk_for(slug, changes=False) as desk:
+    with organizer_context(slug, changes=False) as context:
         from roadboard_server.organizing.overlaps import overlaps_of
 
-        found = overlaps_of(desk)
+        found = overlaps_of(context)
     if as_json:
         return print_json(found)
     print_rows(
@@ -136,19 +136,19 @@ def clear_mark(
     slug: Slug, team: TeamName, reason: Annotated[str, Option(help="The team will read it.")]
 ) -> None:
     """Rank a team again whose member was made an organizer by mistake, and did not take the labels."""
-    with desk_for(slug) as desk:
+    with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
-        moderation.clear_mark(desk, desk.team(team), reason)
+        moderation.clear_mark(context, context.team(team), reason)
 
 
 def _set_disqualified(slug: str, team: str | None, entry: str | None, reason: str | None) -> None:
-    with desk_for(slug) as desk:
+    with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
         if team and not entry:
-            moderation.set_team_disqualified(desk, desk.team(team), reason)
+            moderation.set_team_disqualified(context, context.team(team), reason)
         elif entry and not team:
-            moderation.set_entry_disqualified(desk, desk.submission(entry), reason)
+            moderation.set_entry_disqualified(context, context.submission(entry), reason)
         else:
             raise RoadboardError("Give either --team or --entry.")

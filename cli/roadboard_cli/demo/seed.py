@@ -14,17 +14,17 @@ from roadboard_server.accounts import passwords, users
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import issue_token, revoke_all
 from roadboard_server.challenges.queries import all_challenges, find_challenge, get_challenge, get_split
-from roadboard_server.leaderboards.reports import own_history
-from roadboard_server.organizing.applying import apply_challenge
-from roadboard_server.organizing.people import let_create_challenges
-from roadboard_server.refusals import Refusal
+from roadboard_server.errors import ServiceError
+from roadboard_server.leaderboards.submission_detail import own_history
+from roadboard_server.organizing.accounts import let_create_challenges
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.site import Site
-from roadboard_server.submissions.admission import Entry
 from roadboard_server.submissions.details import EntryDetails
-from roadboard_server.submissions.direct_uploads import DirectUpload, receiving
 from roadboard_server.teams.queries import team_of
 from roadboard_server.teams.rosters import Consent, create_team
 from roadboard_server.times import utc_now
+from roadboard_server.uploads.admission import UploadRequest
+from roadboard_server.uploads.direct import DirectUpload, receiving
 
 CHALLENGES = (panoptic.CHALLENGE, obstacle.CHALLENGE)
 EMAIL = "demo@example.org"
@@ -49,7 +49,7 @@ def seed(site: Site) -> Seeded:
     entries = []
     for challenge in CHALLENGES:
         open_challenge(site, challenge)
-        with suppress(Refusal):  # Its organizer may have closed it since the last run.
+        with suppress(ServiceError):  # Its organizer may have closed it since the last run.
             _member(site, EMAIL, challenge, "Your team")
             for split, entry in product(challenge.splits, reversed(challenge.entries)):
                 entries.append(_submit(site, challenge, split, entry))
@@ -109,7 +109,7 @@ def _submit(site: Site, challenge: DemoChallenge, split: str, entry: DemoEntry) 
                 return earlier.id, sender
     details = EntryDetails(method=entry.method.name, visibility=entry.visibility, uses_video=entry.uses_video)
     with (
-        closing(DirectUpload(site, Entry(sender, challenge.slug, split, details), 0)) as upload,
+        closing(DirectUpload(site, UploadRequest(sender, challenge.slug, split, details), 0)) as upload,
         receiving(site, upload.permit) as arriving,
         site.blobs.staging() as file,
     ):

@@ -6,7 +6,7 @@ import time
 
 from roadboard_cli.demo.seed import CHALLENGES, EMAIL, ORGANIZER_EMAIL, Seeded, sample_path, seed
 from roadboard_cli.supervisor import listen, run_site
-from roadboard_server.leaderboards.reports import State, report_of
+from roadboard_server.leaderboards.submission_detail import State, report_of
 from roadboard_server.site import Site
 
 

@@ -107,15 +107,15 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
     with configured_site() as site:
         from roadboard.tracks.base import percent
         from roadboard_cli.display import progress_bar
-        from roadboard_server.challenges.audit import Machine
+        from roadboard_server.challenges.audit import SystemActor
         from roadboard_server.jobs.models import GPU_QUEUE
         from roadboard_server.jobs.presence import has_worker
         from roadboard_server.organizing import baselines
-        from roadboard_server.organizing.desk import changing, reading
+        from roadboard_server.organizing.context import organizer_read, organizer_write
 
-        with changing(site, Machine.HOST, slug) as desk:
-            run = baselines.start(desk, desk.split(name), settings, method)
-            ranking, is_taken = desk.split(name).ranking, has_worker(desk.session, GPU_QUEUE)
+        with organizer_write(site, SystemActor.HOST, slug) as context:
+            run = baselines.start(context, context.split(name), settings, method)
+            ranking, is_taken = context.split(name).ranking, has_worker(context.session, GPU_QUEUE)
         site.broker.wake(GPU_QUEUE)
         print(f"Queued as job {run.id}.", flush=True)
         if not is_taken:
@@ -129,8 +129,8 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
         with progress_bar("Predicting, then scoring") as show:
             while run.state in baselines.UNFINISHED:
                 time.sleep(_POLL_SECONDS)
-                with reading(site, Machine.HOST, slug) as desk:
-                    run = baselines.info_of(desk, run.id)
+                with organizer_read(site, SystemActor.HOST, slug) as context:
+                    run = baselines.info_of(context, run.id)
                 show(run.progress)
     if run.state is baselines.RunState.REMOVED or run.metrics is None:
         raise RoadboardError(run.error or "It was removed.")

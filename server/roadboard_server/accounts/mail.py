@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.models import Letter, User
+from roadboard_server.accounts.models import OutboxEmail, User
 from roadboard_server.accounts.tokens import password_link_path
 from roadboard_server.database import Database
 from roadboard_server.settings import Settings
@@ -33,11 +33,11 @@ def notify(settings: Settings, session: Session, users: Iterable[User], subject:
     if settings.smtp_url:
         body += f"\n\n-- \nTurn these messages off at {settings.link('/account')}"
         session.add_all(
-            Letter(user_id=user.id, subject=subject, body=body) for user in users if user.wants_mail
+            OutboxEmail(user_id=user.id, subject=subject, body=body) for user in users if user.wants_mail
         )
 
 
-def send_due_letters(settings: Settings, db: Database) -> None:
+def send_pending_emails(settings: Settings, db: Database) -> None:
     """Stops at the first trouble with the server. Any number of processes may do this at once."""
     while settings.smtp_url and (taken := _take_next(settings, db)):
         letter, message = taken
@@ -50,12 +50,16 @@ def send_due_letters(settings: Settings, db: Database) -> None:
                 return
         else:
             with db.write() as session:
-                session.execute(sa.delete(Letter).where(Letter.id == letter.id))
+                session.execute(sa.delete(OutboxEmail).where(OutboxEmail.id == letter.id))
 
 
-def _take_next(settings: Settings, db: Database) -> tuple[Letter, EmailMessage] | None:
+def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMessage] | None:
     with db.write() as session:
-        due = sa.select(Letter).where(Letter.due_at <= utc_now()).order_by(Letter.attempts, Letter.id)
+        due = (
+            sa.select(OutboxEmail)
+            .where(OutboxEmail.due_at <= utc_now())
+            .order_by(OutboxEmail.attempts, OutboxEmail.id)
+        )
         letter = session.scalar(due.limit(1).with_for_update(skip_locked=True))
         if letter is None:
             return None

@@ -46,7 +46,7 @@ class Token(Base):
     expires_at: Mapped[datetime | None]
 
 
-class Letter(Base):
+class OutboxEmail(Base):
     """Mail that is still to be sent."""
 
     __tablename__ = "letters"

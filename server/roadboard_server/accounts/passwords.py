@@ -9,13 +9,13 @@ from datetime import timedelta
 import argon2
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.guesses import Caller, Tries
 from roadboard_server.accounts.models import TokenKind, User
+from roadboard_server.accounts.sign_in_limits import Caller, Tries
 from roadboard_server.accounts.tokens import issue_token, revoke_all, token_owner
 from roadboard_server.accounts.users import find_user
 from roadboard_server.database import Database
+from roadboard_server.errors import Forbidden, Invalid, NotFound, NotSignedIn
 from roadboard_server.rate_limits import RateLimit, forgive
-from roadboard_server.refusals import Forbidden, Invalid, NotFound, NotSignedIn
 from roadboard_server.times import utc_now
 
 SHORTEST_PASSWORD = 10

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import Token, TokenKind, User
-from roadboard_server.refusals import Conflict, NotFound
+from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.text import free_text
 from roadboard_server.times import utc_now
 

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from roadboard.util.problems import printable
 from roadboard_server.accounts.mailboxes import mailbox_of
 from roadboard_server.accounts.models import User
-from roadboard_server.database import serialise
-from roadboard_server.refusals import Conflict, Invalid, NotFound
+from roadboard_server.database import advisory_lock
+from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.times import utc_now
 
 # No quotes, brackets, separators or encoded words: nothing that a mail header reads as more than an address.
@@ -55,7 +55,7 @@ def add_user(
 
 def users_of_mailbox(session: Session, address: str) -> Sequence[User]:
     """Locks the mailbox, and returns its accounts: verified ones first, then the exact address."""
-    serialise(session, f"mailbox {mailbox_of(address)}")
+    advisory_lock(session, f"mailbox {mailbox_of(address)}")
     theirs = sa.select(User).where(User.mailbox == mailbox_of(address))
     return session.scalars(theirs.order_by(User.verified_at.is_(None), User.email != address, User.id)).all()
 

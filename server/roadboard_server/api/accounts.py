@@ -4,10 +4,13 @@ from fastapi import APIRouter, BackgroundTasks, Request, Response
 from pydantic import BaseModel, Field
 
 from roadboard_server.accounts import passwords, tokens
-from roadboard_server.accounts.mail import send_due_letters
+from roadboard_server.accounts.mail import send_pending_emails
 from roadboard_server.accounts.models import TokenKind, User
-from roadboard_server.api.cookies import mark_browser
-from roadboard_server.api.dependencies import (
+from roadboard_server.challenges import registration
+from roadboard_server.challenges.organizers import challenges_of
+from roadboard_server.challenges.registration import NextStep
+from roadboard_server.http.cookies import mark_browser
+from roadboard_server.http.dependencies import (
     SESSION_COOKIE,
     Body,
     ClientAddress,
@@ -16,10 +19,7 @@ from roadboard_server.api.dependencies import (
     RowId,
     SignedIn,
 )
-from roadboard_server.api.hashing_turns import HASHES_A_PASSWORD
-from roadboard_server.challenges import registration
-from roadboard_server.challenges.organizers import challenges_of
-from roadboard_server.challenges.registration import NextStep
+from roadboard_server.http.password_queue import HASHES_A_PASSWORD
 from roadboard_server.teams.queries import teams_of
 
 router = APIRouter(tags=["Accounts"])
@@ -90,7 +90,7 @@ def sign_up(
 ) -> SignedUp:
     """With mail, give only `email`, and a link follows. Without, give a `password` too, and a registration
     `code` or the `challenge` whose organizers should approve you."""
-    background.add_task(send_due_letters, site.settings, site.db)
+    background.add_task(send_pending_emails, site.settings, site.db)
     return SignedUp(
         next_step=registration.sign_up(site, body.email, body.password, body.code, body.challenge, client)
     )
@@ -101,7 +101,7 @@ def ask_for_reset(
     body: Address, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
 ) -> None:
     """Mails a password link, if the address has an account. 409 on a site without mail."""
-    background.add_task(send_due_letters, site.settings, site.db)
+    background.add_task(send_pending_emails, site.settings, site.db)
     registration.ask_for_reset(site, body.email, client)
 
 

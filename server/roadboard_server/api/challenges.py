@@ -8,17 +8,17 @@ from pydantic import BaseModel
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.truth_archive import tar_of_truth
 from roadboard.tracks.base import Metric
-from roadboard_server.api.dependencies import CurrentSite, Viewer
-from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.queries import all_challenges, get_challenge, get_split
 from roadboard_server.challenges.schedule import Phase, phase_of
-from roadboard_server.challenges.truths import stored_truth, whole_truth
+from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
+from roadboard_server.errors import Forbidden
+from roadboard_server.http.dependencies import CurrentSite, Viewer
+from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.leaderboards.exports import csv_text
-from roadboard_server.leaderboards.visibility import may_download_truth
-from roadboard_server.refusals import Forbidden
+from roadboard_server.leaderboards.privacy import may_download_truth
 from roadboard_server.times import utc_now
 
 router = APIRouter(tags=["Challenges"])
@@ -70,11 +70,11 @@ def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
     and the truth's `settings`."""
     with site.db.read() as session:
         found = get_split(session, slug, split)
-        frames = {each.name: stored_truth(site.blobs, each.truth).frames for each in found.challenge.splits}
+        frames = {each.name: fetch_manifest(site.blobs, each.truth).frames for each in found.challenge.splits}
     own = frames.pop(found.name)
     others = {name: {frame.key for frame in theirs} for name, theirs in frames.items()}
     is_held_back = found.frozen_view and found.frozen_view.truth_hash != found.truth.hash
-    settings = {} if is_held_back else stored_truth(site.blobs, found.truth).settings
+    settings = {} if is_held_back else fetch_manifest(site.blobs, found.truth).settings
     return JSONResponse(FrameList(found.track.name, own, others, settings).to_json())
 
 
@@ -82,7 +82,7 @@ def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
 def download_frames_as_csv(slug: str, split: str, site: CurrentSite) -> CsvResponse:
     """The images to predict."""
     with site.db.read() as session:
-        frames = stored_truth(site.blobs, get_split(session, slug, split).truth).frames
+        frames = fetch_manifest(site.blobs, get_split(session, slug, split).truth).frames
     return csv_download(csv_text(["sequence", "frame", "height", "width"], frames), f"{slug}-{split}-frames")
 
 
@@ -93,7 +93,7 @@ def download_truth(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> 
         found = get_split(session, slug, split)
         if not may_download_truth(found, organizes(session, viewer, found.challenge)):
             raise Forbidden("The organizers do not offer this split's labels for download.")
-    size, blocks = tar_of_truth(whole_truth(site.blobs, found.truth), f"{slug}-{split}")
+    size, blocks = tar_of_truth(fetch_truth(site.blobs, found.truth), f"{slug}-{split}")
     headers = {
         "Content-Length": str(size),
         "Content-Disposition": f'attachment; filename="{slug}-{split}.tar"',

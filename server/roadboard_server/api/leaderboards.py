@@ -3,16 +3,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 
-from roadboard_server.api.dependencies import CurrentSite, Viewer
-from roadboard_server.api.downloads import CsvResponse, csv_download
 from roadboard_server.challenges.config import COMBINED
 from roadboard_server.challenges.queries import get_challenge, get_split
+from roadboard_server.errors import NotFound
+from roadboard_server.http.dependencies import CurrentSite, Viewer
+from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.leaderboards.boards import Board, BoardQuery, board_of
 from roadboard_server.leaderboards.combined import CombinedBoard, combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
 from roadboard_server.leaderboards.exports import board_csv, combined_csv
 from roadboard_server.leaderboards.latex import latex_table
-from roadboard_server.refusals import NotFound
 
 router = APIRouter(tags=["Leaderboards"])
 

@@ -4,9 +4,9 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from roadboard_server.api.dependencies import CurrentSite
+from roadboard_server.errors import NotFound, NotSignedIn
+from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.operations.monitoring import exposition
-from roadboard_server.refusals import NotFound, NotSignedIn
 
 router = APIRouter(tags=["Operations"])
 

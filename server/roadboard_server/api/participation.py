@@ -3,10 +3,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.challenges import participants
 from roadboard_server.challenges.participants import Admission
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
+from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.organizing import organizer_invitations
 from roadboard_server.organizing.organizer_invitations import ReceivedInvitation
 

@@ -8,17 +8,17 @@ from roadboard_server.api import (
     leaderboards,
     operations,
     participation,
-    problems,
     submissions,
     teams,
     tus,
     uploads,
 )
-from roadboard_server.api.organizing import baselines, finishing, jobs, moderation, people, setup
+from roadboard_server.api.organizing import baselines, finals, jobs, moderation, people, setup
+from roadboard_server.http import errors
 
 PREFIX = "/api/v1"
 
-router = APIRouter(responses=problems.DOCUMENTED)
+router = APIRouter(responses=errors.DOCUMENTED)
 for subject in (
     accounts,
     participation,
@@ -31,7 +31,7 @@ for subject in (
     setup,
     people,
     moderation,
-    finishing,
+    finals,
     baselines,
     jobs,
 ):

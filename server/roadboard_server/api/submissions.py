@@ -6,18 +6,24 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
-from roadboard_server.api.dependencies import CurrentSite, SignedIn, Viewer
 from roadboard_server.challenges.config import given_values
 from roadboard_server.challenges.queries import get_split
-from roadboard_server.leaderboards.reports import Report, Summary, own_history, own_submission, report_of
-from roadboard_server.leaderboards.visibility import sight_of
-from roadboard_server.refusals import NotFound
+from roadboard_server.errors import NotFound
+from roadboard_server.http.dependencies import CurrentSite, SignedIn, Viewer
+from roadboard_server.leaderboards.privacy import result_access
+from roadboard_server.leaderboards.submission_detail import (
+    SubmissionDetail,
+    SubmissionSummary,
+    own_history,
+    own_submission,
+    report_of,
+)
 from roadboard_server.site import Site
-from roadboard_server.submissions import amendments
+from roadboard_server.submissions import actions
 from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.submissions.galleries import read_picture
 from roadboard_server.submissions.models import Submission
-from roadboard_server.submissions.repeats import entry_id
+from roadboard_server.uploads.duplicates import entry_id
 
 router = APIRouter(tags=["Submissions"])
 
@@ -26,7 +32,7 @@ _SUBMISSION = "/submissions/{submission_id}"
 
 
 class History(BaseModel):
-    submissions: list[Summary]
+    submissions: list[SubmissionSummary]
 
 
 @router.get(f"{_SPLIT}/submissions")
@@ -37,7 +43,7 @@ def list_own_submissions(slug: str, split: str, user: SignedIn, site: CurrentSit
 
 
 @router.get(_SUBMISSION)
-def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Report:
+def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> SubmissionDetail:
     """Its state, progress from 0 to 1, and its scores or its error. 404 for those who may not see it."""
     with site.db.read() as session:
         return report_of(session, entry_id(session, submission_id, viewer), viewer)
@@ -47,8 +53,8 @@ def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Re
 def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSite) -> Response:
     """A PNG file that the report's `pictures` names. It is as secret as the labels."""
     with site.db.read() as session:
-        sight = sight_of(session, submission_id, viewer)
-        image = read_picture(site.blobs, session, sight.evaluation, name) if sight.has_labels else None
+        access = result_access(session, submission_id, viewer)
+        image = read_picture(site.blobs, session, access.evaluation, name) if access.has_labels else None
     if image is None:
         raise NotFound("There is no such picture, or you may not see it.")
     return Response(image, media_type="image/png")
@@ -68,50 +74,52 @@ def download_metrics(submission_id: str, viewer: Viewer, site: CurrentSite) -> R
 
 
 @router.patch(_SUBMISSION)
-def edit_submission(submission_id: str, body: EntryDetails, user: SignedIn, site: CurrentSite) -> Report:
+def edit_submission(
+    submission_id: str, body: EntryDetails, user: SignedIn, site: CurrentSite
+) -> SubmissionDetail:
     """Changes the keys that you give. A null description or link goes back to the file's."""
     with _own(site, submission_id, user) as (session, submission):
-        amendments.edit(session, user, submission, given_values(body, EntryDetails))
+        actions.edit(session, user, submission, given_values(body, EntryDetails))
     return show_submission(submission_id, user, site)
 
 
 @router.post(f"{_SUBMISSION}/cancel")
-def cancel_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
+def cancel_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
     """Stops your team's submission and frees its slot.
 
     409 once it has a result, or is being scored on hidden labels.
     """
     with _own(site, submission_id, user) as (session, submission):
-        amendments.cancel(site, session, user, submission)
+        actions.cancel(site, session, user, submission)
     return show_submission(submission_id, user, site)
 
 
 @router.post(f"{_SUBMISSION}/withdraw")
-def withdraw_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
+def withdraw_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
     """Takes your team's scored submission off the board. Its slot stays used."""
     with _own(site, submission_id, user) as (session, submission):
-        amendments.withdraw(session, user, submission)
+        actions.withdraw(session, user, submission)
     return show_submission(submission_id, user, site)
 
 
 @router.put(f"{_SUBMISSION}/final")
-def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
+def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
     """Makes it your team's final entry on its split, once it has scores. Only before closing."""
     with _own(site, submission_id, user) as (session, submission):
-        amendments.choose_as_final(session, user, submission, True)
+        actions.choose_as_final(session, user, submission, True)
     return show_submission(submission_id, user, site)
 
 
 @router.delete(f"{_SUBMISSION}/final")
-def take_back_final_choice(submission_id: str, user: SignedIn, site: CurrentSite) -> Report:
+def take_back_final_choice(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
     """Your team's latest entry is the final one again. If this one still waits, the earlier choice holds."""
     with _own(site, submission_id, user) as (session, submission):
-        amendments.choose_as_final(session, user, submission, False)
+        actions.choose_as_final(session, user, submission, False)
     return show_submission(submission_id, user, site)
 
 
 @contextmanager
 def _own(site: Site, submission_id: str, user: User) -> Iterator[tuple[Session, Submission]]:
     with site.db.write() as session:
-        amendments.lock_challenge_of(session, submission_id)
+        actions.lock_challenge_of(session, submission_id)
         yield session, own_submission(session, submission_id, user)

@@ -4,13 +4,13 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
-from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
-from roadboard_server.submissions.previews import method_names
+from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.submissions.team_changes import join, leave, rename
 from roadboard_server.teams import rosters
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import Member, member_facts, memberships_of, require_team
+from roadboard_server.uploads.preview import method_names
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Teams"])
 

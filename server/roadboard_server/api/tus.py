@@ -8,19 +8,25 @@ from fastapi import APIRouter, BackgroundTasks, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
-from roadboard_server.api import tus_protocol
-from roadboard_server.api.bodies import byte_count, copy_body, in_ending_thread, in_upload_thread, raw_body
-from roadboard_server.api.dependencies import Body, ClientAddress, CurrentSite, SignedIn
 from roadboard_server.api.uploads import UploadValues
 from roadboard_server.challenges.queries import get_split
+from roadboard_server.errors import Conflict, Forbidden, Gone, TooLarge, WrongMediaType
+from roadboard_server.http import tus_middleware
+from roadboard_server.http.dependencies import Body, ClientAddress, CurrentSite, SignedIn
+from roadboard_server.http.streaming import (
+    byte_count,
+    copy_body,
+    in_ending_thread,
+    in_upload_thread,
+    raw_body,
+)
 from roadboard_server.jobs.models import SCORING_QUEUE
-from roadboard_server.refusals import Conflict, Forbidden, Gone, TooLarge, WrongMediaType
 from roadboard_server.site import Site
-from roadboard_server.submissions import resumable_uploads as uploads
-from roadboard_server.submissions.admission import upload_limit
 from roadboard_server.submissions.details import EntryDetails, sha256_digest
 from roadboard_server.submissions.models import Upload
 from roadboard_server.times import utc_now
+from roadboard_server.uploads import resumable as uploads
+from roadboard_server.uploads.admission import upload_limit
 
 router = APIRouter(tags=["Resumable uploads"])
 
@@ -78,14 +84,14 @@ def create_upload(
     has sent already makes none where there is a quota, and `Roadboard-Submission` then names the earlier one.
     """
     size, header = byte_count(request, "Upload-Length"), request.headers.get("Upload-Metadata", "")
-    metadata = tus_protocol.read_metadata(header)
+    metadata = tus_middleware.read_metadata(header)
     try:
         values = UploadValues.model_validate(
             {key: metadata[key] for key in metadata.keys() - _CLIENTS_OWN_KEYS}
         )
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    upload = uploads.settle(
+    upload = uploads.finalize_upload(
         site, uploads.begin(site, values.entry(user, slug, split, client), size, header), utc_now()
     )
     return _answer(site, upload, background, 201, {"Location": f"/api/v1/uploads/{upload.id}"})
@@ -101,19 +107,19 @@ async def find_offset(
         with site.db.read() as session:
             return uploads.get_upload(session, user, upload_id)
 
-    if (upload := await _settled(site, await in_upload_thread(find), None)).refusal:
+    if (upload := await _finalized(site, await in_upload_thread(find), None)).refusal:
         raise Gone(upload.refusal)
     given = {"Upload-Metadata": upload.client_metadata} if upload.client_metadata else {}
     return _answer(site, upload, background, 200, {"Upload-Length": str(upload.size), **given})
 
 
-@router.patch(_UPLOAD, status_code=204, openapi_extra=raw_body(tus_protocol.MEDIA_TYPE))
+@router.patch(_UPLOAD, status_code=204, openapi_extra=raw_body(tus_middleware.MEDIA_TYPE))
 async def add_bytes(
     upload_id: str, request: Request, background: BackgroundTasks, user: SignedIn, site: CurrentSite
 ) -> Response:
     """Adds the body at `Upload-Offset`. The last byte makes the submission, however often it is sent."""
-    if request.headers.get("content-type") != tus_protocol.MEDIA_TYPE:
-        raise WrongMediaType(f"Send the header `Content-Type: {tus_protocol.MEDIA_TYPE}`.")
+    if request.headers.get("content-type") != tus_middleware.MEDIA_TYPE:
+        raise WrongMediaType(f"Send the header `Content-Type: {tus_middleware.MEDIA_TYPE}`.")
     offset = byte_count(request, "Upload-Offset")
     try:
         upload = await in_upload_thread(uploads.keep_alive, site, user, upload_id)
@@ -136,8 +142,8 @@ async def add_bytes(
     try:
         await copy_body(request, write)
     finally:
-        upload = await _settled(site, upload, utc_now() if offset > present else None)
-    if not upload.is_settled:
+        upload = await _finalized(site, upload, utc_now() if offset > present else None)
+    if not upload.is_finalized:
         await in_upload_thread(part.sync)
     return _answer(site, upload, background, 204, {})
 
@@ -170,13 +176,13 @@ def amend_upload(upload_id: str, body: Amendment, user: SignedIn, site: CurrentS
     return upload_info(site, uploads.amend(site, user, upload_id, body.details, sha256))
 
 
-async def _settled(site: Site, upload: Upload, last_byte_at: datetime | None) -> Upload:
-    if upload.is_settled or uploads.offset_of(site, upload) < upload.size:
+async def _finalized(site: Site, upload: Upload, last_byte_at: datetime | None) -> Upload:
+    if upload.is_finalized or uploads.offset_of(site, upload) < upload.size:
         return upload
     # A client's retries during a slow move to the store must not each hold one of the few threads for that.
     while await in_upload_thread(uploads.partial_file(site, upload).is_locked):
         await asyncio.sleep(0.2)
-    return await in_ending_thread(uploads.settle, site, upload, last_byte_at)
+    return await in_ending_thread(uploads.finalize_upload, site, upload, last_byte_at)
 
 
 def upload_info(site: Site, upload: Upload) -> UploadInfo:
@@ -187,8 +193,8 @@ def upload_info(site: Site, upload: Upload) -> UploadInfo:
         expires_at=upload.expires_at,
         sha256=upload.declared_sha256,
         details=upload.details,
-        metadata=tus_protocol.read_metadata(upload.client_metadata),
-        submission_id=upload.repeat_of or upload.id if upload.is_settled and not upload.refusal else None,
+        metadata=tus_middleware.read_metadata(upload.client_metadata),
+        submission_id=upload.repeat_of or upload.id if upload.is_finalized and not upload.refusal else None,
         refusal=upload.refusal,
     )
 
@@ -200,12 +206,12 @@ def _answer(
         status = upload.refusal_status or HTTPStatus.GONE
         raise HTTPException(HTTPStatus.FORBIDDEN if status == HTTPStatus.CONFLICT else status, upload.refusal)
     # Another request may be adding the last bytes. To a client, the full length means "it is submitted".
-    offset = upload.size if upload.is_settled else min(uploads.offset_of(site, upload), upload.size - 1)
+    offset = upload.size if upload.is_finalized else min(uploads.offset_of(site, upload), upload.size - 1)
     headers |= {
         "Upload-Offset": str(offset),
         "Upload-Expires": format_datetime(upload.expires_at, usegmt=True),
     }
-    if upload.is_settled:
+    if upload.is_finalized:
         headers["Roadboard-Submission"] = upload.repeat_of or upload.id
         background.add_task(site.broker.wake, SCORING_QUEUE)
     return Response(None, status, headers)

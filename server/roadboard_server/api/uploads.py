@@ -4,7 +4,9 @@ from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from roadboard_server.accounts.models import User
-from roadboard_server.api.bodies import (
+from roadboard_server.challenges.queries import get_split
+from roadboard_server.http.dependencies import Body, ClientAddress, CurrentSite, SignedIn
+from roadboard_server.http.streaming import (
     byte_count,
     copy_body,
     in_ending_thread,
@@ -12,15 +14,13 @@ from roadboard_server.api.bodies import (
     raw_body,
     require_raw,
 )
-from roadboard_server.api.dependencies import Body, ClientAddress, CurrentSite, SignedIn
-from roadboard_server.challenges.queries import get_split
 from roadboard_server.jobs.models import SCORING_QUEUE
-from roadboard_server.submissions.admission import Entry
 from roadboard_server.submissions.details import EntryDetails, sha256_digest
-from roadboard_server.submissions.direct_uploads import DirectUpload, receiving
-from roadboard_server.submissions.previews import FileClaims, Preview, preview
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.times import utc_now
+from roadboard_server.uploads.admission import UploadRequest
+from roadboard_server.uploads.direct import DirectUpload, receiving
+from roadboard_server.uploads.preview import FileClaims, Preview, preview
 
 router = APIRouter(prefix="/challenges/{slug}/splits/{split}", tags=["Uploads"])
 
@@ -35,11 +35,11 @@ class UploadValues(EntryDetails):
     def _without_blanks(cls, values: Any) -> Any:
         return {key: value for key, value in values.items() if value != "" or key not in cls.model_fields}
 
-    def entry(self, user: User, slug: str, split: str, address: str) -> Entry:
+    def entry(self, user: User, slug: str, split: str, address: str) -> UploadRequest:
         details = EntryDetails(**self.model_dump(exclude={"sha256"}))
         if self.sha256 is None:
-            return Entry(user, slug, split, details, address=address)
-        return Entry(user, slug, split, details, sha256_digest(self.sha256), utc_now(), address)
+            return UploadRequest(user, slug, split, details, address=address)
+        return UploadRequest(user, slug, split, details, sha256_digest(self.sha256), utc_now(), address)
 
 
 class Accepted(BaseModel):
@@ -48,7 +48,7 @@ class Accepted(BaseModel):
     """Your team had sent this file already, so no slot was used. The id is that entry's."""
 
 
-class Plan(Body):
+class PreviewRequest(Body):
     details: EntryDetails = EntryDetails()
     size: int = Field(default=0, ge=0)
     sha256: str | None = None
@@ -87,7 +87,7 @@ async def submit(
 
 
 @router.post("/preview")
-def preview_upload(slug: str, split: str, plan: Plan, user: SignedIn, site: CurrentSite) -> Preview:
+def preview_upload(slug: str, split: str, plan: PreviewRequest, user: SignedIn, site: CurrentSite) -> Preview:
     """What an upload would do, or the refusal that it would meet. It changes nothing."""
     sha256 = sha256_digest(plan.sha256) if plan.sha256 else ""
     claims = FileClaims(plan.size, sha256, plan.method_in_file, plan.account_in_file)

@@ -10,12 +10,12 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import AuditEvent, Challenge
 
 
-class Machine(enum.StrEnum):
+class SystemActor(enum.StrEnum):
     HOST = "the host's command line"
     SITE = "the site"
 
 
-Actor = User | Machine
+Actor = User | SystemActor
 
 
 def record(

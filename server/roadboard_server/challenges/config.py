@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from roadboard_server.refusals import Invalid
+from roadboard_server.errors import Invalid
 
 SLUG_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 SLUG_RULE = "it is part of web addresses, so use up to 64 letters, digits, - and _"

@@ -17,8 +17,8 @@ from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.people_models import Registration
+from roadboard_server.errors import Forbidden, Invalid, NotFound
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Forbidden, Invalid, NotFound
 from roadboard_server.settings import Settings
 from roadboard_server.times import utc_now
 

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, selectinload
 
 from roadboard_server.challenges.models import Challenge, Split
-from roadboard_server.database import serialise
-from roadboard_server.refusals import NotFound
+from roadboard_server.database import advisory_lock
+from roadboard_server.errors import NotFound
 
 _WITH_SPLITS = sa.select(Challenge).options(selectinload(Challenge.splits).joinedload(Split.challenge))
 
@@ -47,7 +47,7 @@ def split_named(challenge: Challenge, name: str) -> Split:
 
 def lock_challenge(session: Session, slug: str) -> None:
     """All changes to one challenge, its teams and its results take turns. Call it before reading them."""
-    serialise(session, f"challenge {slug.lower()}")
+    advisory_lock(session, f"challenge {slug.lower()}")
 
 
 def locked_challenge(session: Session, slug: str) -> Challenge:

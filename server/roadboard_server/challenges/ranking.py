@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from roadboard.metrics.weighting import weighted_score
 from roadboard.tracks.base import Metric, Track
 from roadboard.tracks.result import Scores
-from roadboard_server.refusals import Invalid
+from roadboard_server.errors import Invalid
 
 WEIGHTED = "weighted"
 

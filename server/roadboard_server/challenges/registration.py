@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.mailboxes import mailbox_of
-from roadboard_server.accounts.models import Letter, User
+from roadboard_server.accounts.models import OutboxEmail, User
 from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import digest_of
 from roadboard_server.accounts.users import add_user, require_address, users_of_mailbox
@@ -21,9 +21,9 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.participants import challenge_of_code
 from roadboard_server.challenges.people_models import Registration
 from roadboard_server.challenges.queries import all_challenges, get_challenge
+from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.networks import network_digest
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Conflict, Invalid
 from roadboard_server.site import Site
 from roadboard_server.times import utc_now
 
@@ -105,7 +105,7 @@ def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bo
             )
         query = f"?{urlencode({'next': then})}" if then else ""
         session.add(
-            Letter(user_id=user.id, subject=subject, body=f"{body}\n{_LINK_ADVICE}", link_query=query)
+            OutboxEmail(user_id=user.id, subject=subject, body=f"{body}\n{_LINK_ADVICE}", link_query=query)
         )
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from roadboard_server.challenges.config import FrozenView
 from roadboard_server.challenges.models import Challenge, Split
-from roadboard_server.refusals import Conflict
+from roadboard_server.errors import Conflict
 from roadboard_server.times import readable_time
 
 

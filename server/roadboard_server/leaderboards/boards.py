@@ -18,11 +18,11 @@ from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.ranking import require_known
 from roadboard_server.challenges.schedule import is_frozen
+from roadboard_server.errors import Forbidden
+from roadboard_server.leaderboards.cache import final_standings, standings_of
 from roadboard_server.leaderboards.entries import BoardEntry
-from roadboard_server.leaderboards.remembering import final_standings, standings_of
-from roadboard_server.leaderboards.reported import ReportedTable, reported_tables
+from roadboard_server.leaderboards.external_results import ReportedTable, reported_tables
 from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Standings
-from roadboard_server.refusals import Forbidden
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.teams.queries import team_of
 from roadboard_server.text import folded_name

@@ -19,11 +19,11 @@ from roadboard_server.challenges.config import COMBINED, CombinedConfig
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.challenges.schedule import is_frozen
+from roadboard_server.errors import NotFound
 from roadboard_server.leaderboards.boards import PAGE_LENGTH
-from roadboard_server.leaderboards.entries import Line
-from roadboard_server.leaderboards.remembering import final_lines, latest_lines, remembered, version_of
+from roadboard_server.leaderboards.cache import final_rows, latest_rows, remembered, version_of
+from roadboard_server.leaderboards.entries import BoardRow
 from roadboard_server.leaderboards.standings import Uncertainty
-from roadboard_server.refusals import NotFound
 from roadboard_server.teams.queries import team_of
 from roadboard_server.times import utc_now
 
@@ -83,7 +83,7 @@ class _Method(NamedTuple):
     """A baseline's model and the hashes of its weights."""
 
 
-def _method_of(line: Line) -> _Method:
+def _method_of(line: BoardRow) -> _Method:
     baseline = line.entry.baseline
     network = (baseline.model, *(each.sha256 for each in baseline.weights)) if baseline else ()
     return _Method(line.team_id, line.entry.team, line.entry.method, network)
@@ -95,8 +95,8 @@ class _Combined:
     def __init__(
         self, session: Session, splits: Sequence[Split], config: CombinedConfig, ranking: Ranking
     ) -> None:
-        read = final_lines if all(split.finalized_at for split in splits) else latest_lines
-        self._methods: defaultdict[_Method, dict[str, Line]] = defaultdict(dict)
+        read = final_rows if all(split.finalized_at for split in splits) else latest_rows
+        self._methods: defaultdict[_Method, dict[str, BoardRow]] = defaultdict(dict)
         for split in splits:
             for line in read(session, split, ranking):
                 if not line.entry.unranked_for:
@@ -157,7 +157,7 @@ def combined_board(
 
 
 def _join(
-    parts: dict[str, Line], config: CombinedConfig, ranking: Ranking
+    parts: dict[str, BoardRow], config: CombinedConfig, ranking: Ranking
 ) -> tuple[CombinedEntry, Resamples | None]:
     first, name = next(iter(parts.values())).entry, ranking.metric.name
     means = {
@@ -166,10 +166,12 @@ def _join(
         )
         for metric in ranking.columns
     }
-    draws = interval = None
-    if len(own := [line.draws for line in parts.values() if line.draws is not None]) == len(parts):
-        draws = np.average(own, axis=0, weights=[config.splits[split] for split in parts]).astype(np.float32)
-        interval = bootstrap.interval(draws, means[name], min(line.sequences for line in parts.values()))
+    resamples = interval = None
+    if len(own := [line.resamples for line in parts.values() if line.resamples is not None]) == len(parts):
+        resamples = np.average(own, axis=0, weights=[config.splits[split] for split in parts]).astype(
+            np.float32
+        )
+        interval = bootstrap.interval(resamples, means[name], min(line.sequences for line in parts.values()))
     scores = {
         split: SplitScore(line.entry.submission_id, line.entry.metrics[name]) for split, line in parts.items()
     }
@@ -181,4 +183,4 @@ def _join(
         interval=interval,
         splits=scores,
     )
-    return entry, draws if interval else None
+    return entry, resamples if interval else None

@@ -10,10 +10,10 @@ from roadboard.metrics.bootstrap import Interval
 from roadboard.tracks.base import Metric
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
-from roadboard_server.leaderboards.draws import all_draws
-from roadboard_server.leaderboards.reports import Summary, report_from
-from roadboard_server.leaderboards.visibility import sight_of
-from roadboard_server.refusals import Conflict, Invalid
+from roadboard_server.errors import Conflict, Invalid
+from roadboard_server.leaderboards.privacy import result_access
+from roadboard_server.leaderboards.resamples import all_resamples
+from roadboard_server.leaderboards.submission_detail import SubmissionSummary, report_from
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Breakdown:
 
 @dataclass(frozen=True)
 class Comparison:
-    entries: list[Summary]
+    entries: list[SubmissionSummary]
     sequence_count: int
     unit: str
     """What that counts: `sequence`, or `image` for stills."""
@@ -52,33 +52,33 @@ class Comparison:
 def compare(session: Session, submission_ids: Sequence[str], viewer: User | None) -> Comparison:
     if len(submission_ids) != 2:
         raise Invalid(f"Choose exactly two entries to compare, not {len(submission_ids)}.")
-    sights = [sight_of(session, submission_id, viewer) for submission_id in submission_ids]
-    first, second = reports = [report_from(session, sight, viewer) for sight in sights]
-    if sights[0].split is not sights[1].split:
+    accesses = [result_access(session, submission_id, viewer) for submission_id in submission_ids]
+    first, second = reports = [report_from(session, access, viewer) for access in accesses]
+    if accesses[0].split is not accesses[1].split:
         raise Conflict("These entries are of different splits.")
     if not (first.metrics and second.metrics and first.sequence_count):
         raise Conflict("Both entries need scores to be compared.")
-    if sights[0].evaluation.truth_id != sights[1].evaluation.truth_id:
+    if accesses[0].evaluation.truth_id != accesses[1].evaluation.truth_id:
         raise Conflict("These entries were scored against different labels, so they cannot be compared now.")
-    if sights[0].evaluation.metric_revision != sights[1].evaluation.metric_revision:
+    if accesses[0].evaluation.metric_revision != accesses[1].evaluation.metric_revision:
         raise Conflict("These entries were scored with different revisions of the metrics.")
-    ranking, track = sights[0].split.ranking, sights[0].split.track
+    ranking, track = accesses[0].split.ranking, accesses[0].split.track
     scores = ranking.scores(first.metrics), ranking.scores(second.metrics)
-    own_draws, other_draws = (all_draws(sight.evaluation, ranking) for sight in sights)
+    own_resamples, other_resamples = (all_resamples(access.evaluation, ranking) for access in accesses)
     differences = []
     for metric in ranking.columns:
         gap = _difference(metric.name, metric, *scores, None).difference
-        paired = own_draws[metric.name] - other_draws[metric.name] if own_draws else None
+        paired = own_resamples[metric.name] - other_resamples[metric.name] if own_resamples else None
         interval = None if paired is None else bootstrap.interval(paired, gap, first.sequence_count)
         differences.append(_difference(metric.name, metric, *scores, interval))
-    unit = sights[0].evaluation.truth.unit
+    unit = accesses[0].evaluation.truth.unit
     by_sequence = ranking.metric if ranking.metric in track.metrics else track.metrics[0]
     breakdowns = [
         _breakdown("class", metric, first.classes, second.classes) for metric in track.class_metrics
     ]
     breakdowns.append(_breakdown(unit, by_sequence, first.sequences, second.sequences))
     summaries = [
-        Summary(**{name: getattr(report, name) for name in Summary.__dataclass_fields__})
+        SubmissionSummary(**{name: getattr(report, name) for name in SubmissionSummary.__dataclass_fields__})
         for report in reports
     ]
     return Comparison(

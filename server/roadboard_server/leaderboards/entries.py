@@ -15,8 +15,8 @@ from roadboard.model_catalog import Provenance
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
-from roadboard_server.leaderboards.draws import ranking_bytes, ranking_draws, stored_intervals
-from roadboard_server.leaderboards.reports import UNRANKED
+from roadboard_server.leaderboards.resamples import ranking_bytes, ranking_resamples, stored_intervals
+from roadboard_server.leaderboards.submission_detail import UNRANKED
 from roadboard_server.submissions.listings import About
 from roadboard_server.submissions.models import Evaluation, Listing, Submission
 from roadboard_server.text import folded_name
@@ -53,7 +53,7 @@ class BoardEntry:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class BoardRow:
     """One listing. Like it, this never changes."""
 
     team_id: int | None
@@ -63,7 +63,7 @@ class Line:
     """Not for showing either: its gaps would count private entries."""
     truth_id: int
     sequences: int
-    draws: Resamples | None = field(repr=False)
+    resamples: Resamples | None = field(repr=False)
     """Of the ranking metric."""
 
     @property
@@ -80,10 +80,10 @@ class Line:
             " ".join([self.entry.method, self.entry.team or "baseline" * bool(self.entry.baseline), *people])
         )
 
-    def unranked(self, reason: str) -> "Line":
+    def unranked(self, reason: str) -> "BoardRow":
         return replace(self, entry=replace(self.entry, unranked_for=reason))
 
-    def less_what_is_hidden(self, present: "Line") -> "Line":
+    def less_what_is_hidden(self, present: "BoardRow") -> "BoardRow":
         """An old line, with no more about its team than the present one tells."""
         if present.entry.about is None:
             return replace(
@@ -98,9 +98,9 @@ class Line:
         )
 
 
-def load_lines(
+def load_rows(
     session: Session, split: Split, ranking: Ranking, listing_ids: Collection[int]
-) -> Mapping[int, Line]:
+) -> Mapping[int, BoardRow]:
     """In one query, however many."""
     columns = (
         *(Listing.id, Listing.method, Listing.team_name, Listing.about),
@@ -112,7 +112,7 @@ def load_lines(
         Listing.id.in_(listing_ids) if len(listing_ids) <= _MOST_NAMED_IDS else Listing.split_id == split.id
     )
     query = (
-        sa.select(*columns, ranking_bytes(ranking).label("draws"))
+        sa.select(*columns, ranking_bytes(ranking).label("resamples"))
         .join(Listing.evaluation)
         .join(Evaluation.submission)
     )
@@ -122,9 +122,9 @@ def load_lines(
         if row.id not in listing_ids:
             continue
         scores, intervals = ranking.scores(row.metrics or no_scores), stored_intervals(row.intervals)
-        draws = ranking_draws(row.draws, ranking) if row.draws else None
-        if draws is not None and name not in intervals:
-            intervals[name] = bootstrap.interval(draws, scores[name], row.sequence_count)
+        resamples = ranking_resamples(row.resamples, ranking) if row.resamples else None
+        if resamples is not None and name not in intervals:
+            intervals[name] = bootstrap.interval(resamples, scores[name], row.sequence_count)
         entry = BoardEntry(
             team=row.team_name,
             method=row.method,
@@ -137,12 +137,12 @@ def load_lines(
             baseline=Provenance.from_json(row.baseline),
             unranked_for=None if row.metrics else UNRANKED,
         )
-        lines[row.id] = Line(
+        lines[row.id] = BoardRow(
             row.team_id,
             entry,
             row.arrival,
             row.truth_id,
             row.sequence_count or 0,
-            draws if entry.interval else None,
+            resamples if entry.interval else None,
         )
     return lines

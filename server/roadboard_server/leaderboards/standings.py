@@ -9,31 +9,35 @@ from roadboard.metrics import bootstrap
 from roadboard.metrics.bootstrap import Resamples
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.ranking import Ranking
-from roadboard_server.leaderboards.entries import BoardEntry, Line
+from roadboard_server.leaderboards.entries import BoardEntry, BoardRow
 from roadboard_server.submissions.details import DECLARATIONS
 
 BY_DATE, BY_RUNTIME = "date", "runtime"
 _MOST_RECORDS = 40
 
-Doubt = tuple[tuple[int, int] | None, bool | None]
+RankUncertainty = tuple[tuple[int, int] | None, bool | None]
 
 
 class Uncertainty:
     """For entries in the order of their ranks."""
 
     def __init__(
-        self, ranking: Ranking, ranks: Sequence[int | None], draws: Sequence[Resamples | None], sequences: int
+        self,
+        ranking: Ranking,
+        ranks: Sequence[int | None],
+        resamples: Sequence[Resamples | None],
+        sequences: int,
     ) -> None:
         self._ranks = ranks
-        known = [own for rank, own in zip(ranks, draws, strict=True) if rank and own is not None]
+        known = [own for rank, own in zip(ranks, resamples, strict=True) if rank and own is not None]
         is_whole = known and len(known) == sum(map(bool, ranks))
         oriented = known if ranking.metric.higher_is_better else [-own for own in known]
         self._field = bootstrap.RankBootstrap(oriented, sequences) if is_whole else None
 
-    def of(self, places: Sequence[int]) -> list[Doubt]:
+    def of(self, places: Sequence[int]) -> list[RankUncertainty]:
         """Each one's range of ranks, and whether it is level with the leader."""
         ranks = {place: rank for place in places if (rank := self._ranks[place])}
-        found: dict[int, Doubt] = {}
+        found: dict[int, RankUncertainty] = {}
         for place, ((low, high), is_level) in zip(
             ranks, self._field.standings([*ranks]) if self._field else (), strict=False
         ):
@@ -45,8 +49,8 @@ class Standings:
     def __init__(
         self,
         ranking: Ranking,
-        shown: Sequence[Line],
-        earlier: Sequence[Line] = (),
+        shown: Sequence[BoardRow],
+        earlier: Sequence[BoardRow] = (),
         attempts: Mapping[int | None, int] | None = None,
         awards: Mapping[str, str | None] | None = None,
         changed_at: datetime | None = None,
@@ -58,7 +62,7 @@ class Standings:
         self.ranks = [rank for _, rank in order]
         self.sequences = max((line.sequences for line in shown), default=0)
         self.uncertainty = Uncertainty(
-            ranking, self.ranks, [line.draws for line in self.lines], self.sequences
+            ranking, self.ranks, [line.resamples for line in self.lines], self.sequences
         )
         self._earlier, self._attempts, self._awards = earlier, attempts or {}, awards or {}
         self._orders: dict[tuple[str, bool], list[int]] = {}
@@ -142,6 +146,6 @@ def _value(entry: BoardEntry, key: str) -> float | None:
     return entry.metrics[key]
 
 
-def _known(lines: Iterable[Line], name: str) -> list[float]:
+def _known(lines: Iterable[BoardRow], name: str) -> list[float]:
     scores = (line.entry.metrics[name] for line in lines if not line.entry.unranked_for)
     return [score for score in scores if score is not None]

@@ -16,12 +16,13 @@ from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, RoadboardError
 from roadboard.limits import MIB
 from roadboard.util.paths import scratch_for
-from roadboard_server.operations.cleaning import referenced_keys
-from roadboard_server.operations.moving import copy_site, require_unused, skip_ids
+from roadboard_server.operations.cleanup import referenced_keys
+from roadboard_server.operations.site_copy import copy_site, require_unused, skip_ids
 from roadboard_server.settings import Settings
-from roadboard_server.site import DATABASE_FILE, Site, open_site
-from roadboard_server.storage.folder import sync
-from roadboard_server.storage.opening import MARKER
+from roadboard_server.site import Site
+from roadboard_server.startup import DATABASE_FILE, open_site
+from roadboard_server.storage.factory import MARKER
+from roadboard_server.storage.filesystem import sync
 from roadboard_server.submissions.models import Reservation, Submission, Upload
 
 FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.models import Letter
+from roadboard_server.accounts.models import OutboxEmail
 from roadboard_server.database import database_time
 from roadboard_server.jobs.models import QUEUES, Job, JobKind, JobState
 from roadboard_server.jobs.presence import living_workers
@@ -41,7 +41,7 @@ class _Site(Collector):
             ):
                 outcomes.add_metric([outcome or "waiting"], count)
             yield outcomes
-            letters = session.scalars(sa.select(sa.func.count(Letter.id))).one()
+            letters = session.scalars(sa.select(sa.func.count(OutboxEmail.id))).one()
         yield GaugeMetricFamily("roadboard_unsent_letters", "Mail that waits to be sent.", letters)
         free = shutil.disk_usage(self._site.blobs.spool).free
         yield GaugeMetricFamily("roadboard_upload_disk_free_bytes", "Where this server puts uploads.", free)

@@ -12,14 +12,14 @@ from roadboard.model_catalog import MODELS, RunSettings
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
+from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE, Job, JobKind, JobState
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.jobs.queues import new_jobs
-from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
-from roadboard_server.refusals import Conflict, Invalid, NotFound
-from roadboard_server.submissions import amendments
+from roadboard_server.submissions import actions
 from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import BaselineRun, Evaluation, Listing, Outcome, Submission
@@ -66,7 +66,7 @@ class Baselines:
     """The latest 100."""
 
 
-def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -> RunInfo:
+def start(context: OrganizerContext, split: Split, settings: RunSettings, method: str | None) -> RunInfo:
     """The caller should wake the gpu queue after the commit."""
     try:
         settings.require_fit(split.track.name)
@@ -74,7 +74,7 @@ def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -
         raise Invalid(str(error)) from None
     # Only the host may point a worker at any folder that it likes.
     sources = filter(None, (settings.weights, settings.classifier))
-    if isinstance(desk.actor, User) and not all(map(_PLAIN_SOURCE.fullmatch, sources)):
+    if isinstance(context.actor, User) and not all(map(_PLAIN_SOURCE.fullmatch, sources)):
         raise Invalid(
             "Give weights as OWNER/NAME on the Hugging Face hub, or as the name of a folder in the "
             "workers' weights folder, which starts with a letter or digit and has no / or @."
@@ -86,64 +86,66 @@ def start(desk: Desk, split: Split, settings: RunSettings, method: str | None) -
         )
     if split.next_truth_id:
         raise Conflict(f'The split "{split.name}" is being rescored. Start the baseline once that has ended.')
-    [job] = new_jobs(desk.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {desk.challenge.id}")
+    [job] = new_jobs(context.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {context.challenge.id}")
     name = public_name(method, "method name") if method and method.strip() else None
     run = BaselineRun(
-        job=job, split=split, settings=asdict(settings), method=name, arrival=next_arrival(desk.session)
+        job=job, split=split, settings=asdict(settings), method=name, arrival=next_arrival(context.session)
     )
-    desk.session.add(run)
-    desk.session.flush()
-    desk.record("started a baseline", f"{settings.model} on {split.name}, as job {job.id}")
-    return _info(desk, run)
+    context.session.add(run)
+    context.session.flush()
+    context.record("started a baseline", f"{settings.model} on {split.name}, as job {job.id}")
+    return _info(context, run)
 
 
-def baselines_of(desk: Desk) -> Baselines:
-    runs = desk.session.scalars(_runs(desk).order_by(BaselineRun.job_id.desc()).limit(PAGE_LENGTH))
-    return Baselines(has_worker(desk.session, GPU_QUEUE), [_info(desk, run) for run in runs.all()])
+def baselines_of(context: OrganizerContext) -> Baselines:
+    runs = context.session.scalars(_runs(context).order_by(BaselineRun.job_id.desc()).limit(PAGE_LENGTH))
+    return Baselines(has_worker(context.session, GPU_QUEUE), [_info(context, run) for run in runs.all()])
 
 
-def info_of(desk: Desk, run_id: int) -> RunInfo:
-    return _info(desk, _run(desk, run_id))
+def info_of(context: OrganizerContext, run_id: int) -> RunInfo:
+    return _info(context, _run(context, run_id))
 
 
-def remove(desk: Desk, run_id: int) -> None:
+def remove(context: OrganizerContext, run_id: int) -> None:
     """Stops it, or takes it off the board. One that it had replaced then comes back."""
-    run = _run(desk, run_id)
-    _stop(desk, run)
+    run = _run(context, run_id)
+    _stop(context, run)
     if (submission := run.submission) and submission.outcome is None:
-        amendments.cancel(desk.site, desk.session, desk.actor, submission)
+        actions.cancel(context.site, context.session, context.actor, submission)
     elif submission and submission.outcome is Outcome.SCORED:
-        amendments.withdraw(desk.session, desk.actor, submission)
-    desk.record("removed a baseline", f"job {run_id}")
+        actions.withdraw(context.session, context.actor, submission)
+    context.record("removed a baseline", f"job {run_id}")
 
 
-def forget_runs(desk: Desk, split: Split) -> None:
+def forget_runs(context: OrganizerContext, split: Split) -> None:
     """Of a split that is being deleted."""
-    for run in desk.session.scalars(_runs(desk).where(BaselineRun.split_id == split.id)).all():
-        _stop(desk, run)
-        desk.session.delete(run)
-    desk.session.flush()
+    for run in context.session.scalars(_runs(context).where(BaselineRun.split_id == split.id)).all():
+        _stop(context, run)
+        context.session.delete(run)
+    context.session.flush()
 
 
-def _stop(desk: Desk, run: BaselineRun) -> None:
-    job = desk.session.get_one(Job, run.job_id, with_for_update=True, populate_existing=True)
+def _stop(context: OrganizerContext, run: BaselineRun) -> None:
+    job = context.session.get_one(Job, run.job_id, with_for_update=True, populate_existing=True)
     if run.submission is None:
-        leases.end(desk.session, job, JobState.CANCELLED)
+        leases.end(context.session, job, JobState.CANCELLED)
 
 
-def _runs(desk: Desk) -> sa.Select[BaselineRun]:
-    return sa.select(BaselineRun).join(Split).where(Split.challenge_id == desk.challenge.id)
+def _runs(context: OrganizerContext) -> sa.Select[BaselineRun]:
+    return sa.select(BaselineRun).join(Split).where(Split.challenge_id == context.challenge.id)
 
 
-def _run(desk: Desk, run_id: int) -> BaselineRun:
-    if run := desk.session.scalar(_runs(desk).where(BaselineRun.job_id == run_id)):
+def _run(context: OrganizerContext, run_id: int) -> BaselineRun:
+    if run := context.session.scalar(_runs(context).where(BaselineRun.job_id == run_id)):
         return run
     raise NotFound("This challenge has no such baseline.")
 
 
-def _info(desk: Desk, run: BaselineRun) -> RunInfo:
-    settings, submission, state = RunSettings(**run.settings), run.submission, _state(desk, run)
-    evaluation = submission and desk.session.scalar(CURRENT.where(Evaluation.submission_id == submission.id))
+def _info(context: OrganizerContext, run: BaselineRun) -> RunInfo:
+    settings, submission, state = RunSettings(**run.settings), run.submission, _state(context, run)
+    evaluation = submission and context.session.scalar(
+        CURRENT.where(Evaluation.submission_id == submission.id)
+    )
     job = evaluation.job if evaluation else run.job
     return RunInfo(
         id=run.job_id,
@@ -163,7 +165,7 @@ def _info(desk: Desk, run: BaselineRun) -> RunInfo:
     )
 
 
-def _state(desk: Desk, run: BaselineRun) -> RunState:
+def _state(context: OrganizerContext, run: BaselineRun) -> RunState:
     if (submission := run.submission) is None:
         states = {
             JobState.QUEUED: RunState.QUEUED,
@@ -173,12 +175,12 @@ def _state(desk: Desk, run: BaselineRun) -> RunState:
         return states.get(run.job.state, RunState.FAILED)
     if submission.withdrawn_at or submission.outcome is Outcome.CANCELLED:
         return RunState.REMOVED
-    if submission.outcome is Outcome.SCORED and _is_replaced(desk, submission):
+    if submission.outcome is Outcome.SCORED and _is_replaced(context, submission):
         return RunState.REPLACED
     return RunState(submission.outcome or RunState.SCORING)
 
 
-def _is_replaced(desk: Desk, baseline: Submission) -> bool:
+def _is_replaced(context: OrganizerContext, baseline: Submission) -> bool:
     later = (
         sa.select(Listing.id)
         .join(Submission)
@@ -190,4 +192,4 @@ def _is_replaced(desk: Desk, baseline: Submission) -> bool:
             Submission.arrival > baseline.arrival,
         )
     )
-    return desk.session.scalar(later.limit(1)) is not None
+    return context.session.scalar(later.limit(1)) is not None

@@ -14,20 +14,20 @@ from roadboard_server.challenges.people_models import (
     OrganizerInvitation,
     Registration,
 )
-from roadboard_server.organizing.desk import Desk
-from roadboard_server.refusals import Conflict, NotFound
+from roadboard_server.errors import Conflict, NotFound
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.settings import Settings
 from roadboard_server.teams.label_access import mark_teams
 from roadboard_server.teams.models import FormerMember, Membership, Team
 
 
-def add_organizer(desk: Desk, email: str) -> None:
+def add_organizer(context: OrganizerContext, email: str) -> None:
     """Without the person's consent, so it is only for the host."""
-    assert not isinstance(desk.actor, User)
-    user = get_user(desk.session, email)
-    if not organizes(desk.session, user, desk.challenge):
-        desk.record("added an organizer", user.email)
-        appoint(desk.site.settings, desk.session, user, desk.challenge)
+    assert not isinstance(context.actor, User)
+    user = get_user(context.session, email)
+    if not organizes(context.session, user, context.challenge):
+        context.record("added an organizer", user.email)
+        appoint(context.site.settings, context.session, user, context.challenge)
 
 
 def appoint(settings: Settings, session: Session, user: User, challenge: Challenge) -> None:
@@ -37,12 +37,12 @@ def appoint(settings: Settings, session: Session, user: User, challenge: Challen
     mark_teams(settings, session, challenge)
 
 
-def remove_organizer(desk: Desk, email: str) -> None:
+def remove_organizer(context: OrganizerContext, email: str) -> None:
     """Also revokes the invitation of someone who has not accepted yet."""
-    session, challenge = desk.session, desk.challenge
+    session, challenge = context.session, context.challenge
     user, organizers = find_user(session, email), organizers_of(session, challenge)
     if user and _revoke_invitations(session, challenge, OrganizerInvitation.user_id == user.id):
-        return desk.record("revoked an invitation to organize", user.email)
+        return context.record("revoked an invitation to organize", user.email)
     if user is None or user not in organizers:
         raise NotFound("This is no organizer of the challenge.")
     if len(organizers) == 1:
@@ -51,9 +51,9 @@ def remove_organizer(desk: Desk, email: str) -> None:
     session.merge(FormerOrganizer(user_id=user.id, challenge_id=challenge.id))
     # Their invitations and reset links would be ways back in.
     _revoke_invitations(session, challenge, OrganizerInvitation.inviter_id == user.id)
-    if not desk.site.settings.smtp_url:
+    if not context.site.settings.smtp_url:
         _revoke_reset_links(session, challenge)
-    return desk.record("removed an organizer", user.email)
+    return context.record("removed an organizer", user.email)
 
 
 def _revoke_invitations(session: Session, challenge: Challenge, condition: sa.ColumnElement[bool]) -> bool:

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job, JobKind, JobState
 from roadboard_server.jobs.presence import living_workers
-from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
-from roadboard_server.refusals import Conflict, NotFound
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.models import (
     BaselineRun,
@@ -20,8 +20,8 @@ from roadboard_server.submissions.models import (
     StoredGallery,
     Submission,
 )
-from roadboard_server.submissions.notices import tell_of_entry
-from roadboard_server.submissions.outcomes import STOPPED, end_free_of_charge
+from roadboard_server.submissions.notifications import notify_of_entry
+from roadboard_server.submissions.results import STOPPED, end_free_of_charge
 
 _ENDED = (JobState.FAILED, JobState.CANCELLED)
 
@@ -56,8 +56,8 @@ class Work:
     """Up to 100 of each state. The cancelled ones are submissions that an organizer stopped."""
 
 
-def work_of(desk: Desk) -> Work:
-    session = desk.session
+def work_of(context: OrganizerContext) -> Work:
+    session = context.session
     busy = set(session.scalars(sa.select(Job.worker).where(Job.state == JobState.RUNNING)))
     workers = [
         WorkerInfo(each.name, each.queues, each.started_at, each.name in busy)
@@ -65,7 +65,7 @@ def work_of(desk: Desk) -> Work:
     ]
     counts, jobs = {}, []
     for state in (JobState.FAILED, JobState.RUNNING, JobState.QUEUED, JobState.CANCELLED):
-        found = _jobs(desk).where(Job.state == state)
+        found = _jobs(context).where(Job.state == state)
         if state is JobState.CANCELLED:  # Only those that can be tried again.
             is_stopped = Evaluation.submission.has(
                 sa.and_(Submission.error == STOPPED, Submission.blob_key.is_not(None))
@@ -90,46 +90,48 @@ def work_of(desk: Desk) -> Work:
     return Work(workers, counts, jobs)
 
 
-def cancel(desk: Desk, job_id: int) -> None:
+def cancel(context: OrganizerContext, job_id: int) -> None:
     """A submission that waits for its first scores gets its slot back, and keeps its file for a retry."""
-    job, evaluation = _job(desk, job_id)
+    job, evaluation = _job(context, job_id)
     if job.state not in (JobState.QUEUED, JobState.RUNNING):
         raise Conflict(f"This job has already ended as {job.state}.")
     if evaluation and job.kind is JobKind.SCORE and evaluation.submission.outcome is not None:
         # Its rescoring then waits, as for any failure, until the organizers say what becomes of the entry.
         job.last_failure = "An organizer stopped it."
-        leases.end(desk.session, job, JobState.FAILED)
+        leases.end(context.session, job, JobState.FAILED)
     else:
-        leases.end(desk.session, job, JobState.CANCELLED)
+        leases.end(context.session, job, JobState.CANCELLED)
     if evaluation and (submission := evaluation.submission).outcome is None:
-        end_free_of_charge(desk.session, submission, Outcome.CANCELLED, STOPPED)
-        tell_of_entry(desk.site.settings, desk.session, submission, "is cancelled, and used no slot", STOPPED)
-    desk.record("cancelled a job", _words(job, evaluation))
+        end_free_of_charge(context.session, submission, Outcome.CANCELLED, STOPPED)
+        notify_of_entry(
+            context.site.settings, context.session, submission, "is cancelled, and used no slot", STOPPED
+        )
+    context.record("cancelled a job", _words(job, evaluation))
 
 
-def retry(desk: Desk, job_id: int) -> None:
+def retry(context: OrganizerContext, job_id: int) -> None:
     """A submission keeps its time, whatever the deadline, and uses its slot again."""
-    job, evaluation = _job(desk, job_id)
+    job, evaluation = _job(context, job_id)
     was_stopped = evaluation and evaluation.is_current and evaluation.submission.error == STOPPED
     if job.state is not JobState.FAILED and not was_stopped:
         raise Conflict("Only a job that has failed, or a submission that was stopped, can be tried again.")
     if evaluation and evaluation.submission.blob_key is None:
         raise Conflict("Its file is no longer kept.")
     if evaluation and evaluation.submission.outcome in (Outcome.FAILED, Outcome.CANCELLED):
-        _score_afresh(desk, evaluation)
+        _score_afresh(context, evaluation)
     else:
         if evaluation and job.kind is JobKind.SCORE:
             evaluation.unfit_for = None
-        leases.retry(desk.session, job)
-    desk.record("retried a job", _words(job, evaluation))
+        leases.retry(context.session, job)
+    context.record("retried a job", _words(job, evaluation))
 
 
-def _job(desk: Desk, job_id: int) -> tuple[Job, Evaluation | None]:
+def _job(context: OrganizerContext, job_id: int) -> tuple[Job, Evaluation | None]:
     """Locked, so that no worker ends it meanwhile."""
-    if desk.session.scalar(_jobs(desk).where(Job.id == job_id)) is None:
+    if context.session.scalar(_jobs(context).where(Job.id == job_id)) is None:
         raise NotFound("This challenge has no such job.")
-    desk.session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
-    job, evaluation = desk.session.execute(_jobs(desk).where(Job.id == job_id)).one()
+    context.session.get_one(Job, job_id, with_for_update=True, populate_existing=True)
+    job, evaluation = context.session.execute(_jobs(context).where(Job.id == job_id)).one()
     return job, evaluation
 
 
@@ -137,20 +139,20 @@ def _words(job: Job, evaluation: Evaluation | None) -> str:
     return f"{job.kind} of {evaluation.submission_id if evaluation else 'a baseline'}"
 
 
-def _score_afresh(desk: Desk, evaluation: Evaluation) -> None:
+def _score_afresh(context: OrganizerContext, evaluation: Evaluation) -> None:
     """With a new evaluation, since the split may have another truth by now."""
     submission = evaluation.submission
     if submission.split.finalized_at:
         raise Conflict("The ranking of its split is final.")
     evaluation.job.state, evaluation.is_current = JobState.CANCELLED, False
     submission.outcome = submission.error = None
-    desk.session.execute(
+    context.session.execute(
         sa.update(Charge).where(Charge.submission_id == submission.id).values(refunded_at=None)
     )
-    queue_first_evaluation(desk.session, submission)
+    queue_first_evaluation(context.session, submission)
 
 
-def _jobs(desk: Desk) -> sa.Select[Job, Evaluation]:
+def _jobs(context: OrganizerContext) -> sa.Select[Job, Evaluation]:
     """The evaluation is None for a reference model's job."""
     links = sa.union_all(
         sa.select(Evaluation.job_id, Evaluation.id.label("evaluation_id"), Submission.split_id).join(
@@ -165,5 +167,5 @@ def _jobs(desk: Desk) -> sa.Select[Job, Evaluation]:
         sa.select(Job, Evaluation)
         .join(links, links.c.job_id == Job.id)
         .outerjoin(Evaluation, Evaluation.id == links.c.evaluation_id)
-        .where(links.c.split_id.in_([split.id for split in desk.challenge.splits]))
+        .where(links.c.split_id.in_([split.id for split in context.challenge.splits]))
     )

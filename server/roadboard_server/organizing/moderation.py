@@ -7,85 +7,92 @@ from roadboard_server.accounts.users import find_user
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.organizers import could_see_labels, sharing_hidden_labels
 from roadboard_server.challenges.people_models import FormerOrganizer
-from roadboard_server.organizing.desk import Desk
-from roadboard_server.refusals import Conflict, Invalid, NotFound
-from roadboard_server.submissions.amendments import require_not_final
+from roadboard_server.errors import Conflict, Invalid, NotFound
+from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.submissions.actions import require_not_final
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import ExtraSlot, Submission
-from roadboard_server.submissions.notices import tell_of_entry
+from roadboard_server.submissions.notifications import notify_of_entry
 from roadboard_server.submissions.team_changes import leave
 from roadboard_server.teams.label_access import unmark_team
 from roadboard_server.teams.models import Team
-from roadboard_server.teams.queries import members_of, tell_team
+from roadboard_server.teams.queries import members_of, notify_team
 from roadboard_server.text import free_text
 from roadboard_server.times import utc_now
 
 
-def approve_team(desk: Desk, team: Team) -> None:
+def approve_team(context: OrganizerContext, team: Team) -> None:
     if team.approved_at is None:
         team.approved_at = utc_now()
-        desk.record("approved a team", team.name)
-        _tell(desk, team, "Your team is approved", "The organizers have approved your team.")
+        context.record("approved a team", team.name)
+        _tell(context, team, "Your team is approved", "The organizers have approved your team.")
 
 
-def grant_slot(desk: Desk, team: Team, split: Split, reason: str) -> None:
+def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str) -> None:
     if split.settings.effective_quota is None:
         raise Conflict(f'The split "{split.name}" has no quota.')
-    desk.session.add(ExtraSlot(split_id=split.id, team_id=team.id))
-    desk.record("granted an extra slot", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}")
+    context.session.add(ExtraSlot(split_id=split.id, team_id=team.id))
+    context.record(
+        "granted an extra slot", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}"
+    )
     _tell(
-        desk, team, f"An extra slot on {split.name}", "The organizers have granted your team one more slot."
+        context,
+        team,
+        f"An extra slot on {split.name}",
+        "The organizers have granted your team one more slot.",
     )
 
 
-def remove_member(desk: Desk, team: Team, email: str) -> None:
+def remove_member(context: OrganizerContext, team: Team, email: str) -> None:
     """Works on a locked roster too."""
-    user = find_user(desk.session, email)
-    if user is None or user not in members_of(desk.session, team.id):
+    user = find_user(context.session, email)
+    if user is None or user not in members_of(context.session, team.id):
         raise NotFound("This is no member of the team.")
-    _tell(desk, team, "A member was removed", f"The organizers have removed {user.email} from your team.")
-    leave(desk.session, desk.actor, user, team)
+    _tell(context, team, "A member was removed", f"The organizers have removed {user.email} from your team.")
+    leave(context.session, context.actor, user, team)
 
 
-def set_team_disqualified(desk: Desk, team: Team, reason: str | None) -> None:
+def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | None) -> None:
     """None reinstates it. A ranking that is already final stays as it is."""
     team.disqualified_for = _checked(reason)
-    for split in desk.challenge.splits:
-        publish(desk.session, split, Submission.team_id == team.id)
+    for split in context.challenge.splits:
+        publish(context.session, split, Submission.team_id == team.id)
     verdict = "reinstated" if reason is None else "disqualified"
-    desk.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
-    _tell(desk, team, f"Your team is {verdict}", team.disqualified_for or "Its entries are listed again.")
+    context.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
+    _tell(context, team, f"Your team is {verdict}", team.disqualified_for or "Its entries are listed again.")
 
 
-def clear_mark(desk: Desk, team: Team, reason: str) -> None:
+def clear_mark(context: OrganizerContext, team: Team, reason: str) -> None:
     """Only for the host, who vouches that none of the team's former organizers took the labels."""
-    assert not isinstance(desk.actor, User)
+    assert not isinstance(context.actor, User)
     if team.saw_labels_at is None:
         raise Conflict("This team is not marked.")
-    members = members_of(desk.session, team.id)
-    near = [challenge.id for challenge in sharing_hidden_labels(desk.session, desk.challenge)]
+    members = members_of(context.session, team.id)
+    near = [challenge.id for challenge in sharing_hidden_labels(context.session, context.challenge)]
     is_theirs = FormerOrganizer.user_id.in_([member.id for member in members])
-    desk.session.execute(sa.delete(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near), is_theirs))
-    if able := [user.email for user in members if could_see_labels(desk.session, user, desk.challenge)]:
+    context.session.execute(
+        sa.delete(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near), is_theirs)
+    )
+    if able := [user.email for user in members if could_see_labels(context.session, user, context.challenge)]:
         raise Conflict(f"{', '.join(able)} can still see the hidden labels. Remove them as organizers first.")
-    unmark_team(desk.session, team)
-    desk.record("cleared a team's mark", f"{team.name}. {_checked(reason)}")
-    _tell(desk, team, "Your team is ranked again", reason)
+    unmark_team(context.session, team)
+    context.record("cleared a team's mark", f"{team.name}. {_checked(reason)}")
+    _tell(context, team, "Your team is ranked again", reason)
 
 
-def set_entry_disqualified(desk: Desk, submission: Submission, reason: str | None) -> None:
+def set_entry_disqualified(context: OrganizerContext, submission: Submission, reason: str | None) -> None:
     """None reinstates it. Its slot stays used."""
-    require_not_final(desk.session, submission)
+    require_not_final(context.session, submission)
     if reason is None and not submission.disqualified_for:
         raise Conflict(
             "This entry is not disqualified by itself. A whole team is reinstated on the teams page."
         )
     submission.disqualified_for = _checked(reason)
-    publish(desk.session, submission.split, Submission.id == submission.id)
+    publish(context.session, submission.split, Submission.id == submission.id)
     verdict = "reinstated" if reason is None else "disqualified"
-    desk.record(f"{verdict} an entry", f"{submission.id}. {submission.disqualified_for or ''}")
-    tell_of_entry(
-        desk.site.settings, desk.session, submission, f"is {verdict}", submission.disqualified_for or ""
+    context.record(f"{verdict} an entry", f"{submission.id}. {submission.disqualified_for or ''}")
+    notify_of_entry(
+        context.site.settings, context.session, submission, f"is {verdict}", submission.disqualified_for or ""
     )
 
 
@@ -95,5 +102,7 @@ def _checked(reason: str | None) -> str | None:
     return reason and free_text(reason, "reason", 1000)
 
 
-def _tell(desk: Desk, team: Team, subject: str, body: str) -> None:
-    tell_team(desk.site.settings, desk.session, team, subject, body, f"/teams/{desk.challenge.slug}")
+def _tell(context: OrganizerContext, team: Team, subject: str, body: str) -> None:
+    notify_team(
+        context.site.settings, context.session, team, subject, body, f"/teams/{context.challenge.slug}"
+    )

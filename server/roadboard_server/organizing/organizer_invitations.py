@@ -15,10 +15,10 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.organizers import open_invitations, organizes, sharing_hidden_labels
 from roadboard_server.challenges.people_models import OrganizerInvitation
 from roadboard_server.challenges.queries import lock_challenge
+from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.organizing.co_organizers import appoint
-from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Conflict, NotFound
 from roadboard_server.settings import Settings
 from roadboard_server.teams.label_access import still_to_agree, teams_at_stake
 from roadboard_server.teams.rosters import INVITATION_LIFE
@@ -38,9 +38,9 @@ class ReceivedInvitation:
     """Your teams that would lose their rank if you accepted."""
 
 
-def invite_organizer(desk: Desk, email: str) -> None:
+def invite_organizer(context: OrganizerContext, email: str) -> None:
     """Inviting someone again renews their invitation. An organizer needs none."""
-    session, settings, challenge = desk.session, desk.site.settings, desk.challenge
+    session, settings, challenge = context.session, context.site.settings, context.challenge
     user = get_user(session, email)
     if organizes(session, user, challenge):
         return
@@ -49,18 +49,18 @@ def invite_organizer(desk: Desk, email: str) -> None:
         OrganizerInvitation(
             user_id=user.id,
             challenge_id=challenge.id,
-            inviter_id=desk.actor.id if isinstance(desk.actor, User) else None,
+            inviter_id=context.actor.id if isinstance(context.actor, User) else None,
             expires_at=utc_now() + INVITATION_LIFE,
         )
     )
     revoke_all(session, user, TokenKind.PASSWORD_LINK)  # Whoever holds one could accept in their name.
-    desk.record("invited an organizer", user.email)
+    context.record("invited an organizer", user.email)
     body = f"You are invited to organize this challenge. Accept or decline at {settings.link('/account')}"
     notify(settings, session, [user], f"[{challenge.title}] An invitation to organize", body)
 
 
-def invited_addresses(desk: Desk) -> list[str]:
-    sent = open_invitations(desk.session, OrganizerInvitation.challenge_id == desk.challenge.id)
+def invited_addresses(context: OrganizerContext) -> list[str]:
+    sent = open_invitations(context.session, OrganizerInvitation.challenge_id == context.challenge.id)
     return sorted(invitation.user.email for invitation in sent)
 
 

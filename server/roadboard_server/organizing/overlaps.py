@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.organizers import mailboxes_with_label_access
-from roadboard_server.organizing.desk import Desk
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.teams.models import FormerMember, Membership, Team, UploadAddress
 
 
@@ -47,39 +47,39 @@ class Overlaps:
     """People who can or could see the hidden labels, in the ranked teams that they had left before that."""
 
 
-def overlaps_of(desk: Desk) -> Overlaps:
-    stays = _stays_by_mailbox(desk)
-    is_marked = (Team.challenge_id == desk.challenge.id, Team.saw_labels_at.is_not(None))
-    marked = set(desk.session.scalars(sa.select(Team.id).where(*is_marked)))
-    insiders = sorted(mailboxes_with_label_access(desk.session, desk.challenge))
+def overlaps_of(context: OrganizerContext) -> Overlaps:
+    stays = _stays_by_mailbox(context)
+    is_marked = (Team.challenge_id == context.challenge.id, Team.saw_labels_at.is_not(None))
+    marked = set(context.session.scalars(sa.select(Team.id).where(*is_marked)))
+    insiders = sorted(mailboxes_with_label_access(context.session, context.challenge))
     return Overlaps(
         members=[SharedMember(teams) for teams in stays.values() if len(teams) > 1],
-        networks=_shared_networks(desk),
+        networks=_shared_networks(context),
         organizers=[stay for each in insiders for stay in stays.get(each, ()) if stay.team_id not in marked],
     )
 
 
-def _stays_by_mailbox(desk: Desk) -> dict[str, list[Stay]]:
+def _stays_by_mailbox(context: OrganizerContext) -> dict[str, list[Stay]]:
     """A team that was given up without an entry does not count."""
     columns = (User.mailbox, Team.id, Team.name, User.email)
-    is_listed = (Team.challenge_id == desk.challenge.id, Team.folded_name.is_not(None))
+    is_listed = (Team.challenge_id == context.challenge.id, Team.folded_name.is_not(None))
     former = (
         sa.select(*columns, FormerMember.left_at).select_from(FormerMember).order_by(FormerMember.left_at)
     )
     present = sa.select(*columns, sa.null()).select_from(Membership).order_by(Team.id)
     stays: defaultdict[str, dict[int, Stay]] = defaultdict(dict)
     for query in (former, present):
-        for mailbox, *facts in desk.session.execute(query.join(User).join(Team).where(*is_listed)):
+        for mailbox, *facts in context.session.execute(query.join(User).join(Team).where(*is_listed)):
             stay = Stay(*facts)
             stays[mailbox][stay.team_id] = stay
     return {mailbox: list(stays[mailbox].values()) for mailbox in sorted(stays)}
 
 
-def _shared_networks(desk: Desk) -> list[SharedNetwork]:
+def _shared_networks(context: OrganizerContext) -> list[SharedNetwork]:
     used = sa.select(UploadAddress.digest, Team.id, Team.name, UploadAddress.last_used_at).join(Team)
     groups: defaultdict[str, list[Uploader]] = defaultdict(list)
-    for digest, team_id, name, last_used_at in desk.session.execute(
-        used.where(Team.challenge_id == desk.challenge.id).order_by(Team.id, UploadAddress.last_used_at)
+    for digest, team_id, name, last_used_at in context.session.execute(
+        used.where(Team.challenge_id == context.challenge.id).order_by(Team.id, UploadAddress.last_used_at)
     ):
         groups[digest].append(Uploader(team_id, name, last_used_at))
     return [SharedNetwork(teams) for teams in groups.values() if len(teams) > 1]

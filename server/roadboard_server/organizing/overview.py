@@ -7,8 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
-from roadboard_server.leaderboards.reports import Summary, inside_summary
-from roadboard_server.organizing.desk import Desk
+from roadboard_server.leaderboards.submission_detail import SubmissionSummary, inside_summary
+from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission
 from roadboard_server.submissions.quota import Quota, quotas_by_team
@@ -42,20 +42,20 @@ class TeamOverview:
 @dataclass(frozen=True)
 class SameFile:
     sha256: str
-    submissions: list[Summary]
+    submissions: list[SubmissionSummary]
     """Oldest first."""
 
 
-def team_overviews(desk: Desk) -> list[TeamOverview]:
+def team_overviews(context: OrganizerContext) -> list[TeamOverview]:
     """Those that wait for approval come first."""
-    session, challenge = desk.session, desk.challenge
+    session, challenge = context.session, context.challenge
     teams = session.scalars(
         sa.select(Team).where(Team.challenge_id == challenge.id, Team.folded_name.is_not(None))
     ).all()
     members: defaultdict[int, list[Member]] = defaultdict(list)
     for membership in session.scalars(sa.select(Membership).where(Membership.challenge_id == challenge.id)):
         members[membership.team_id].append(member_facts(membership, challenge))
-    live = sa.select(Submission.team_id, Submission.split_id).where(_in_challenge(desk), IS_LIVE)
+    live = sa.select(Submission.team_id, Submission.split_id).where(_in_challenge(context), IS_LIVE)
     counts = Counter(map(tuple, session.execute(live)))
     team_ids = [team.id for team in teams]
     quotas = {split: quotas_by_team(session, split, team_ids, utc_now()) for split in challenge.splits}
@@ -76,41 +76,41 @@ def team_overviews(desk: Desk) -> list[TeamOverview]:
     ]
 
 
-def count_waiting_teams(desk: Desk) -> int:
+def count_waiting_teams(context: OrganizerContext) -> int:
     unapproved = (
-        Team.challenge_id == desk.challenge.id,
+        Team.challenge_id == context.challenge.id,
         Team.approved_at.is_(None),
         Team.folded_name.is_not(None),
     )
     count = sa.select(sa.func.count()).where(*unapproved, Team.disqualified_for.is_(None))
-    return desk.session.scalars(count).one() if desk.challenge.settings.approve_teams else 0
+    return context.session.scalars(count).one() if context.challenge.settings.approve_teams else 0
 
 
-def all_submissions(desk: Desk, team_id: int | None, page: int) -> list[Summary]:
+def all_submissions(context: OrganizerContext, team_id: int | None, page: int) -> list[SubmissionSummary]:
     """Newest first."""
-    found = _results(desk).where(sa.true() if team_id is None else Submission.team_id == team_id)
+    found = _results(context).where(sa.true() if team_id is None else Submission.team_id == team_id)
     paged = found.order_by(Submission.arrival.desc()).offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH)
-    return [inside_summary(evaluation, False, None) for evaluation in desk.session.scalars(paged)]
+    return [inside_summary(evaluation, False, None) for evaluation in context.session.scalars(paged)]
 
 
-def same_files(desk: Desk) -> list[SameFile]:
+def same_files(context: OrganizerContext) -> list[SameFile]:
     """Files that several teams sent. Failed ones count: a copied file fails on its account name."""
     shared = (
         sa.select(Submission.sha256)
-        .where(_in_challenge(desk), Submission.size > 0)
+        .where(_in_challenge(context), Submission.size > 0)
         .group_by(Submission.sha256)
         .having(sa.func.count(Submission.team_id.distinct()) > 1)
     )
-    groups: defaultdict[str, list[Summary]] = defaultdict(list)
-    found = _results(desk).where(Evaluation.file_sha256.in_(shared.correlate(None)))
-    for evaluation in desk.session.scalars(found.order_by(Submission.arrival)):
+    groups: defaultdict[str, list[SubmissionSummary]] = defaultdict(list)
+    found = _results(context).where(Evaluation.file_sha256.in_(shared.correlate(None)))
+    for evaluation in context.session.scalars(found.order_by(Submission.arrival)):
         groups[evaluation.file_sha256].append(inside_summary(evaluation, False, None))
     return [SameFile(sha256, submissions) for sha256, submissions in groups.items()]
 
 
-def _in_challenge(desk: Desk) -> sa.ColumnElement[bool]:
-    return Submission.split_id.in_([split.id for split in desk.challenge.splits])
+def _in_challenge(context: OrganizerContext) -> sa.ColumnElement[bool]:
+    return Submission.split_id.in_([split.id for split in context.challenge.splits])
 
 
-def _results(desk: Desk) -> sa.Select[Evaluation]:
-    return CURRENT.where(_in_challenge(desk)).options(joinedload(Evaluation.job, innerjoin=True))
+def _results(context: OrganizerContext) -> sa.Select[Evaluation]:
+    return CURRENT.where(_in_challenge(context)).options(joinedload(Evaluation.job, innerjoin=True))

@@ -12,8 +12,8 @@ from obstore.store import S3Store
 
 from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
-from roadboard_server.storage.blobs import Blob, BlobStore, StoreUnreachable
-from roadboard_server.storage.folder import sync
+from roadboard_server.storage.base import Blob, BlobStore, StoreUnreachable
+from roadboard_server.storage.filesystem import sync
 
 _CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
 _PART_BYTES = 8 * MIB

@@ -1,1 +1,1 @@
-"""Submissions from upload to result, and the quota."""
+"""Submissions from the queue to their results, and the quota."""

@@ -16,9 +16,9 @@ from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import SCORING_QUEUE, JobState
 from roadboard_server.site import Site
-from roadboard_server.submissions.admission import blob_key, new_id
 from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.evaluations import queue_first_evaluation
+from roadboard_server.submissions.files import blob_key, new_id
 from roadboard_server.submissions.models import BaselineRun, Submission
 
 _log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import re
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from roadboard_server.refusals import Invalid
+from roadboard_server.errors import Invalid
 from roadboard_server.text import free_text, public_name, web_link
 
 DECLARATIONS = {

@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.submission.info import SubmissionInfo
 from roadboard.util.problems import printable
-from roadboard_server.refusals import Invalid
+from roadboard_server.errors import Invalid
 from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.quota import charged_addresses
 from roadboard_server.teams.queries import members_of

@@ -15,7 +15,7 @@ from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import PICTURE_QUEUE, JobKind, JobState
 from roadboard_server.jobs.queues import new_jobs
 from roadboard_server.site import Site
-from roadboard_server.storage.blobs import BlobStore
+from roadboard_server.storage.base import BlobStore
 from roadboard_server.submissions.models import Evaluation, StoredGallery
 
 

@@ -114,7 +114,7 @@ class FinalChoice(Base):
     submission: Mapped[Submission] = relationship()
 
 
-class Withholding(Base):
+class PrivatePeriod(Base):
     """A span of time in which an entry was private or withdrawn. The closing may yet move into it."""
 
     __tablename__ = "withholdings"
@@ -250,7 +250,7 @@ class Upload(Base):
     completed_at: Mapped[datetime | None]
     arrival: Mapped[int | None]
     sha256: Mapped[str | None]
-    is_settled: Mapped[bool] = mapped_column(default=False)
+    is_finalized: Mapped[bool] = mapped_column("is_settled", default=False)
     """It has become a submission, or was refused."""
     refusal: Mapped[str | None]
     refusal_status: Mapped[int | None]

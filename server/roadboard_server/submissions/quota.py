@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, aliased
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
-from roadboard_server.refusals import TooSoon
+from roadboard_server.errors import RateLimited
 from roadboard_server.submissions.models import Charge, ChargedMember, ExtraSlot, Submission
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import members_of, team_of
@@ -50,7 +50,8 @@ def quotas_by_team(
         .where(_counts(split, now), Membership.challenge_id == split.challenge_id)
     )
     times: defaultdict[int, list[datetime]] = defaultdict(list)
-    for row in session.execute(sa.union(on_teams, on_members)):
+    rows: Iterable[Any] = session.execute(sa.union(on_teams, on_members))
+    for row in rows:
         times[row.team_id].append(row.charged_at)
     extras = Counter(slot.team_id for slot in session.scalars(_unused_extras(split)))
     return {team_id: _quota(split, times[team_id], extras[team_id]) for team_id in team_ids}
@@ -59,7 +60,7 @@ def quotas_by_team(
 def require_slot(session: Session, user: User, split: Split, now: datetime) -> Quota:
     quota = quota_of(session, user, split, now)
     if quota.next_slot_at:
-        raise TooSoon(
+        raise RateLimited(
             f"Your team has used its quota on this split ({quota.submissions} in {quota.days} days). "
             f"The next slot opens at {readable_time(quota.next_slot_at)}.",
             quota.next_slot_at - now,

@@ -28,7 +28,7 @@ from roadboard_server.submissions.evaluations import (
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, Evaluation, Outcome, Submission
 from roadboard_server.teams.models import Team
-from roadboard_server.teams.queries import tell_team
+from roadboard_server.teams.queries import notify_team
 
 _GIVEN_UP = "It could not be scored against the corrected labels, through no fault of the file."
 _IS_SCORED = Submission.outcome == Outcome.SCORED
@@ -74,7 +74,7 @@ def take_up_new_metrics(site: Site) -> None:
             lock_challenge(session, slug)
             if (split := session.get(Split, split_id)) and is_outdated(split):
                 audit.record(
-                    session, audit.Machine.SITE, split.challenge, "took up corrected metrics", split.name
+                    session, audit.SystemActor.SITE, split.challenge, "took up corrected metrics", split.name
                 )
                 start(site.settings, session, split, split.next_truth or split.truth)
             elif split and _is_held_up(session, split):
@@ -191,8 +191,8 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
     if progress.total:
         what, lacking = ("truth", "unranked") if has_new_labels else ("metrics", "left as they were")
         detail = f"{split.name}: {progress.truth_hash}, {progress.total} entries, {progress.unfit} {lacking}"
-        audit.record(session, audit.Machine.SITE, split.challenge, f"switched to the new {what}", detail)
-        _tell_teams(settings, session, split, affected, progress.is_for_new_metrics)
+        audit.record(session, audit.SystemActor.SITE, split.challenge, f"switched to the new {what}", detail)
+        _notify_teams(settings, session, split, affected, progress.is_for_new_metrics)
 
 
 def _of_next_truth(split: Split) -> sa.Select[Evaluation]:
@@ -206,7 +206,7 @@ def _of_next_truth(split: Split) -> sa.Select[Evaluation]:
     )
 
 
-def _tell_teams(
+def _notify_teams(
     settings: Settings, session: Session, split: Split, team_ids: set[int | None], has_new_metrics: bool
 ) -> None:
     cause = (
@@ -216,4 +216,4 @@ def _tell_teams(
     )
     body = f"{cause}, and your entries have new scores. No slot was used."
     for team in session.scalars(sa.select(Team).where(Team.id.in_(team_ids))).all():
-        tell_team(settings, session, team, f"{split.name} has been rescored", body, f"{split.path}/submit")
+        notify_team(settings, session, team, f"{split.name} has been rescored", body, f"{split.path}/submit")

@@ -7,7 +7,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import rosters_lock_at
-from roadboard_server.refusals import Conflict, TooSoon
+from roadboard_server.errors import Conflict, RateLimited
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
@@ -42,7 +42,7 @@ def require_may_join(
             advice = f" But teams lock before that, at {readable_time(locks_at)}."
         else:
             advice = " You will need a new invitation by then." * (invitation.expires_at <= free_at)
-        raise TooSoon(
+        raise RateLimited(
             f"You and this team together have used more slots than one team's quota on {', '.join(waits)}. "
             f"You can join from {readable_time(free_at)}, or sooner if a waiting entry's slot is refunded."
             + advice,

@@ -10,7 +10,7 @@ from roadboard_server.challenges.organizers import mailboxes_with_label_access, 
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.settings import Settings
 from roadboard_server.teams.models import Membership, Team
-from roadboard_server.teams.queries import memberships_of, tell_team
+from roadboard_server.teams.queries import memberships_of, notify_team
 from roadboard_server.times import utc_now
 
 _UNMARKED = sa.select(Team).join(Membership).join(Membership.user).where(Team.saw_labels_at.is_(None))
@@ -28,9 +28,9 @@ def mark_teams(settings: Settings, session: Session, challenge: Challenge) -> No
 def mark_team(settings: Settings, session: Session, team: Team) -> None:
     if team.saw_labels_at is None:
         _set_mark(session, team, True)
-        audit.record(session, audit.Machine.SITE, team.challenge, "marked a team as unranked", team.name)
+        audit.record(session, audit.SystemActor.SITE, team.challenge, "marked a team as unranked", team.name)
         body = "A member is or was an organizer, and could see the hidden labels. Your entries stay visible."
-        tell_team(settings, session, team, "Your team is not ranked", body, f"/teams/{team.challenge.slug}")
+        notify_team(settings, session, team, "Your team is not ranked", body, f"/teams/{team.challenge.slug}")
 
 
 def unmark_team(session: Session, team: Team) -> None:

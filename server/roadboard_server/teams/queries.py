@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from roadboard_server.accounts.mail import notify
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Challenge
-from roadboard_server.refusals import Forbidden
+from roadboard_server.errors import Forbidden
 from roadboard_server.settings import Settings
 from roadboard_server.teams.models import Membership, Team
 
@@ -76,7 +76,7 @@ def require_accepted_rules(session: Session, team: Team) -> None:
         )
 
 
-def tell_team(settings: Settings, session: Session, team: Team, subject: str, body: str, path: str) -> None:
+def notify_team(settings: Settings, session: Session, team: Team, subject: str, body: str, path: str) -> None:
     subject, body = f"[{team.challenge.title}] {subject}", f"{body}\n\n{settings.link(path)}"
     if settings.smtp_url:
         notify(settings, session, members_of(session, team.id), subject, body)

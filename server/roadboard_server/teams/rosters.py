@@ -13,8 +13,8 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.participants import require_admitted
 from roadboard_server.challenges.schedule import Phase, phase_of, rosters_lock_at
+from roadboard_server.errors import Conflict, Forbidden, Invalid, NotFound
 from roadboard_server.rate_limits import RateLimit
-from roadboard_server.refusals import Conflict, Forbidden, Invalid, NotFound
 from roadboard_server.settings import Settings
 from roadboard_server.teams.label_access import mark_team, still_to_agree
 from roadboard_server.teams.models import FormerMember, Invitation, Membership, Team

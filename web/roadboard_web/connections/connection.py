@@ -6,7 +6,7 @@ from typing import cast
 
 from roadboard.limits import MIB
 from roadboard_server.networks import network_of
-from roadboard_web.connections.pace import Awaited, Wait
+from roadboard_web.connections.timeouts import Awaited, Wait
 
 STATE_KEY = "connection"
 

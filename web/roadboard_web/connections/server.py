@@ -10,10 +10,10 @@ from starlette.types import ASGIApp
 
 from roadboard.limits import KIB
 from roadboard_server.settings import Settings
+from roadboard_web.connections.capacity import claim_capacity, free_memory, make_room
 from roadboard_web.connections.connection import STATE_KEY, Connection
-from roadboard_web.connections.crowding import claim_capacity, free_memory, make_room
-from roadboard_web.connections.exchange import Paced
-from roadboard_web.connections.pace import KEEP_ALIVE_SECONDS, Awaited
+from roadboard_web.connections.request_timing import Paced
+from roadboard_web.connections.timeouts import KEEP_ALIVE_SECONDS, Awaited
 
 _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 0.02
@@ -53,10 +53,10 @@ class Server(uvicorn.Server):
     async def main_loop(self) -> None:
         with self._listener:
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(each) for each in (self._accept(), self._watch(), self._report())]
+                tasks = [group.create_task(each) for each in (self._accept(), self._watch(), self._report())]
                 await super().main_loop()
-                for chore in chores:
-                    chore.cancel()
+                for task in tasks:
+                    task.cancel()
 
     async def _accept(self) -> None:
         starting: set[asyncio.Task[None]] = set()  # The loop holds its tasks only weakly.

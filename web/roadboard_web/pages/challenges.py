@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, Response
 
-from roadboard_server.api.dependencies import CurrentSite
 from roadboard_server.challenges.queries import all_challenges, get_challenge
+from roadboard_server.http.dependencies import CurrentSite
 from roadboard_web.rendering import Page
 
 router = APIRouter()

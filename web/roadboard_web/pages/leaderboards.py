@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from roadboard.report.charts import record_chart
-from roadboard_server.api.dependencies import CurrentSite, PageNumber
 from roadboard_server.api.leaderboards import TwoEntries, View
 from roadboard_server.challenges.config import COMBINED
 from roadboard_server.challenges.queries import get_challenge, get_split
+from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.leaderboards.boards import board_of, visible_standings
 from roadboard_server.leaderboards.combined import combined_board
 from roadboard_server.leaderboards.comparisons import compare

@@ -3,15 +3,15 @@
 from fastapi import APIRouter, Response
 
 from roadboard.model_catalog import MODELS
-from roadboard_server.api.dependencies import CurrentSite, PageNumber
 from roadboard_server.api.organizing.moderation import OptionalId
 from roadboard_server.challenges.audit import events_of
 from roadboard_server.challenges.organizers import challenges_of, organizers_of
+from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
-from roadboard_server.leaderboards.remembering import final_standings
-from roadboard_server.organizing import baselines, finishing, hidden_labels, jobs, overview, people
-from roadboard_server.organizing.desk import reading
+from roadboard_server.leaderboards.cache import final_standings
+from roadboard_server.organizing import accounts, baselines, finals, jobs, label_guard, overview
+from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
@@ -33,30 +33,30 @@ def own_challenges(page: Page, site: CurrentSite) -> Response:
 
 @router.get("/{slug}")
 def challenge_settings(slug: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
+    with organizer_read(site, page.user, slug) as context:
         return page.render(
             "organizing/challenge.html",
-            challenge=desk.challenge,
-            waiting_accounts=len(people.waiting_accounts(desk)),
-            waiting_teams=overview.count_waiting_teams(desk),
+            challenge=context.challenge,
+            waiting_accounts=len(accounts.waiting_accounts(context)),
+            waiting_teams=overview.count_waiting_teams(context),
         )
 
 
 @router.get("/{slug}/splits/{name}")
 def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
-        split = desk.split(name)
-        final = final_standings(desk.session, split)
+    with organizer_read(site, page.user, slug) as context:
+        split = context.split(name)
+        final = final_standings(context.session, split)
         return page.render(
             "organizing/split.html",
-            challenge=desk.challenge,
+            challenge=context.challenge,
             split=split,
-            remarks=hidden_labels.remarks_on(desk, split),
-            rescoring=progress_of(desk.session, split),
-            has_worker=has_worker(desk.session, SCORING_QUEUE),
-            obstacle=finishing.obstacle_to_finalizing(desk, split),
-            failed=finishing.count_our_failures(desk, split),
-            given_up=count_given_up(desk.session, split),
+            remarks=label_guard.remarks_on(context, split),
+            rescoring=progress_of(context.session, split),
+            has_worker=has_worker(context.session, SCORING_QUEUE),
+            obstacle=finals.finalize_blocker(context, split),
+            failed=finals.count_our_failures(context, split),
+            given_up=count_given_up(context.session, split),
             final=final.entries(range(len(final.lines)), None),
             site_limit=site.settings.max_upload_size,
         )
@@ -64,12 +64,12 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
 
 @router.get("/{slug}/teams")
 def teams(slug: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
+    with organizer_read(site, page.user, slug) as context:
         return page.render(
             "organizing/teams.html",
-            challenge=desk.challenge,
-            teams=overview.team_overviews(desk),
-            overlaps=overlaps_of(desk),
+            challenge=context.challenge,
+            teams=overview.team_overviews(context),
+            overlaps=overlaps_of(context),
         )
 
 
@@ -77,39 +77,39 @@ def teams(slug: str, page: Page, site: CurrentSite) -> Response:
 def submissions(
     slug: str, page: Page, site: CurrentSite, team: OptionalId = None, number: PageNumber = 1
 ) -> Response:
-    with reading(site, page.user, slug) as desk:
-        entries = overview.all_submissions(desk, team, number)
+    with organizer_read(site, page.user, slug) as context:
+        entries = overview.all_submissions(context, team, number)
         return page.render(
             "organizing/submissions.html",
-            challenge=desk.challenge,
-            team=team and desk.team(team),
+            challenge=context.challenge,
+            team=team and context.team(team),
             entries=entries,
             next_number=number + 1 if len(entries) == PAGE_LENGTH else None,
-            same_files=overview.same_files(desk),
+            same_files=overview.same_files(context),
         )
 
 
 @router.get("/{slug}/people")
-def accounts(slug: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
+def people(slug: str, page: Page, site: CurrentSite) -> Response:
+    with organizer_read(site, page.user, slug) as context:
         return page.render(
             "organizing/people.html",
-            challenge=desk.challenge,
-            organizers=organizers_of(desk.session, desk.challenge),
-            invited=invited_addresses(desk),
-            waiting=people.waiting_accounts(desk),
+            challenge=context.challenge,
+            organizers=organizers_of(context.session, context.challenge),
+            invited=invited_addresses(context),
+            waiting=accounts.waiting_accounts(context),
         )
 
 
 @router.get("/{slug}/baselines")
 def baseline_runs(slug: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
-        splits = {split.name: split for split in desk.challenge.splits}
+    with organizer_read(site, page.user, slug) as context:
+        splits = {split.name: split for split in context.challenge.splits}
         models = [m for m in MODELS.values() if m.track in {split.track.name for split in splits.values()}]
         return page.render(
             "organizing/baselines.html",
-            challenge=desk.challenge,
-            baselines=baselines.baselines_of(desk),
+            challenge=context.challenge,
+            baselines=baselines.baselines_of(context),
             unfinished=baselines.UNFINISHED,
             splits=splits,
             models=models,
@@ -120,17 +120,17 @@ def baseline_runs(slug: str, page: Page, site: CurrentSite) -> Response:
 
 @router.get("/{slug}/jobs")
 def work(slug: str, page: Page, site: CurrentSite) -> Response:
-    with reading(site, page.user, slug) as desk:
-        return page.render("organizing/jobs.html", challenge=desk.challenge, work=jobs.work_of(desk))
+    with organizer_read(site, page.user, slug) as context:
+        return page.render("organizing/jobs.html", challenge=context.challenge, work=jobs.work_of(context))
 
 
 @router.get("/{slug}/audit")
 def audit_log(slug: str, page: Page, site: CurrentSite, before: OptionalId = None) -> Response:
-    with reading(site, page.user, slug) as desk:
-        events = events_of(desk.session, desk.challenge, before, PAGE_LENGTH)
+    with organizer_read(site, page.user, slug) as context:
+        events = events_of(context.session, context.challenge, before, PAGE_LENGTH)
         return page.render(
             "organizing/audit.html",
-            challenge=desk.challenge,
+            challenge=context.challenge,
             events=events,
             has_more=len(events) == PAGE_LENGTH,
         )

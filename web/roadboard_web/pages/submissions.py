@@ -2,23 +2,23 @@
 
 from fastapi import APIRouter, Response
 
-from roadboard_server.api.dependencies import CurrentSite
 from roadboard_server.api.teams import team_info
 from roadboard_server.api.tus import upload_info
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.queries import get_split
+from roadboard_server.errors import ServiceError
+from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
-from roadboard_server.leaderboards.remembering import standings_of
-from roadboard_server.leaderboards.reports import own_history, report_of
-from roadboard_server.refusals import Refusal
-from roadboard_server.submissions.admission import require_may_submit, upload_limit
-from roadboard_server.submissions.previews import method_names
+from roadboard_server.leaderboards.cache import standings_of
+from roadboard_server.leaderboards.submission_detail import own_history, report_of
 from roadboard_server.submissions.quota import quota_of
-from roadboard_server.submissions.repeats import entry_id
-from roadboard_server.submissions.resumable_uploads import unfinished_uploads
 from roadboard_server.teams.queries import team_of
 from roadboard_server.times import utc_now
+from roadboard_server.uploads.admission import require_may_submit, upload_limit
+from roadboard_server.uploads.duplicates import entry_id
+from roadboard_server.uploads.preview import method_names
+from roadboard_server.uploads.resumable import unfinished_uploads
 from roadboard_web.pages.teams import newcomer_facts
 from roadboard_web.rendering import Page
 
@@ -32,7 +32,7 @@ def submit(slug: str, split: str, page: Page, site: CurrentSite, like: str = "")
         team = team_of(session, page.user, found.challenge)
         try:
             require_may_submit(site, session, page.user, found, 0)
-        except Refusal as refusal:
+        except ServiceError as refusal:
             obstacle = str(refusal)
         history = own_history(session, found, page.user)
         return page.render(

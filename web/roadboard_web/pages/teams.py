@@ -5,14 +5,14 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
 from roadboard_server.accounts.tokens import api_tokens
-from roadboard_server.api.dependencies import CurrentSite, RowId
 from roadboard_server.api.teams import team_info
 from roadboard_server.challenges.models import Challenge, RulesText
 from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.participants import admission_of
 from roadboard_server.challenges.queries import get_challenge
+from roadboard_server.errors import NotFound, ServiceError
+from roadboard_server.http.dependencies import CurrentSite, RowId
 from roadboard_server.organizing.organizer_invitations import invitations_to
-from roadboard_server.refusals import NotFound, Refusal
 from roadboard_server.site import Site
 from roadboard_server.submissions.quota import quota_of
 from roadboard_server.submissions.team_changes import require_may_join
@@ -58,7 +58,7 @@ def invitation(secret: str, page: Page, site: CurrentSite) -> Response:
         if page.viewer:
             try:
                 require_may_join(site.settings, session, page.viewer, challenge, secret)
-            except Refusal as refusal:
+            except ServiceError as refusal:
                 obstacle = str(refusal)
         return page.render(
             "teams/join.html",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from roadboard_server.challenges.truths import whole_truth
+from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
 from roadboard_server.submissions import galleries
@@ -18,7 +18,7 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         return galleries.record_gallery(site, claim, None, None)
     with site.blobs.fetched(file_key, folder) as file:
         request = {
-            "truth": str(whole_truth(site.blobs, truth).path),
+            "truth": str(fetch_truth(site.blobs, truth).path),
             "submission": str(file),
             "details": details,
         }

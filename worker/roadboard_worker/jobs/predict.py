@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 from roadboard.dataset.truth import are_stills
-from roadboard_server.challenges.images import whole_images
-from roadboard_server.challenges.truths import stored_truth
+from roadboard_server.challenges.image_store import fetch_images
+from roadboard_server.challenges.truth_store import fetch_manifest
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
 from roadboard_server.submissions import baseline_runs
@@ -23,11 +23,11 @@ def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         split = run.split
     assert split.images_hash is not None
     _log.info("Running %s", run.settings["model"], extra={"job_id": claim.job_id, "attempt": claim.attempt})
-    truth = stored_truth(site.blobs, split.truth)
+    truth = fetch_manifest(site.blobs, split.truth)
     request = {
         "settings": run.settings,
         "method": run.method,
-        "images": str(whole_images(site.blobs, split.images_hash).path),
+        "images": str(fetch_images(site.blobs, split.images_hash).path),
         "frames": truth.frames,
         "stills": are_stills(truth.settings),
         "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),

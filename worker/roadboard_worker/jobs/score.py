@@ -7,10 +7,10 @@ from typing import Any
 
 from roadboard.submission.info import SubmissionInfo
 from roadboard.tracks.registry import track_named
-from roadboard_server.challenges.truths import stored_truth, whole_truth
+from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
-from roadboard_server.submissions import outcomes
+from roadboard_server.submissions import results
 from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_worker.jobs import score_child
 from roadboard_worker.process.runner import ChildFailed, InChild
@@ -36,7 +36,7 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         ]
         may_be_free = is_first and submission.team_id is not None and not submission.split.labels_public
     if submission.blob_key is None:  # It was cancelled a moment ago, or its file is no longer kept.
-        return outcomes.record_invalid(site, claim, [], None)
+        return results.record_invalid(site, claim, [], None)
     revision = track_named(truth.track_name).metric_revision
     if revision < evaluation.metric_revision or (revision > evaluation.metric_revision and not is_first):
         raise OtherRelease(
@@ -48,25 +48,27 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     with site.blobs.fetched(submission.blob_key, folder) as file:
         _require_intact(file, submission.sha256)
         request = {
-            "truth": str(whole_truth(site.blobs, truth).path),
+            "truth": str(fetch_truth(site.blobs, truth).path),
             "submission": str(file),
-            "other_splits": {split.name: str(stored_truth(site.blobs, split.truth).path) for split in others},
+            "other_splits": {
+                split.name: str(fetch_manifest(site.blobs, split.truth).path) for split in others
+            },
             "only_checks": False,
             "progress": (0, 1),
         }
         if may_be_free:
-            checking = {"only_checks": True, "progress": (0, outcomes.CHECKED_PROGRESS)}
+            checking = {"only_checks": True, "progress": (0, results.CHECKED_PROGRESS)}
             outcome = in_child(score_child.__name__, request | checking)
             if "problems" in outcome:
                 return _record_invalid(site, claim, outcome)
-            if not outcomes.record_check(
+            if not results.record_check(
                 site, claim, SubmissionInfo.from_json(outcome["info"]), outcome["warnings"]
             ):
                 return None
-            request["progress"] = (outcomes.CHECKED_PROGRESS, 1)
+            request["progress"] = (results.CHECKED_PROGRESS, 1)
         outcome = in_child(score_child.__name__, request)
     if "result" in outcome:
-        return outcomes.record_result(site, claim, outcome["result"], folder / score_child.STATISTICS)
+        return results.record_result(site, claim, outcome["result"], folder / score_child.STATISTICS)
     if may_be_free:  # The report might tell of the labels.
         raise ChildFailed(
             "\n".join(["The scorer refused a file that had passed its check:", *outcome["problems"]])
@@ -76,7 +78,7 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
 
 def _record_invalid(site: Site, claim: Claim, outcome: dict[str, Any]) -> None:
     info = outcome["info"] and SubmissionInfo.from_json(outcome["info"])
-    outcomes.record_invalid(site, claim, outcome["problems"], info)
+    results.record_invalid(site, claim, outcome["problems"], info)
 
 
 def _require_intact(file: Path, sha256: str) -> None:

@@ -2,10 +2,10 @@ from fastapi import APIRouter
 from pydantic import Field, field_validator
 
 from roadboard.model_catalog import MODELS, RunSettings
-from roadboard_server.api.dependencies import Body, CurrentSite, RowId, SignedIn
+from roadboard_server.http.dependencies import Body, CurrentSite, RowId, SignedIn
 from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.organizing import baselines
-from roadboard_server.organizing.desk import changing, reading
+from roadboard_server.organizing.context import organizer_read, organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}/baselines", tags=["Organizing: baselines"])
 
@@ -34,8 +34,8 @@ class NewBaseline(Body):
 def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSite) -> baselines.RunInfo:
     """Queues a reference model on a split that has images. It is listed once scored, and uses no quota."""
     settings = RunSettings(**body.model_dump(exclude={"split", "method"}))
-    with changing(site, user, slug) as desk:
-        run = baselines.start(desk, desk.split(body.split), settings, body.method)
+    with organizer_write(site, user, slug) as context:
+        run = baselines.start(context, context.split(body.split), settings, body.method)
     site.broker.wake(GPU_QUEUE)
     return run
 
@@ -43,12 +43,12 @@ def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSi
 @router.get("")
 def list_baselines(slug: str, user: SignedIn, site: CurrentSite) -> baselines.Baselines:
     """The runs, newest first, with their progress and their scores or errors."""
-    with reading(site, user, slug) as desk:
-        return baselines.baselines_of(desk)
+    with organizer_read(site, user, slug) as context:
+        return baselines.baselines_of(context)
 
 
 @router.delete("/{job_id}", status_code=204)
 def remove_baseline(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
     """Stops a run, or takes its entry off the board."""
-    with changing(site, user, slug) as desk:
-        baselines.remove(desk, job_id)
+    with organizer_write(site, user, slug) as context:
+        baselines.remove(context, job_id)

@@ -1,8 +1,8 @@
 from fastapi import APIRouter
 
-from roadboard_server.api.dependencies import CurrentSite, RowId, SignedIn
+from roadboard_server.http.dependencies import CurrentSite, RowId, SignedIn
 from roadboard_server.organizing import jobs
-from roadboard_server.organizing.desk import changing, reading
+from roadboard_server.organizing.context import organizer_read, organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"])
 
@@ -10,19 +10,19 @@ router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"])
 @router.get("")
 def list_jobs(slug: str, user: SignedIn, site: CurrentSite) -> jobs.Work:
     """The living workers, and this challenge's failed, running, queued and stopped jobs."""
-    with reading(site, user, slug) as desk:
-        return jobs.work_of(desk)
+    with organizer_read(site, user, slug) as context:
+        return jobs.work_of(context)
 
 
 @router.post("/{job_id}/retry", status_code=204)
 def retry_job(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
     """A submission that failed on our side, or was stopped, keeps its time, and uses its slot again."""
-    with changing(site, user, slug) as desk:
-        jobs.retry(desk, job_id)
+    with organizer_write(site, user, slug) as context:
+        jobs.retry(context, job_id)
 
 
 @router.post("/{job_id}/cancel", status_code=204)
 def cancel_job(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
     """Stops a queued or running job. A submission that has no scores yet gets its slot back."""
-    with changing(site, user, slug) as desk:
-        jobs.cancel(desk, job_id)
+    with organizer_write(site, user, slug) as context:
+        jobs.cancel(context, job_id)

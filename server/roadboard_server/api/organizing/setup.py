@@ -3,7 +3,10 @@ from functools import partial
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from roadboard_server.api.bodies import (
+from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
+from roadboard_server.challenges.config import ChallengeSettings, Slug, SplitSettings, Title, given_values
+from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.http.streaming import (
     byte_count,
     copy_body,
     in_ending_thread,
@@ -11,15 +14,12 @@ from roadboard_server.api.bodies import (
     raw_body,
     require_raw,
 )
-from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
-from roadboard_server.api.dependencies import Body, CurrentSite, SignedIn
-from roadboard_server.challenges.config import ChallengeSettings, Slug, SplitSettings, Title, given_values
-from roadboard_server.organizing import editing, relabelling
-from roadboard_server.organizing.desk import changing, reading
-from roadboard_server.organizing.hidden_labels import remarks_on
-from roadboard_server.submissions.admission import require_size
-from roadboard_server.submissions.direct_uploads import receiving
+from roadboard_server.organizing import challenges, truth_updates
+from roadboard_server.organizing.context import organizer_read, organizer_write
+from roadboard_server.organizing.label_guard import remarks_on
 from roadboard_server.submissions.rescoring import Rescoring, progress_of
+from roadboard_server.uploads.admission import require_size
+from roadboard_server.uploads.direct import receiving
 
 router = APIRouter(prefix="/challenges", tags=["Organizing: challenges and splits"])
 
@@ -51,8 +51,8 @@ class TruthState(BaseModel):
     rescoring: Rescoring | None
 
 
-class Steering(Body):
-    action: relabelling.Steer
+class RescoreRequest(Body):
+    action: truth_updates.RescoreAction
 
 
 @router.post("", status_code=201)
@@ -60,35 +60,35 @@ def create_challenge(body: NewChallenge, user: SignedIn, site: CurrentSite) -> C
     """For accounts that the host has made organizers. It is not listed until it has a split."""
     settings = ChallengeSettings(**given_values(body, ChallengeSettings))
     with site.db.write(is_slow=True) as session:
-        desk = editing.create_challenge(site, session, user, body.slug, settings)
-        editing.require_consistent(desk)
-        return challenge_info(desk.challenge, is_organizer=True)
+        context = challenges.create_challenge(site, session, user, body.slug, settings)
+        challenges.require_consistent(context)
+        return challenge_info(context.challenge, is_organizer=True)
 
 
 @router.patch("/{slug}")
 def edit_challenge(slug: str, body: ChallengeEdit, user: SignedIn, site: CurrentSite) -> ChallengeInfo:
     """Changes the keys that you give."""
-    with changing(site, user, slug) as desk:
-        editing.edit_challenge(desk, given_values(body, ChallengeSettings), body.minor_edit)
-        editing.require_consistent(desk)
-        return challenge_info(desk.challenge, is_organizer=True)
+    with organizer_write(site, user, slug) as context:
+        challenges.edit_challenge(context, given_values(body, ChallengeSettings), body.minor_edit)
+        challenges.require_consistent(context)
+        return challenge_info(context.challenge, is_organizer=True)
 
 
 @router.patch(_SPLIT)
 def edit_split(slug: str, split: str, body: SplitEdit, user: SignedIn, site: CurrentSite) -> EditedSplit:
     """Changes the keys that you give."""
-    with changing(site, user, slug) as desk:
-        editing.edit_split(desk, found := desk.split(split), given_values(body, SplitSettings))
-        editing.require_consistent(desk, body.reveal_labels)
-        return EditedSplit(**dict(split_info(found, is_organizer=True)), remarks=remarks_on(desk, found))
+    with organizer_write(site, user, slug) as context:
+        challenges.edit_split(context, found := context.split(split), given_values(body, SplitSettings))
+        challenges.require_consistent(context, body.reveal_labels)
+        return EditedSplit(**dict(split_info(found, is_organizer=True)), remarks=remarks_on(context, found))
 
 
 @router.delete(_SPLIT, status_code=204)
 def delete_split(slug: str, split: str, user: SignedIn, site: CurrentSite) -> None:
     """Only one without submissions."""
-    with changing(site, user, slug) as desk:
-        editing.delete_split(desk, desk.split(split))
-        editing.require_consistent(desk)
+    with organizer_write(site, user, slug) as context:
+        challenges.delete_split(context, context.split(split))
+        challenges.require_consistent(context)
 
 
 @router.put(f"{_SPLIT}/truth", openapi_extra=raw_body())
@@ -107,15 +107,15 @@ async def set_truth(
     limit = site.settings.max_upload_size
 
     def permit() -> None:
-        with reading(site, user, slug):
+        with organizer_read(site, user, slug):
             require_raw(request)
-            editing.require_split_name(split)
+            challenges.require_split_name(split)
             require_size(byte_count(request, "Content-Length", "0"), limit)
 
     await in_upload_thread(permit)
     with receiving(site, partial(require_size, limit=limit)) as arriving:
         await copy_body(request, arriving.write)
-        store = partial(relabelling.set_truth, must_be_new=new, may_reveal=reveal_labels)
+        store = partial(truth_updates.set_truth, must_be_new=new, may_reveal=reveal_labels)
         await in_ending_thread(store, site, user, slug, split, arriving.path)
     return await in_upload_thread(show_rescoring, slug, split, user, site)
 
@@ -123,18 +123,20 @@ async def set_truth(
 @router.get(f"{_SPLIT}/rescoring")
 def show_rescoring(slug: str, split: str, user: SignedIn, site: CurrentSite) -> TruthState:
     """The truth in force and, until the board switches, the progress of its successor."""
-    with reading(site, user, slug) as desk:
-        found = desk.split(split)
+    with organizer_read(site, user, slug) as context:
+        found = context.split(split)
         return TruthState(
             truth_hash=found.truth.hash,
-            remarks=remarks_on(desk, found),
-            rescoring=progress_of(desk.session, found),
+            remarks=remarks_on(context, found),
+            rescoring=progress_of(context.session, found),
         )
 
 
 @router.post(f"{_SPLIT}/rescoring")
-def steer_rescoring(slug: str, split: str, body: Steering, user: SignedIn, site: CurrentSite) -> TruthState:
+def steer_rescoring(
+    slug: str, split: str, body: RescoreRequest, user: SignedIn, site: CurrentSite
+) -> TruthState:
     """Retries the entries that failed on our side, leaves them unranked, or keeps the old truth."""
-    with changing(site, user, slug) as desk:
-        relabelling.steer_rescoring(desk, desk.split(split), body.action)
+    with organizer_write(site, user, slug) as context:
+        truth_updates.steer_rescoring(context, context.split(split), body.action)
     return show_rescoring(slug, split, user, site)

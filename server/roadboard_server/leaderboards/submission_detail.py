@@ -1,0 +1,234 @@
+"""Single submissions, as a viewer may see them."""
+
+import enum
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard.metrics.bootstrap import Interval
+from roadboard.model_catalog import Provenance
+from roadboard.tracks.result import Scores
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.models import Split
+from roadboard_server.errors import Forbidden
+from roadboard_server.jobs.models import JobState
+from roadboard_server.jobs.presence import has_worker
+from roadboard_server.jobs.queues import position_of
+from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
+from roadboard_server.leaderboards.resamples import intervals_of
+from roadboard_server.submissions.details import Visibility
+from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.galleries import Pictures, pictures_of
+from roadboard_server.submissions.listings import About, about_of
+from roadboard_server.submissions.models import Evaluation, FinalEntry, Submission
+from roadboard_server.submissions.results import CHECKED_PROGRESS, TOO_SLOW
+from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
+from roadboard_server.teams.queries import team_of
+
+HISTORY_LENGTH = 200
+UNRANKED = "It has no scores for this split's present labels."
+
+
+class State(enum.StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SCORED = "scored"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    size: int
+    sha256: str
+    ignored_frames: int | None
+    """Frames in the file that the split does not ask for."""
+
+
+@dataclass(frozen=True)
+class ScoreProvenance:
+    truth_hash: str
+    metric_revision: int
+    scorer_version: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    position: int | None
+    """1 for the next to be scored; null once it is running."""
+    has_worker: bool
+
+
+@dataclass(frozen=True)
+class SubmissionSummary:
+    id: str
+    challenge: str
+    split: str
+    team: str | None
+    method: str | None
+    visibility: Visibility
+    submitted_at: datetime
+    metrics: Scores | None
+    unranked_for: str | None
+    """Why it has no rank: it has no metrics after a rescoring, or its team could see the labels."""
+    about: About | None
+    baseline: Provenance | None
+    """Set for a reference model that the organizers ran."""
+    state: State = State.SCORED
+    progress: float = 1.0
+    error: str | None = None
+    uses_slot: bool = True
+    may_cancel: bool = False
+    withdrawn: bool = False
+    disqualified_for: str | None = None
+    late_for: str | None = None
+    """Why it does not count, where the closing was moved to before it."""
+    is_own: bool = False
+    is_chosen: bool = False
+    """Its team has chosen it as its final entry."""
+    is_final_entry: bool = False
+    """It is its team's final entry, as things stand. Only insiders are told before the ranking is final."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubmissionDetail(SubmissionSummary):
+    classes: dict[str, Scores] | None
+    """On a hidden split, only for organizers or if they allow it."""
+    sequences: dict[str, Scores] | None
+    """On a hidden split, only for organizers."""
+    details: dict[str, Any] | None
+    """Such as curves. On a hidden split, only for organizers."""
+    pictures: Pictures | None
+    """On a hidden split, only for organizers."""
+    intervals: dict[str, Interval | None] | None
+    """95%, for each metric. Each is null with too few sequences."""
+    sequence_count: int | None
+    counts: dict[str, int] | None
+    receipt: ScoreProvenance | None
+    file: FileFacts | None = None
+    """Only for the team and organizers, since equal files would unmask an anonymous entry."""
+    queue: Waiting | None = None
+    warnings: list[str] | None = None
+    """What is valid in the file, and probably a mistake. Only for the team and organizers."""
+
+
+def report_of(session: Session, submission_id: str, viewer: User | None) -> SubmissionDetail:
+    return report_from(session, result_access(session, submission_id, viewer), viewer)
+
+
+def report_from(session: Session, access: ResultAccess, viewer: User | None) -> SubmissionDetail:
+    if (listing := access.listing) is None:
+        return _inside_report(session, access, viewer)
+    evaluation, submission = listing.evaluation, listing.evaluation.submission
+    return SubmissionDetail(
+        id=submission.id,
+        challenge=submission.split.challenge.slug,
+        split=submission.split.name,
+        team=listing.team_name,
+        method=listing.method,
+        visibility=Visibility.ANONYMOUS if listing.about is None else Visibility.PUBLIC,
+        submitted_at=submission.submitted_at,
+        metrics=evaluation.metrics,
+        unranked_for=UNRANKED
+        if evaluation.metrics is None
+        else _mark(session, submission, submission.split.frozen_at),
+        about=About(**listing.about) if listing.about else None,
+        baseline=Provenance.from_json(submission.baseline),
+        is_final_entry=session.get(FinalEntry, submission.id) is not None,
+        **_figures(session, access),
+    )
+
+
+def own_submission(session: Session, submission_id: str, user: User) -> Submission:
+    submission = result_access(session, submission_id, user).evaluation.submission
+    if submission.team is None or submission.team != team_of(session, user, submission.split.challenge):
+        raise Forbidden("Only a member of the submission's team may do this.")
+    return submission
+
+
+def own_history(session: Session, split: Split, user: User) -> list[SubmissionSummary]:
+    """The latest submissions of the user's team, newest first."""
+    own = inside_results(user).where(Submission.split_id == split.id, is_own(user))
+    evaluations = session.scalars(own.order_by(Submission.arrival.desc()).limit(HISTORY_LENGTH)).all()
+    final_id = _final_id(session, evaluations[0].submission) if evaluations else None
+    return [inside_summary(evaluation, True, final_id) for evaluation in evaluations]
+
+
+def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> SubmissionSummary:
+    submission, job = evaluation.submission, evaluation.job
+    state = State(submission.outcome or (State.RUNNING if job.state is JobState.RUNNING else State.QUEUED))
+    # How fast the scorer goes, and where it broke down, would tell of the labels.
+    progress = CHECKED_PROGRESS if submission.is_checked else job.progress
+    return SubmissionSummary(
+        id=submission.id,
+        challenge=submission.split.challenge.slug,
+        split=submission.split.name,
+        team=submission.team.name if submission.team else None,
+        method=submission.method,
+        visibility=submission.visibility,
+        submitted_at=submission.submitted_at,
+        metrics=evaluation.metrics,
+        unranked_for=evaluation.unfit_for,
+        about=about_of(submission),
+        baseline=Provenance.from_json(submission.baseline),
+        state=state,
+        progress={State.SCORED: 1.0, State.RUNNING: progress}.get(state, 0.0),
+        error=submission.error,
+        uses_slot=state not in (State.FAILED, State.CANCELLED) or submission.error == TOO_SLOW,
+        may_cancel=submission.outcome is None and not submission.is_checked,
+        withdrawn=submission.withdrawn_at is not None,
+        disqualified_for=submission.disqualification,
+        late_for=submission.late_for,
+        is_own=own,
+        is_chosen=submission.is_chosen and state not in (State.FAILED, State.CANCELLED),
+        is_final_entry=submission.id == final_id,
+    )
+
+
+def _figures(session: Session, access: ResultAccess) -> dict[str, Any]:
+    evaluation = access.evaluation
+    is_scored = evaluation.metrics is not None
+    origin = (evaluation.truth.hash, evaluation.metric_revision, evaluation.scorer_version or "")
+    return {
+        "intervals": intervals_of(evaluation, access.split.ranking) if is_scored else None,
+        "sequence_count": evaluation.sequence_count,
+        "counts": evaluation.counts,
+        "classes": evaluation.classes if access.has_classes else None,
+        "sequences": evaluation.sequences if access.has_labels else None,
+        "details": evaluation.details if access.has_labels else None,
+        "pictures": pictures_of(session, evaluation) if is_scored and access.has_labels else None,
+        "receipt": ScoreProvenance(*origin) if is_scored else None,
+    }
+
+
+def _inside_report(session: Session, access: ResultAccess, viewer: User | None) -> SubmissionDetail:
+    evaluation = access.evaluation
+    submission, job = evaluation.submission, evaluation.job
+    challenge = submission.split.challenge
+    team = team_of(session, viewer, challenge)
+    own = team is not None and team.id == submission.team_id
+    summary = inside_summary(evaluation, own, _final_id(session, submission) if submission.outcome else None)
+    position = position_of(session, job) if summary.state is State.QUEUED else None
+    return SubmissionDetail(
+        **vars(replace(summary, unranked_for=summary.unranked_for or _mark(session, submission, None))),
+        **_figures(session, access),
+        file=FileFacts(submission.size, evaluation.file_sha256, evaluation.ignored_frames),
+        warnings=evaluation.warnings or [],
+        queue=None if submission.outcome else Waiting(position, has_worker(session, job.queue)),
+    )
+
+
+def _mark(session: Session, submission: Submission, moment: datetime | None) -> str | None:
+    return SAW_LABELS if submission.team_id in unranked_team_ids(session, submission.split, moment) else None
+
+
+def _final_id(session: Session, submission: Submission) -> str | None:
+    """Of the submission's team on its split."""
+    split, of_team = submission.split, Submission.team_id == submission.team_id
+    if split.finalized_at:
+        final = sa.select(FinalEntry.submission_id).join(Submission)
+        return session.scalar(final.where(FinalEntry.split_id == split.id, of_team))
+    return next((each.submission_id for each in final_evaluations(session, split, of_team)), None)

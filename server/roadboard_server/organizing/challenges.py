@@ -1,0 +1,239 @@
+"""Creates and edits challenges and splits. After any of the edits, call `require_consistent`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard.dataset.truth import Truth
+from roadboard.limits import readable_size
+from roadboard.tracks.registry import track_named
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.audit import Actor
+from roadboard_server.challenges.config import (
+    COMBINED,
+    SLUG_PATTERN,
+    SLUG_RULE,
+    ChallengeSettings,
+    CombinedConfig,
+    SplitSettings,
+    updated,
+)
+from roadboard_server.challenges.image_store import are_stored
+from roadboard_server.challenges.models import Challenge, RulesText, Split
+from roadboard_server.challenges.people_models import Organizer
+from roadboard_server.challenges.queries import find_challenge, find_split, lock_challenge
+from roadboard_server.challenges.ranking import Ranking, require_known
+from roadboard_server.challenges.truth_store import require_no_leak, truth_version
+from roadboard_server.database import advisory_lock
+from roadboard_server.errors import Conflict, Forbidden, Invalid
+from roadboard_server.organizing.baselines import forget_runs
+from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.organizing.label_guard import record_label_uses
+from roadboard_server.site import Site
+from roadboard_server.submissions import rescoring
+from roadboard_server.submissions.final_entries import count_late
+from roadboard_server.submissions.listings import publish
+from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
+from roadboard_server.teams.label_access import mark_teams
+from roadboard_server.times import utc_now
+from roadboard_server.uploads import resumable
+
+_FIXED_WHEN_FINAL = ("rank_by", "weights", "opens_at", "closes_at", "grace_minutes")
+
+
+def create_challenge(
+    site: Site, session: Session, actor: Actor, slug: str, settings: ChallengeSettings
+) -> OrganizerContext:
+    if isinstance(actor, User) and not actor.is_organizer:
+        raise Forbidden("Only an account that the host has made an organizer can create challenges.")
+    lock_challenge(session, slug)
+    if taken := find_challenge(session, slug):
+        raise Conflict(f'There is already a challenge "{taken.slug}".')
+    challenge = Challenge(slug=slug, settings=settings, splits=[])
+    session.add(challenge)
+    session.flush()
+    session.add(RulesText(challenge_id=challenge.id, version=1, text=settings.rules))
+    if isinstance(actor, User):
+        session.add(Organizer(user_id=actor.id, challenge_id=challenge.id))
+    session.flush()
+    context = OrganizerContext(site, session, actor, challenge)
+    context.record("created the challenge", settings.title)
+    return context
+
+
+def edit_challenge(context: OrganizerContext, changes: Mapping[str, Any], is_minor_edit: bool) -> None:
+    """New rules must be accepted again by every member, unless it is a minor edit."""
+    challenge, old = context.challenge, context.challenge.settings
+    if combined := changes.get("combined"):
+        changes = {**changes, "combined": _with_own_spelling(challenge, combined)}
+    new, words = updated(old, changes)
+    if (
+        old.combined
+        and new.combined != old.combined
+        and all(context.split(n).finalized_at for n in old.combined.splits)
+    ):
+        raise Conflict("The combined ranking is final, so its settings cannot change.")
+    if not words:
+        return
+    challenge.settings = new
+    context.record("edited the challenge", words)
+    if new.rules.split() != old.rules.split():
+        version = challenge.rules_version = challenge.rules_version + 1
+        challenge.required_rules_version = challenge.required_rules_version if is_minor_edit else version
+        context.session.add(RulesText(challenge_id=challenge.id, version=version, text=new.rules))
+        context.record(
+            "changed the rules", f"version {version}, {'a minor edit' if is_minor_edit else 'to be accepted'}"
+        )
+
+
+def _with_own_spelling(challenge: Challenge, combined: CombinedConfig) -> CombinedConfig:
+    splits = {
+        split.name if (split := find_split(challenge, name)) else name: weight
+        for name, weight in combined.splits.items()
+    }
+    if len(splits) < len(combined.splits):
+        raise Invalid("combined.splits: it names one split twice.")
+    return combined.model_copy(update={"splits": splits})
+
+
+def add_split(context: OrganizerContext, name: str, truth: Truth, settings: SplitSettings) -> Split:
+    """The truth must be in the blob store."""
+    require_split_name(name)
+    split = Split(
+        name=name,
+        position=max((split.position + 1 for split in context.challenge.splits), default=0),
+        settings=settings,
+        truth=truth_version(context.session, context.site.blobs, truth),
+        metric_revision=track_named(truth.track).metric_revision,
+    )
+    context.challenge.splits.append(split)
+    context.session.flush()
+    _require_fit(context, split)
+    context.record("added a split", f"{name}: {truth.hash}; {updated(SplitSettings(), dict(settings))[1]}")
+    return split
+
+
+def require_split_name(name: str) -> None:
+    if name.lower() == COMBINED:
+        raise Invalid(f"splits.{COMBINED}: this name is kept for the combined board.")
+    if not re.fullmatch(SLUG_PATTERN, name):
+        raise Invalid(f"The split's name is not valid: {SLUG_RULE}.")
+
+
+def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, Any]) -> None:
+    old = split.settings
+    if changes.get("quota") and not changes.get("no_quota"):
+        changes = {**changes, "no_quota": False}
+    elif changes.get("no_quota"):
+        changes = {"quota": None, **changes}
+    new, words = updated(old, changes)
+    if split.finalized_at and (fixed := [k for k in _FIXED_WHEN_FINAL if getattr(new, k) != getattr(old, k)]):
+        raise Conflict(f'The ranking of "{split.name}" is final, so its {fixed[0]} cannot change.')
+    if words:
+        split.settings = new
+        if new.closed != old.closed and not split.finalized_at:
+            split.closed_at = utc_now() if new.closed else None
+        _require_fit(context, split)
+        if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
+            publish(context.session, split)
+            words += f"; late entries: {late}" if (late := count_late(context.session, split)) else ""
+        context.record("edited a split", f"{split.name}: {words}")
+
+
+def replace_truth(context: OrganizerContext, split: Split, truth: Truth, may_rescore: bool) -> None:
+    """The truth must be in the blob store. Giving the present one again ends any rescoring."""
+    if truth.hash == (split.next_truth or split.truth).hash:
+        return
+    if truth.hash == split.truth.hash:
+        if not may_rescore:
+            raise Conflict(
+                f'The split "{split.name}" is moving to another truth. To stop that, add --rescore.'
+            )
+        rescoring.abandon(context.session, split)
+        context.record("kept the old truth", split.name)
+        return
+    if split.finalized_at:
+        raise Conflict(f'The ranking of "{split.name}" is final, so its truth cannot change.')
+    if has_submissions(context, split, IS_LIVE):
+        if truth.track != split.track.name:
+            raise Conflict(f'The split "{split.name}" has submissions to another track than this truth\'s.')
+        if not may_rescore:
+            raise Conflict(
+                f'The split "{split.name}" has submissions. To rescore them with other labels, add --rescore.'
+            )
+    context.record("replaced the truth", f"{split.name}: {split.truth.hash} → {truth.hash}")
+    rescoring.start(
+        context.site.settings,
+        context.session,
+        split,
+        truth_version(context.session, context.site.blobs, truth),
+    )
+
+
+def give_images(context: OrganizerContext, split: Split, images_hash: str | None) -> None:
+    """They must be in the blob store. None leaves the split those that it has."""
+    if images_hash and images_hash != split.images_hash:
+        advisory_lock(context.session, "truths")
+        if not are_stored(context.site.blobs, images_hash):
+            raise Conflict("A clean-up has just removed an old copy of these images. Send them again.")
+        split.images_hash = images_hash
+        context.record("gave a split images", f"{split.name}: {images_hash}")
+
+
+def delete_split(context: OrganizerContext, split: Split) -> None:
+    if has_submissions(context, split, sa.true()):
+        raise Conflict("This split has submissions, so it stays. Close it instead.")
+    if any(
+        each and split.name in each.splits
+        for each in (context.challenge.settings.combined, context.challenge.combined)
+    ):
+        raise Conflict(f'The split "{split.name}" is part of the combined board. Take it out of that first.')
+    for upload in context.session.scalars(sa.select(Upload).where(Upload.split_id == split.id)).all():
+        resumable.remove(context.site, context.session, upload)
+    forget_runs(context, split)
+    context.challenge.splits.remove(split)
+    context.session.flush()
+    context.record("deleted a split", split.name)
+
+
+def has_submissions(context: OrganizerContext, split: Split, condition: sa.ColumnElement[bool]) -> bool:
+    return bool(
+        context.session.scalar(sa.select(sa.exists().where(Submission.split_id == split.id, condition)))
+    )
+
+
+def require_consistent(context: OrganizerContext, may_reveal: bool = False) -> None:
+    """What concerns tracks, or several splits. With `may_reveal`, hidden labels may become public."""
+    tracks, undefined = {split.name: split.track for split in context.challenge.splits}, {}
+    for split in context.challenge.splits:
+        undefined[split.name] = (split.next_truth or split.truth).undefined_metrics
+        replace(split.live_ranking, undefined=tuple(undefined[split.name])).validate(f"splits.{split.name}")
+        for table in split.settings.reported:
+            known = [metric.name for metric in split.track.metrics]
+            require_known(f"splits.{split.name}.reported.columns", table.columns, known)
+    if combined := context.challenge.settings.combined:
+        require_known("combined.splits", list(combined.splits), list(tracks))
+        track, *others = {tracks[name] for name in combined.splits}
+        if others:
+            raise Invalid("combined.splits: they must be of one track.")
+        lacking = tuple(metric for name in combined.splits for metric in undefined[name])
+        Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
+    require_no_leak(context.session, context.site.blobs, context.challenge)
+    record_label_uses(context, may_reveal)
+    mark_teams(context.site.settings, context.session, context.challenge)
+
+
+def _require_fit(context: OrganizerContext, split: Split) -> None:
+    settings, where, limit = split.settings, f"splits.{split.name}", context.site.settings.max_upload_size
+    if settings.opens_at and settings.closes_at and settings.closes_at <= settings.opens_at:
+        raise Invalid(f"{where}.closes_at: it must be after opens_at.")
+    if settings.quota and settings.no_quota:
+        raise Invalid(f"{where}: give quota or no_quota, not both.")
+    if settings.share_truth and not split.labels_public:
+        raise Invalid(f"{where}.share_truth: only public labels can be offered for download.")
+    if (settings.max_upload_size or 0) > limit:
+        raise Invalid(f"{where}.max_upload_size: this site's host allows up to {readable_size(limit)}.")

@@ -1,0 +1,183 @@
+"""Makes the site agree with a challenge file.
+
+A key that the file has is set, and one that it has lost since last time goes back to its default. What it
+never had is left alone, so that applying it again does not undo what was set on the pages.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from sqlalchemy import true
+
+from roadboard.dataset.truth import Truth
+from roadboard_server.challenges.audit import SystemActor
+from roadboard_server.challenges.config import (
+    ChallengeConfig,
+    ChallengeSettings,
+    SplitSettings,
+    given_values,
+    read_config,
+)
+from roadboard_server.challenges.image_store import store_images
+from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.organizers import organizers_of
+from roadboard_server.challenges.queries import (
+    all_challenges,
+    find_challenge,
+    find_split,
+    get_challenge,
+    lock_challenge,
+)
+from roadboard_server.challenges.truth_store import store_truth
+from roadboard_server.errors import Conflict, Invalid
+from roadboard_server.organizing import accounts, challenges, label_guard
+from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.site import Site
+from roadboard_server.submissions.final_entries import count_late
+
+
+@dataclass(frozen=True)
+class Applied:
+    challenge: Challenge
+    organizers: list[str]
+    created: bool
+    notes: list[str]
+
+
+def apply_challenge(
+    site: Site,
+    path: Path,
+    *,
+    may_rescore: bool = False,
+    may_reveal: bool = False,
+    is_minor_edit: bool = False,
+) -> Applied:
+    """All or nothing, and safe to repeat."""
+    config = read_config(path)
+    truths = {
+        name: Truth(path.parent / os.path.expanduser(split.truth))  # noqa: PTH111  Path's own may raise.
+        for name, split in config.splits.items()
+    }
+    for truth in truths.values():
+        store_truth(site.blobs, truth)
+    images = {name: store_images(site.blobs, truth) for name, truth in truths.items()}
+
+    with site.db.write(is_slow=True) as session:
+        lock_challenge(session, config.slug)
+        given = given_values(config, ChallengeSettings)
+        existing = find_challenge(session, config.slug)
+        required_before = existing.required_rules_version if existing else 1
+        if existing:
+            context = OrganizerContext(site, session, SystemActor.HOST, existing)
+            context.hold_frozen_views()
+        else:
+            settings = ChallengeSettings().model_copy(update=given)
+            context = challenges.create_challenge(site, session, SystemActor.HOST, config.slug, settings)
+        earlier = list(context.challenge.splits)
+        notes = _apply_splits(context, config, truths, may_rescore)
+        challenges.edit_challenge(
+            context, _lost(context.challenge, ChallengeSettings()) | given, is_minor_edit
+        )
+        context.challenge.file_keys = list(given)
+        notes += _drop_splits(context, config, earlier)
+        if not existing:
+            _require_no_copy(context)
+        for name, images_hash in images.items():
+            challenges.give_images(context, context.split(name), images_hash)
+        challenges.require_consistent(context, may_reveal)
+        notes += [
+            note for split in context.challenge.splits for note in label_guard.remarks_on(context, split)
+        ]
+        if config.organizers:
+            accounts.set_organizers(context, config.organizers)
+        accounts.give_orphans_to_first_organizer(site, session)
+    with site.db.read() as session:
+        challenge = get_challenge(session, config.slug)
+        organizers = [user.email for user in organizers_of(session, challenge)]
+        notes += [
+            f"Entries to {split.name} that came after its closing, and do not count: {late:,}."
+            for split in challenge.splits
+            if not split.finalized_at and (late := count_late(session, split))
+        ]
+        if challenge.required_rules_version > required_before:
+            notes.append(
+                "The rules have changed. A team can submit again once its members have accepted them."
+            )
+        return Applied(challenge, organizers, not existing, notes)
+
+
+def _apply_splits(
+    context: OrganizerContext, config: ChallengeConfig, truths: dict[str, Truth], may_rescore: bool
+) -> list[str]:
+    notes = []
+    applied: dict[Split, str] = {}
+    for position, (name, split_config) in enumerate(config.splits.items()):
+        given, truth = given_values(split_config, SplitSettings), truths[name]
+        split = find_split(context.challenge, name)
+        if split in applied:
+            raise Invalid(
+                f"splits.{name} and splits.{applied[split]} are one name, since case does not count."
+            )
+        if split is None:
+            split = challenges.add_split(context, name, truth, SplitSettings().model_copy(update=given))
+        else:
+            if truth.hash == split.file_truth_hash != (split.next_truth or split.truth).hash:
+                notes.append(
+                    f"{name} keeps the truth that replaced the file's. To go back, use `admin rescore`."
+                )
+            else:
+                challenges.replace_truth(context, split, truth, may_rescore)
+            challenges.edit_split(context, split, _lost(split, SplitSettings()) | given)
+        split.position, split.file_keys, split.file_truth_hash = position, list(given), truth.hash
+        applied[split] = name
+    return notes
+
+
+def _drop_splits(context: OrganizerContext, config: ChallengeConfig, earlier: list[Split]) -> list[str]:
+    """Closes or deletes those that the file has lost. `earlier` are all that there were before."""
+    notes, in_file = [], [context.split(name) for name in config.splits]
+    others = [split for split in earlier if split not in in_file]
+    for position, split in enumerate(others, start=len(in_file)):
+        split.position = position
+        if split.file_keys is None:
+            continue
+        if challenges.has_submissions(context, split, true()):
+            _require_no_renaming(context, split, [each for each in in_file if each not in earlier])
+            challenges.edit_split(context, split, {"closed": True})
+            split.file_keys = sorted({*split.file_keys, "closed"})
+        else:
+            challenges.delete_split(context, split)
+            notes.append(f"{split.name} is deleted, since it is not in the file and has no submissions.")
+    return notes
+
+
+def _require_no_renaming(context: OrganizerContext, dropped: Split, added: list[Split]) -> None:
+    for split in added:
+        if label_guard.share_hidden_labels(context, split, dropped):
+            raise Conflict(
+                f'The new split "{split.name}" has the hidden labels of "{dropped.name}", which is not in '
+                "the file, so every team would get fresh slots on them. A split with submissions cannot "
+                "be renamed. To have both, name both in the file."
+            )
+
+
+def _require_no_copy(context: OrganizerContext) -> None:
+    """A mistyped slug makes a new challenge."""
+    twins = [each for each in all_challenges(context.session) if each.title == context.challenge.title]
+    for old in (split for twin in twins if twin is not context.challenge for split in twin.splits):
+        is_shared = any(
+            label_guard.share_hidden_labels(context, new, old) for new in context.challenge.splits
+        )
+        if is_shared and challenges.has_submissions(context, old, true()):
+            raise Conflict(
+                f'The new challenge "{context.challenge.slug}" has the title and the hidden labels of '
+                f'"{old.challenge.slug}", so every team would get fresh slots on them. Correct the slug or, '
+                "to have both challenges, give the new one another title."
+            )
+
+
+def _lost(owner: Challenge | Split, defaults: BaseModel) -> dict[str, Any]:
+    return {key: getattr(defaults, key) for key in owner.file_keys or ()}

@@ -1,0 +1,75 @@
+"""An organizer's power over one challenge. Whatever is given a desk need check no more."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges import audit
+from roadboard_server.challenges.audit import Actor
+from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.organizers import organizes
+from roadboard_server.challenges.queries import get_challenge, locked_challenge, split_named
+from roadboard_server.challenges.schedule import hold_frozen_view
+from roadboard_server.database import database_time
+from roadboard_server.errors import Forbidden, NotFound
+from roadboard_server.site import Site
+from roadboard_server.submissions.models import Submission
+from roadboard_server.teams.models import Team
+from roadboard_server.text import folded_name
+
+
+@dataclass(frozen=True)
+class OrganizerContext:
+    site: Site
+    session: Session
+    actor: Actor
+    challenge: Challenge
+
+    def __post_init__(self) -> None:
+        if isinstance(self.actor, User) and not organizes(self.session, self.actor, self.challenge):
+            raise Forbidden("Only an organizer of this challenge may do this.")
+
+    def hold_frozen_views(self) -> None:
+        for split in self.challenge.splits:
+            hold_frozen_view(split, database_time(self.session))
+
+    def record(self, action: str, detail: str = "") -> None:
+        audit.record(self.session, self.actor, self.challenge, action, detail)
+
+    def split(self, name: str) -> Split:
+        return split_named(self.challenge, name)
+
+    def team(self, id_or_name: int | str) -> Team:
+        is_it = (
+            Team.id == id_or_name
+            if isinstance(id_or_name, int)
+            else Team.folded_name == folded_name(id_or_name)
+        )
+        if team := self.session.scalar(sa.select(Team).where(Team.challenge_id == self.challenge.id, is_it)):
+            return team
+        raise NotFound(f'This challenge has no team "{id_or_name}".')
+
+    def submission(self, submission_id: str) -> Submission:
+        submission = self.session.get(Submission, submission_id)
+        if submission is None or submission.split.challenge_id != self.challenge.id:
+            raise NotFound("This challenge has no such submission.")
+        return submission
+
+
+@contextmanager
+def organizer_read(site: Site, actor: Actor, slug: str) -> Iterator[OrganizerContext]:
+    with site.db.read() as session:
+        yield OrganizerContext(site, session, actor, get_challenge(session, slug))
+
+
+@contextmanager
+def organizer_write(site: Site, actor: Actor, slug: str) -> Iterator[OrganizerContext]:
+    """One transaction, which takes turns with all other changes to the challenge."""
+    with site.db.write(is_slow=True) as session:
+        context = OrganizerContext(site, session, actor, locked_challenge(session, slug))
+        context.hold_frozen_views()
+        yield context

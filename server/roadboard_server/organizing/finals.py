@@ -1,0 +1,137 @@
+"""The end of a challenge: the freeze, the final ranking, awards and contacts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
+from roadboard_server.database import database_time
+from roadboard_server.errors import Conflict, NotFound
+from roadboard_server.leaderboards.exports import csv_text
+from roadboard_server.organizing.challenges import has_submissions
+from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
+from roadboard_server.submissions.notifications import notify_of_entry
+from roadboard_server.submissions.results import OUR_FAULT, STOPPED, TOO_SLOW
+from roadboard_server.teams.queries import members_of
+from roadboard_server.text import public_name
+from roadboard_server.times import readable_time, utc_now
+
+
+def freeze(context: OrganizerContext, split: Split, at: datetime | None) -> datetime:
+    """A time that has passed means now, since going back would show entries that were hidden since."""
+    now = database_time(context.session)
+    if split.finalized_at or is_frozen(split, now):
+        raise Conflict(f"This board is already {'final' if split.finalized_at else 'frozen'}.")
+    if at and at > now:
+        split.frozen_at = at
+    else:  # The clock may have stepped back since the board last changed.
+        changes = sa.select(sa.func.max(Listing.since), sa.func.max(Listing.until))
+        last = context.session.execute(changes.where(Listing.split_id == split.id)).one()
+        split.frozen_at = max([now, *filter(None, last)])
+        hold_frozen_view(split, split.frozen_at)
+    context.record("froze a board", f"{split.name} at {readable_time(split.frozen_at)}")
+    return split.frozen_at
+
+
+def reveal(context: OrganizerContext, split: Split) -> None:
+    """Also calls off a freeze that lies ahead."""
+    if split.frozen_at:
+        split.frozen_at = split.frozen_view = None
+        context.record("revealed a board", split.name)
+
+
+def finalize_blocker(context: OrganizerContext, split: Split) -> str | None:
+    now, grace_end = utc_now(), split.settings.grace_ends_at
+    if (phase := phase_of(split, now)) is not Phase.CLOSED:
+        return "This ranking is already final." if phase is Phase.FINAL else "The split has not closed yet."
+    if grace_end and now <= grace_end and not split.settings.closed:
+        return f"The grace period runs until {readable_time(grace_end)}."
+    is_arriving = sa.exists().where(
+        Upload.split_id == split.id, Upload.completed_at.is_not(None), ~Upload.is_finalized
+    )
+    if has_submissions(context, split, Submission.outcome.is_(None)) or context.session.scalar(
+        sa.select(is_arriving)
+    ):
+        return "Some submissions are still waiting to be scored."
+    return "The split is being rescored." if split.next_truth else None
+
+
+def count_our_failures(context: OrganizerContext, split: Split) -> int:
+    ours = (
+        Submission.split_id == split.id,
+        Submission.error.in_([OUR_FAULT, TOO_SLOW, STOPPED]),
+        Submission.blob_key.is_not(None),
+    )
+    return context.session.scalars(
+        sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
+    ).one()
+
+
+def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], despite_failures: bool) -> None:
+    """`awards` are the labels of ranks 1, 2 and so on. It reveals a frozen board."""
+    if obstacle := finalize_blocker(context, split):
+        raise Conflict(obstacle)
+    if (failed := count_our_failures(context, split)) and not despite_failures:
+        raise Conflict(
+            f"Submissions that failed on our side or were stopped: {failed}. "
+            "Retry their jobs, or finalize despite failures."
+        )
+    labels: dict[int | None, str | None] = dict(enumerate(map(_label, awards), start=1))
+    finals, ranking = final_evaluations(context.session, split), split.live_ranking
+    for n, rank in ranking.ranks([ranking.scores(evaluation.metrics or {}) for evaluation in finals]):
+        submission = finals[n].submission
+        assert submission.team_id is not None
+        contacts = [member.email for member in members_of(context.session, submission.team_id)]
+        context.session.add(
+            FinalEntry(
+                submission=submission, split_id=split.id, rank=rank, award=labels.get(rank), contacts=contacts
+            )
+        )
+        news = f"Final rank: {rank or 'none'} of {len(finals)}. {labels.get(rank) or ''}"
+        notify_of_entry(context.site.settings, context.session, submission, "is in the final ranking", news)
+    reveal(context, split)
+    split.finalized_at = utc_now()
+    split.board_version += 1
+    context.record("finalized a ranking", f"{split.name}: {len(finals)} entries")
+
+
+def set_award(context: OrganizerContext, submission: Submission, label: str) -> None:
+    line = context.session.get(FinalEntry, submission.id)
+    if line is None:
+        raise NotFound("This entry is in no final ranking.")
+    line.award = _label(label)
+    submission.split.board_version += 1
+    context.record("set an award", f"{submission.id}: {line.award or 'none'}")
+
+
+def contacts_csv(context: OrganizerContext, split: Split) -> str:
+    """A row for each member of each finalist, as the team stood at finalizing. It needs a writing desk."""
+    if not split.finalized_at:
+        raise Conflict("This ranking is not final yet.")
+    lines = sa.select(FinalEntry).where(FinalEntry.split_id == split.id)
+    rows = [
+        [
+            line.rank,
+            line.award,
+            entry.team and entry.team.name,
+            entry.method,
+            entry.visibility,
+            entry.id,
+            email,
+        ]
+        for line in context.session.scalars(
+            lines.order_by(FinalEntry.rank.nulls_last(), FinalEntry.submission_id)
+        )
+        for entry in [line.submission]
+        for email in line.contacts
+    ]
+    context.record("exported contacts", split.name)
+    return csv_text(["rank", "award", "team", "method", "visibility", "submission_id", "email"], rows)
+
+
+def _label(text: str) -> str | None:
+    return public_name(text, "award") if text.strip() else None

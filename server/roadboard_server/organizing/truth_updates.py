@@ -1,0 +1,85 @@
+"""Gives a split its truth from a folder or an archive, and steers the rescoring that follows."""
+
+import enum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from roadboard.dataset.truth_archive import unpack_truth
+from roadboard.errors import RoadboardError
+from roadboard.tracks.registry import track_named
+from roadboard_server.challenges.audit import Actor
+from roadboard_server.challenges.config import AS_UPLOADED
+from roadboard_server.challenges.image_store import store_images
+from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.queries import find_split
+from roadboard_server.challenges.truth_store import store_truth
+from roadboard_server.errors import Conflict, Invalid
+from roadboard_server.jobs.models import SCORING_QUEUE
+from roadboard_server.organizing import challenges
+from roadboard_server.organizing.context import OrganizerContext, organizer_write
+from roadboard_server.site import Site
+from roadboard_server.submissions import rescoring
+
+
+class RescoreAction(enum.StrEnum):
+    RETRY = "retry"
+    SKIP_FAILED = "skip-failed"
+    ABANDON = "abandon"
+
+
+def set_truth(
+    site: Site,
+    actor: Actor,
+    slug: str,
+    name: str,
+    source: Path,
+    *,
+    must_be_new: bool = False,
+    may_reveal: bool = False,
+) -> None:
+    """A split that does not exist is made, hidden and closed.
+
+    There is no way to name a truth by its hash, which anyone can read on a receipt.
+    """
+    with TemporaryDirectory(prefix="roadboard-truth-") as folder:
+        try:
+            truth = unpack_truth(source, Path(folder), site.settings.max_upload_size)
+            track_named(truth.track)
+            store_truth(site.blobs, truth)
+            images_hash = store_images(site.blobs, truth)
+        except RoadboardError as error:
+            raise Invalid(str(error).replace(folder, "the upload")) from None
+    with organizer_write(site, actor, slug) as context:
+        if split := find_split(context.challenge, name):
+            if must_be_new:
+                raise Conflict(f'There is already a split "{split.name}".')
+            challenges.replace_truth(context, split, truth, may_rescore=True)
+        else:
+            challenges.add_split(context, name, truth, AS_UPLOADED)
+        challenges.give_images(context, context.split(name), images_hash)
+        challenges.require_consistent(context, may_reveal)
+    site.broker.wake(SCORING_QUEUE)
+
+
+def steer_rescoring(context: OrganizerContext, split: Split, how: RescoreAction) -> None:
+    is_second_try = (
+        how is RescoreAction.RETRY
+        and not split.finalized_at
+        and rescoring.count_given_up(context.session, split)
+    )
+    if split.next_truth is None and is_second_try:
+        rescoring.start(context.site.settings, context.session, split, split.truth)
+    elif split.next_truth is None:
+        raise Conflict("This split is not being rescored.")
+    context.record("steered a rescoring", f"{split.name}: {how}")
+    match how:
+        case RescoreAction.RETRY:
+            rescoring.retry_failed(context.session, split)
+        case RescoreAction.SKIP_FAILED:
+            rescoring.give_up_on_failed(context.site.settings, context.session, split)
+        case RescoreAction.ABANDON if rescoring.is_for_new_metrics(split):
+            raise Conflict(
+                "This release corrects the track's metrics, so this rescoring cannot be called off."
+            )
+        case RescoreAction.ABANDON:
+            rescoring.abandon(context.session, split)

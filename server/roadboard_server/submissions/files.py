@@ -1,0 +1,23 @@
+"""A submission's id, and its file in the blob store."""
+
+import secrets
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.site import Site
+from roadboard_server.submissions.models import Submission
+
+
+def new_id() -> str:
+    return secrets.token_hex(10)
+
+
+def blob_key(submission_id: str) -> str:
+    return f"submissions/{submission_id}"
+
+
+def delete_file_after_commit(site: Site, session: Session, submission: Submission) -> None:
+    if key := submission.blob_key:
+        submission.blob_key = None
+        sa.event.listen(session, "after_commit", lambda _: site.blobs.delete(key))

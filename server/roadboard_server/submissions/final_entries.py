@@ -1,0 +1,47 @@
+"""Each team's one final entry: its choice, or else its latest, as things stood at closing."""
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.schedule import Phase, phase_of
+from roadboard_server.submissions.evaluations import CURRENT
+from roadboard_server.submissions.final_choices import chosen_at_closing
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission
+from roadboard_server.submissions.private_periods import was_offered_at_closing
+from roadboard_server.submissions.unranked_teams import unranked_team_ids
+from roadboard_server.teams.models import Membership
+from roadboard_server.times import utc_now
+
+
+def may_still_choose(split: Split) -> bool:
+    return phase_of(split, utc_now()) in (Phase.UPCOMING, Phase.OPEN)
+
+
+def count_late(session: Session, split: Split) -> int:
+    """The entries that were taken before the closing was moved, and no longer count."""
+    if split.settings.closes_at is None:
+        return 0
+    after = (Submission.split_id == split.id, IS_LIVE, Submission.submitted_at > split.settings.closes_at)
+    return sum(bool(each.late_for) for each in session.scalars(sa.select(Submission).where(*after)))
+
+
+def final_evaluations(
+    session: Session, split: Split, *conditions: sa.ColumnElement[bool]
+) -> list[Evaluation]:
+    """Oldest first. A team that hides its final entry after closing has none, nor has one without members."""
+    candidates = CURRENT.where(
+        Submission.split_id == split.id,
+        sa.exists().where(Membership.team_id == Submission.team_id),
+        Submission.team_id.not_in(unranked_team_ids(session, split)),
+        was_offered_at_closing(split),
+        Evaluation.metrics.is_not(None),
+        *conditions,
+    )
+    chosen = set(chosen_at_closing(session, split, *conditions).values())
+    in_order = sorted(
+        session.scalars(candidates), key=lambda each: (each.submission_id in chosen, each.submission.arrival)
+    )
+    by_team = {each.submission.team_id: each for each in in_order if not each.submission.is_barred}
+    finals = [evaluation for evaluation in by_team.values() if evaluation.submission.is_offered]
+    return sorted(finals, key=lambda evaluation: evaluation.submission.arrival)

@@ -1,0 +1,1 @@
+"""How a file becomes a queued submission: in one request, or resumably."""
