@@ -208,7 +208,7 @@ def _wait(client: roadboard.Client, submission_id: str) -> Report:
 
 
 def _print_outcome(client: roadboard.Client, report: Report) -> None:
-    from roadboard.tracks.base import percent
+    from roadboard.metrics.metric import Metric
 
     if report["state"] != "scored":
         reason = [printable(line, 2000) for line in (report["error"] or "It was cancelled.").splitlines()]
@@ -219,8 +219,10 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
     path = f"/challenges/{report['challenge']}/splits/{report['split']}/leaderboard?entry={report['id']}"
     listed = client.request("GET", path)["entries"]
     scores = (listed[0] if listed else report)["metrics"] or {}  # Only the board has a weighted score.
-    for metric in next(split for split in splits if split["name"] == report["split"])["metrics"]:
-        if metric["name"] in scores:
-            print(f"{printable(metric['label']):<20}{percent(scores[metric['name']]):>7}")
+    for described in next(split for split in splits if split["name"] == report["split"])["metrics"]:
+        # A site may run another version. One that gives no format has only fractions.
+        metric = Metric.fraction(**{key: described[key] for key in described.keys() & Metric.__annotations__})
+        if metric.name in scores:
+            print(f"{printable(metric.heading):<20}{metric.format(scores[metric.name]):>7}")
     if listed and listed[0]["rank"]:
         print(f"{'Rank':<20}{listed[0]['rank']:>7}")

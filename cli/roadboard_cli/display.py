@@ -10,8 +10,8 @@ from rich.progress import Progress as Bars
 from rich.table import Column, Table
 
 from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
+from roadboard.metrics.metric import Metric, units_note
 from roadboard.metrics.weighting import weakest_first
-from roadboard.tracks.base import Metric, interval_text, percent
 from roadboard.tracks.obstacle.thresholds import threshold_text
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result
@@ -43,19 +43,18 @@ def print_result(result: Result) -> None:
     columns = [metric for metric in result.shown_metrics if not metric.is_part]
     console.print(_table(result.unit.capitalize(), rows, columns))
     totals = Table("Total", Column(printable(result.info.method), justify="right", overflow="fold"), **_PLAIN)
-    intervals = {name: interval_text(interval) for name, interval in result.intervals.items() if interval}
-    if intervals:
+    intervals = result.intervals
+    if any(intervals.values()):
         totals.add_column("95% interval", justify="right")
     for metric in result.shown_metrics:
-        totals.add_row(
-            metric.label, percent(result.metrics[metric.name]), *filter(None, [intervals.get(metric.name)])
-        )
+        span = metric.format_interval(interval) if (interval := intervals[metric.name]) else None
+        totals.add_row(metric.heading, metric.format(result.metrics[metric.name]), *filter(None, [span]))
     for name, count in result.counts.items():
         totals.add_row(track.count_labels[name], f"{count:,}")
     if "threshold" in result.details:
         totals.add_row("Threshold", threshold_text(result.details))
     console.print(totals)
-    console.print(f"Scores are percentages, over {result.frames:,} images.")
+    console.print(f"{units_note(result.shown_metrics)} The split has {result.frames:,} images.".strip())
     if result.resamples is None:
         console.print(f"There are no intervals, which need {FEWEST_SEQUENCES} {result.unit}s.")
     if result.ignored_frames:
@@ -63,9 +62,9 @@ def print_result(result: Result) -> None:
 
 
 def _table(heading: str, rows: Mapping[str, Mapping[str, float | None]], metrics: Sequence[Metric]) -> Table:
-    columns = [Column(metric.label, justify="right", no_wrap=True) for metric in metrics]
+    columns = [Column(metric.heading, justify="right", no_wrap=True) for metric in metrics]
     table = Table(Column(heading, overflow="fold"), *columns, **_PLAIN)
     for name, scores in rows.items():
-        cells = [percent(scores[metric.name]) if metric.name in scores else "" for metric in metrics]
+        cells = [metric.format(scores[metric.name]) if metric.name in scores else "" for metric in metrics]
         table.add_row(printable(name), *cells)
     return table

@@ -105,7 +105,6 @@ def _absolute(source: str | None) -> str | None:
 def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> None:
     slug, name = slug_and_name(path)
     with configured_site() as site:
-        from roadboard.tracks.base import percent
         from roadboard_cli.display import progress_bar
         from roadboard_server.challenges.audit import SystemActor
         from roadboard_server.jobs.models import GPU_QUEUE
@@ -136,4 +135,4 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
         raise RoadboardError(run.error or "It was removed.")
     print(f"{run.method} is scored: {site.settings.link(f'/submissions/{run.submission_id}')}")
     for metric in ranking.columns:
-        print(f"  {metric.label}: {percent(ranking.scores(run.metrics)[metric.name])}")
+        print(f"  {metric.heading}: {metric.format(ranking.scores(run.metrics)[metric.name])}")

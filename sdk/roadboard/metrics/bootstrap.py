@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.base import Metric, Track
+from roadboard.metrics.metric import Metric
+from roadboard.tracks.base import Track
 
 RESAMPLES = 1000
 FEWEST_SEQUENCES = 5
@@ -54,7 +55,9 @@ def resample(
         [[each[metric.name] for each in (scores, whole, *others)] for metric in track.metrics], float
     )
     # Statistics may be coarser than the exact score. This takes out their error on the whole split.
-    return np.asarray(values[:, 2:] + (values[:, :1] - values[:, 1:2]), np.float32).clip(0, 1)
+    corrected = values[:, 2:] + (values[:, :1] - values[:, 1:2])
+    lowest, highest = np.array([[[m.clip(end)] for m in track.metrics] for end in (-np.inf, np.inf)])
+    return np.asarray(corrected.clip(lowest, highest), np.float32)
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 
 
 def weighted_mean(pairs: Iterable[tuple[float | None, float]]) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from roadboard.tracks.base import Metric, percent
+from roadboard.metrics.metric import Metric, percent
 from roadboard.tracks.diagnostics import Curve
 
 Ticks = list[tuple[float, str]]
@@ -30,7 +30,7 @@ class Chart:
 
 
 def _round_range(low: float, high: float) -> tuple[float, float, list[float]]:
-    """An axis for these fractions, and its ticks."""
+    """An axis for these values, and its ticks."""
     rough = (high - low) / 4
     power = 10 ** math.floor(math.log10(rough))
     step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough * 0.999)
@@ -72,7 +72,8 @@ def record_chart(metric: Metric, records: Sequence[tuple[datetime, float, str]],
     """Steps through each record's time, score and method."""
     start, scores = records[0][0], [score for _, score, _ in records]
     span = max(end - start, timedelta(seconds=2))
-    low, high, ticks = _round_range(max(0, min(scores) - 0.005), min(1, max(scores) + 0.005))
+    margin = 50 * 10.0**-metric.decimals / metric.scale
+    low, high, ticks = _round_range(metric.clip(min(scores) - margin), metric.clip(max(scores) + margin))
     pattern = (
         "%Y-%m-%d"
         if span > timedelta(days=3)
@@ -80,7 +81,7 @@ def record_chart(metric: Metric, records: Sequence[tuple[datetime, float, str]],
         if span > timedelta(minutes=5)
         else "%H:%M:%S"
     )
-    rows = [[f"{time:%Y-%m-%d %H:%M} UTC", method, percent(score)] for time, score, method in records]
+    rows = [[f"{time:%Y-%m-%d %H:%M} UTC", method, metric.format(score)] for time, score, method in records]
     marks = [
         (100 * ((time - start) / span), 100 * (high - score) / (high - low), ", ".join(row))
         for (time, score, _), row in zip(records, rows, strict=True)
@@ -90,11 +91,11 @@ def record_chart(metric: Metric, records: Sequence[tuple[datetime, float, str]],
         description=f"The best {metric.label} went from {rows[0][2]} on {rows[0][0]} "
         f"to {rows[-1][2]} on {rows[-1][0]}.",
         x_label="Submitted (UTC)",
-        y_label=f"{metric.label}, %",
+        y_label=f"{metric.label}, {metric.unit}" if metric.unit else metric.label,
         x_ticks=[(place, f"{start + span * place / 100:{pattern}}") for place in (0, 50, 100)],
-        y_ticks=[(100 * (high - tick) / (high - low), f"{100 * tick:.6g}") for tick in ticks],
+        y_ticks=[(100 * (high - tick) / (high - low), f"{metric.scale * tick:.6g}") for tick in ticks],
         line=[point for (x, y, _), until in zip(marks, ends, strict=True) for point in ((x, y), (until, y))],
         marks=marks,
-        headings=["Submitted", "Method", metric.label],
+        headings=["Submitted", "Method", metric.heading],
         rows=rows,
     )

@@ -10,9 +10,9 @@ from markupsafe import Markup
 from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
 from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
+from roadboard.metrics.metric import percent, units_note
 from roadboard.metrics.weighting import weakest_first
 from roadboard.report.charts import curve_chart
-from roadboard.tracks.base import interval_text, percent
 from roadboard.tracks.diagnostics import Curve, Gallery
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result
@@ -33,7 +33,7 @@ def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
     )
     templates.filters.update(
         percent=percent,
-        span=interval_text,
+        units_note=units_note,
         size=readable_size,
         chart=curve_chart,
         weakest_first=weakest_first,

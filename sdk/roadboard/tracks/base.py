@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
+from roadboard.metrics.metric import Metric
 from roadboard.util.parallel import Progress
 
 if TYPE_CHECKING:
@@ -18,18 +19,6 @@ if TYPE_CHECKING:
     from roadboard.submission.reader import Options, Receipt
     from roadboard.tracks.diagnostics import Curve, Gallery, Table
     from roadboard.tracks.result import Result, Scores, Statistics
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    label: str
-    explanation: str
-    higher_is_better: bool = True
-    group: str | None = None
-    """A name under which organizers can weigh it together with others."""
-    is_part: bool = False
-    """A part of another metric, which crowded tables leave out."""
 
 
 @dataclass(frozen=True)
@@ -114,12 +103,3 @@ class Track(Protocol):
         """Reads a scored submission again, and draws the frames that its details point at."""
 
     def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes: ...
-
-
-def percent(fraction: float | None) -> str:
-    """A score as tables and pages show it."""
-    return "n/a" if fraction is None else f"{100 * fraction:.2f}"
-
-
-def interval_text(interval: Sequence[float]) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"

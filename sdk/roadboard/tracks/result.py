@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth, unit_of
 from roadboard.metrics import bootstrap
+from roadboard.metrics.metric import Metric
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.reader import Receipt
-from roadboard.tracks.base import Metric, Track
+from roadboard.tracks.base import Track
 from roadboard.tracks.registry import track_named
 
 Scores = dict[str, float | None]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.truth_archive import tar_of_truth
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from roadboard.metrics.metric import Metric
 from roadboard.metrics.weighting import weighted_score
-from roadboard.tracks.base import Metric, Track
+from roadboard.tracks.base import Track
 from roadboard.tracks.result import Scores
 from roadboard_server.errors import Invalid
 
@@ -41,7 +42,7 @@ class Ranking:
             for name, weight in self.weights.items()
         )
         explanation = f"The organizers' mean, weighing {terms}. Where lower is better, 1 - score counts."
-        return Metric(WEIGHTED, "Weighted", explanation)
+        return Metric.fraction(WEIGHTED, "Weighted", explanation)
 
     @property
     def columns(self) -> list[Metric]:

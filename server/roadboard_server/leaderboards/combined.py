@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session
 
 from roadboard.metrics import bootstrap
 from roadboard.metrics.bootstrap import Interval, Resamples
+from roadboard.metrics.metric import Metric
 from roadboard.metrics.weighting import weighted_mean
-from roadboard.tracks.base import Metric
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import COMBINED, CombinedConfig

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.metrics import bootstrap
 from roadboard.metrics.bootstrap import Interval
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.errors import Conflict, Invalid

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 from roadboard_server.leaderboards.combined import CombinedBoard
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.submissions.details import DECLARATIONS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 from roadboard_server.challenges.config import ReportedConfig
 from roadboard_server.challenges.models import Split
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roadboard.tracks.base import Metric, percent
+from roadboard.metrics.metric import Metric, units_note
 from roadboard_server.leaderboards.entries import BoardEntry
 
 _ESCAPES = str.maketrans(
@@ -35,7 +35,7 @@ def latex_table(
     ]
     for metric in shown:
         heading.append(
-            _text(metric.label) + (r" $\uparrow$" if metric.higher_is_better else r" $\downarrow$")
+            _text(metric.heading) + (r" $\uparrow$" if metric.higher_is_better else r" $\downarrow$")
         )
         scores = [entry.metrics[metric.name] for entry in entries]
         ranked = [entry.metrics[metric.name] for entry in entries if not entry.unranked_for]
@@ -43,19 +43,19 @@ def latex_table(
             (each for each in ranked if each is not None), default=None
         )
         for row, score in zip(rows, scores, strict=True):
-            row.append(
-                rf"\textbf{{{percent(score)}}}" if score is not None and score == best else percent(score)
-            )
+            text = metric.format(score)
+            row.append(rf"\textbf{{{text}}}" if score is not None and score == best else text)
     if has_intervals:
         heading.insert(4, r"95\% interval")
         for row, entry in zip(rows, entries, strict=True):
-            row.insert(4, "--".join(map(percent, entry.interval or ())))
+            row.insert(4, _interval(columns[0], entry.interval) if entry.interval else "")
     facts = " ".join(f"{label}: {text}." for label, text in protocol.items())
+    units = "Scores in %." if all(metric.unit == "%" for metric in shown) else units_note(shown)
     lines = [
         r"% Needs \usepackage{booktabs}",
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_text(f'{title}. Scores in %. {facts}')}}}",
+        rf"\caption{{{_text(f'{title}. {units} {facts}')}}}",
         rf"\begin{{tabular}}{{rll{'r' * (len(heading) - 3)}}}",
         r"\toprule",
         " & ".join(heading) + r" \\",
@@ -66,6 +66,11 @@ def latex_table(
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _interval(metric: Metric, interval: Sequence[float]) -> str:
+    """A dash next to a minus sign could not be read."""
+    return metric.format_interval(interval) if interval[0] < 0 else "--".join(map(metric.format, interval))
 
 
 def _text(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from sqlalchemy.orm import Session
 
-from roadboard.tracks.base import percent
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.teams.queries import notify_team
@@ -11,7 +10,7 @@ from roadboard_server.teams.queries import notify_team
 def notify_of_scores(settings: Settings, session: Session, evaluation: Evaluation) -> None:
     ranking = evaluation.submission.split.ranking
     scores = ranking.scores(evaluation.metrics or {})
-    lines = [f"{metric.label}: {percent(scores[metric.name])}" for metric in ranking.columns]
+    lines = [f"{metric.label}: {metric.format_with_unit(scores[metric.name])}" for metric in ranking.columns]
     notify_of_entry(settings, session, evaluation.submission, "is scored", "\n".join(lines))
 
 

@@ -1,35 +1,41 @@
 """The track's metrics as people see them."""
 
-from roadboard.tracks.base import Metric
+from roadboard.metrics.metric import Metric
 
 METRICS = (
-    Metric(
+    Metric.fraction(
         "overall",
         "Overall",
         "Roadboard's own measure: the pixel, component and any video metrics count alike.",
     ),
-    Metric("auroc", "AuROC", "How often an obstacle pixel scores above a road pixel.", group="pixel"),
-    Metric("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),
-    Metric(
+    Metric.fraction(
+        "auroc", "AuROC", "How often an obstacle pixel scores above a road pixel.", group="pixel"
+    ),
+    Metric.fraction("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),
+    Metric.fraction(
         "fpr95",
         "FPR95",
         "The share of road pixels flagged when 95% of obstacle pixels are. Lower is better.",
         higher_is_better=False,
         group="pixel",
     ),
-    Metric("siou", "sIoU", "How well each obstacle is outlined, whatever its size.", group="component"),
-    Metric("ppv", "PPV", "How much of each predicted blob lies on an obstacle.", group="component"),
-    Metric(
+    Metric.fraction(
+        "siou", "sIoU", "How well each obstacle is outlined, whatever its size.", group="component"
+    ),
+    Metric.fraction("ppv", "PPV", "How much of each predicted blob lies on an obstacle.", group="component"),
+    Metric.fraction(
         "f1", "F1", "Obstacles found against false alarms, over 11 levels of strictness.", group="component"
     ),
-    Metric("vc_star", "VC*", "Video consistency: the harmonic mean of its two halves.", group="video"),
-    Metric(
+    Metric.fraction(
+        "vc_star", "VC*", "Video consistency: the harmonic mean of its two halves.", group="video"
+    ),
+    Metric.fraction(
         "vc_obstacle",
         "VC obstacle",
         "Obstacle pixels that are found in every frame of a window.",
         is_part=True,
     ),
-    Metric(
+    Metric.fraction(
         "vc_background", "VC road", "Road pixels that are clear in every frame of a window.", is_part=True
     ),
 )

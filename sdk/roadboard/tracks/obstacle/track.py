@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.dataset.truth import are_stills
-from roadboard.tracks.base import ImportRequest, Metric
+from roadboard.metrics.metric import Metric
+from roadboard.tracks.base import ImportRequest
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
 

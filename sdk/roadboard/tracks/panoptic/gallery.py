@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame
 from roadboard.dataset.truth import Truth
+from roadboard.metrics.metric import percent
 from roadboard.submission.reader import Options
 from roadboard.tracks import drawing
-from roadboard.tracks.base import percent
 from roadboard.tracks.diagnostics import Exhibit, Figure, Gallery, Picture
 from roadboard.tracks.drawing import Colours, Window
 from roadboard.tracks.panoptic.classes import CLASS_NAMES, NO_TRACK, UNDEFINED

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from roadboard.tracks.base import percent
+from roadboard.metrics.metric import percent
 from roadboard.tracks.diagnostics import Curve, Table
 
 

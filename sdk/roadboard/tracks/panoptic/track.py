@@ -8,7 +8,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from roadboard.dataset.frames import Frame, FrameKey
-from roadboard.tracks.base import ImportRequest, Metric
+from roadboard.metrics.metric import Metric
+from roadboard.tracks.base import ImportRequest
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -25,17 +26,17 @@ class PanopticTrack:
     title = "Video panoptic segmentation"
     metric_revision = 1
     metrics: Sequence[Metric] = (
-        Metric(
+        Metric.fraction(
             "wstq", "wSTQ", "Weighted segmentation and tracking quality: the geometric mean of wAQ and mIoU."
         ),
-        Metric(
+        Metric.fraction(
             "waq", "wAQ", "Weighted association quality: how well objects keep one id over time and cameras."
         ),
-        Metric("miou", "mIoU", "Mean intersection over union of the classes, whatever the ids."),
+        Metric.fraction("miou", "mIoU", "Mean intersection over union of the classes, whatever the ids."),
     )
     class_metrics: Sequence[Metric] = (
-        Metric("iou", "IoU", "Intersection over union of the class's pixels."),
-        Metric("aq", "AQ", "Mean association quality of the class's true tracks."),
+        Metric.fraction("iou", "IoU", "Intersection over union of the class's pixels."),
+        Metric.fraction("aq", "AQ", "Mean association quality of the class's true tracks."),
     )
     count_labels: Mapping[str, str] = MappingProxyType({})
     ranking_metric = "wstq"
