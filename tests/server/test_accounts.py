@@ -1,12 +1,17 @@
 """On a site without mail."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from email.message import EmailMessage
 
 import pytest
 
 from roadboard_server.accounts.mailboxes import mailbox_of
-from roadboard_server.errors import Conflict
+from roadboard_server.accounts.models import User
+from roadboard_server.accounts.passwords import hash_password
+from roadboard_server.accounts.users import require_address
+from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing.accounts import reset_link_by_host
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, PASSWORD, Person, relabelled, zipped_truth
@@ -72,6 +77,45 @@ def test_what_is_no_address_or_password(world):
         == 422
     )
     assert sign_up(world, "o'neil+x@bücher.example").status_code == 202
+
+
+@pytest.mark.parametrize(
+    "email", ["me@localhost", "me@lab.test", "me@pc.local", "me@intranet", "jörg@example.org"]
+)
+def test_private_domains_and_other_alphabets_are_addresses(email):
+    assert require_address(f" {email.upper()}\n") == email
+
+
+@pytest.mark.parametrize(
+    "email", ["<a@b>", "a@[10.0.0.1]", "a(b)@c", "a%b@c", "b!a@c", "a@b.", "a@-b", "a" * 999]
+)
+def test_an_address_is_plain_and_direct(email):
+    with pytest.raises(Invalid, match="is not an e-mail address"):
+        require_address(email)
+
+
+def test_a_mail_header_reads_whatever_passes_as_that_one_address():
+    pieces = [*"@,;:<>()[]\\\"'=?. \n\r\u037e\u2028\uff0c\uff20\u3002é", "=?utf-8?q?a=2Cb?=", *["ab"] * 30]
+    choose, passed = random.Random(0).choices, 0
+    for _ in range(3000):
+        try:
+            address = require_address("@".join("".join(choose(pieces, k=3)) for _ in range(2)))
+        except Invalid:
+            continue
+        message = EmailMessage()
+        message["To"] = address
+        assert [each.addr_spec for each in message["To"].addresses] == [address]
+        passed += 1
+    assert passed > 100
+
+
+def test_an_existing_account_signs_in_whatever_the_rules_for_new_addresses(world):
+    emails = ("me@localhost", "me@pc.local", "me@my_host", "me@-pc-", "me@ab--c.org", "me@xn--0.org")
+    with world.site.db.write() as session:
+        stored = {"password_hash": hash_password(PASSWORD), "verified_at": utc_now()}
+        session.add_all(User(email=email, mailbox=mailbox_of(email), **stored) for email in emails)
+    assert {sign_in(world, f" {email.upper()}").status_code for email in emails} == {201}
+    assert sign_in(world, "me\0@localhost").status_code == 401
 
 
 def test_a_reset_link_works_once_and_ends_all_earlier_access(world, set_time):

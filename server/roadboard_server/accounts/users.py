@@ -1,8 +1,8 @@
 """Accounts and their addresses."""
 
-import re
 from collections.abc import Sequence
 
+import email_validator
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -13,19 +13,33 @@ from roadboard_server.database import advisory_lock
 from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.times import utc_now
 
-# No quotes, brackets, separators or encoded words: nothing that a mail header reads as more than an address.
-_ADDRESS = re.compile(r"(?!.*=\?)[\w#$&'*+/=?^`{|}~-]+(\.[\w#$&'*+/=?^`{|}~-]+)*@[\w-]+(\.[\w-]+)*")
+_LONGEST_ADDRESS = 254
+# Valid, but a mail header decodes =?...?= into other text, and relays forward by % and ! to another address.
+_INDIRECT = ("=?", "%", "!")
+
+# The library's way to allow domains such as localhost, .local and .test, which private sites use.
+email_validator.SPECIAL_USE_DOMAIN_NAMES.clear()
 
 
 def normal_address(email: str) -> str | None:
+    """Returns the spelling under which an account is stored, or None for text that no account can have.
+
+    It does not check the syntax, so an existing account never depends on today's rules for new ones.
+    """
     address = email.strip().lower()
-    return address if len(address) <= 254 and _ADDRESS.fullmatch(address) else None
+    return address if len(address) <= _LONGEST_ADDRESS and address.isprintable() else None
 
 
 def require_address(email: str) -> str:
-    if address := normal_address(email):
-        return address
-    raise Invalid(f'"{printable(email)}" is not an e-mail address.')
+    """Returns the normal spelling of one plain e-mail address, or raises `Invalid`. It asks no DNS server."""
+    address, refusal = normal_address(email), f'"{printable(email)}" is not an e-mail address.'
+    if not address or any(mark in address for mark in _INDIRECT):
+        raise Invalid(refusal)
+    try:
+        email_validator.validate_email(address, check_deliverability=False, globally_deliverable=False)
+    except email_validator.EmailNotValidError as error:
+        raise Invalid(f"{refusal} {error}") from None
+    return address
 
 
 def add_user(
@@ -36,7 +50,7 @@ def add_user(
     is_verified: bool = True,
     replacing_unverified: bool = False,
 ) -> User:
-    """One mailbox has one account. Or me+1@, me+2@ and so on would each get a quota."""
+    """Adds an account, unless its mailbox has one: otherwise me+1@ and me+2@ would each get a quota."""
     address = require_address(email)
     for earlier in users_of_mailbox(session, address):
         if earlier.verified_at or not replacing_unverified:
