@@ -3,13 +3,18 @@
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from roadboard_server.accounts.tokens import csrf_token
-from roadboard_server.http.dependencies import SESSION_COOKIE
 from tests.support.tus import PART, TUS, begin
 from tests.support.world import CHALLENGE, PASSWORD, TRUTHS, VALIDATION, entry, zipped_truth
 
 ROLES = ("visitor", "stranger", "member", "organizer", "other organizer")
 """A stranger is in another team. The member's team owns the submission, which is private, and the upload."""
+
+OTHER_ORIGINS = (
+    {"Sec-Fetch-Site": "cross-site"},
+    {"Sec-Fetch-Site": "same-site"},
+    {"Origin": "http://example.org"},
+    {"Origin": "null"},
+)
 
 C = "/api/v1/challenges/{slug}"
 SPLIT = f"{C}/splits/{{split}}"
@@ -215,15 +220,22 @@ def test_every_route_keeps_its_rule(world, role):
     world.score_all()
     person = people[ROLES.index(role)]
     world.client.post("/sign-in", data={"email": person.email, "password": PASSWORD})
-    form = {"data": {"csrf": csrf_token(world.site.secret_key, world.client.cookies.get(SESSION_COOKIE, ""))}}
 
     statuses, wanted = {}, {}
     for route, rule in RULES.items():
         method, path = route.replace("/static", "/static/site.css").split()
-        is_form = method == "POST" and "/api/" not in path
-        by_role, options = rule if len(rule) == 2 else (rule, form if is_form else {})
+        by_role, options = rule if len(rule) == 2 else (rule, {})
         query = "?entry={submission_id}&entry={submission_id}" * ("/compar" in path)
-        response = person.request(method, (path + query).format(**names), **options)
+        url = (path + query).format(**names)
+        if method not in ("GET", "HEAD", "OPTIONS"):
+            for source in OTHER_ORIGINS:  # With the role's cookie, and without its token.
+                headers = options.get("headers", {}) | source
+                forged = world.client.request(method, url, **options | {"headers": headers})
+                assert (forged.status_code, "from another site" in forged.text) == (403, True), (
+                    route,
+                    source,
+                )
+        response = person.request(method, url, **options)
         statuses[route], wanted[route] = response.status_code, by_role[ROLES.index(role)]
         if role != "organizer":
             assert "@example.org" not in response.text.replace(str(person.email), ""), route

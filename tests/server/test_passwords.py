@@ -1,7 +1,6 @@
 """Signing in, and what slows a stranger's guesses."""
 
 import asyncio
-import re
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -113,8 +112,7 @@ def test_the_owner_gets_past_a_stranger_at_the_same_address(world):
     browser, stranger = Device(world, HOME), Device(world, HOME)
     for email in (OWNER, "b@example.org"):
         browser.by_page(email=email)
-        csrf = re.search(r'csrf-token" content="(\w+)', browser.http.get("/").text)[1]
-        browser.http.post("/sign-out", data={"csrf": csrf})
+        browser.http.post("/sign-out")
     assert stranger.guess(11) + sum(stranger.guess(10, f"{n}@example.org") for n in range(5)) == 50
     assert (Device(world, HOME).by_api().status_code, browser.by_page().status_code) == (429, 303)
     terminal = Device(world, HOME)

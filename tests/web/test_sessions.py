@@ -4,28 +4,19 @@ import sqlalchemy as sa
 
 from roadboard_server.accounts.models import Token
 from roadboard_server.http.dependencies import SESSION_COOKIE
-from tests.support.world import CHALLENGE, PASSWORD, TEST, Person
+from tests.support.world import PASSWORD, TEST, Person
 
 
-def sign_in(world, password=PASSWORD, url="/sign-in", headers=None, **fields):
-    return world.client.post(
-        url, data={"email": " A@example.org", "password": password, **fields}, headers=headers
-    )
+def sign_in(world, password=PASSWORD, url="/sign-in", **fields):
+    return world.client.post(url, data={"email": " A@example.org", "password": password, **fields})
 
 
-def test_a_cookie_changes_nothing_without_the_pages_token(world):
+def test_signing_out_ends_the_session(world):
     world.person("a")
     sign_in(world)
-    csrf = re.search(r'csrf-token" content="(\w+)', world.client.get("/").text)[1]
-    team = {"name": "A", "accept_rules": True}
-    assert world.client.post(f"{CHALLENGE}/teams", json=team).status_code == 403
-    assert (
-        world.client.post(f"{CHALLENGE}/teams", json=team, headers={"X-CSRF-Token": csrf}).status_code == 201
-    )
-    assert world.client.post("/sign-out").status_code == 403
-
     cookie = world.client.cookies[SESSION_COOKIE]
-    assert world.client.post("/sign-out", data={"csrf": csrf}).status_code == 303
+    assert world.client.get(f"{TEST}/quota").status_code == 200
+    assert world.client.post("/sign-out").status_code == 303
     assert (
         world.client.get(f"{TEST}/quota", headers={"Cookie": f"{SESSION_COOKIE}={cookie}"}).status_code == 401
     )
@@ -47,8 +38,6 @@ def test_sign_in_stays_on_this_site(world):
     assert sign_in(world, next="/challenges/pvps").headers["Location"] == "/challenges/pvps"
     for elsewhere in ("//example.org", "https://example.org", "/\\example.org"):
         assert sign_in(world, next=elsewhere).headers["Location"] == "/"
-    for headers in ({"Origin": "http://example.org"}, {"Sec-Fetch-Site": "cross-site"}):
-        assert sign_in(world, headers=headers).status_code == 403
 
 
 def test_only_failed_sign_ins_are_throttled(world):

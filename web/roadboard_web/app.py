@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from roadboard_server.api import routes as api
 from roadboard_server.errors import NotSignedIn, ServiceError
 from roadboard_server.http.body_limit import BodyLimit
+from roadboard_server.http.csrf import CrossOriginProtection
 from roadboard_server.http.errors import OUTAGES, describe, problem_response
 from roadboard_server.http.etags import ETags
 from roadboard_server.http.password_queue import PasswordQueue
@@ -37,6 +38,8 @@ def create_app(site: Site) -> FastAPI:
         app.add_exception_handler(kind, _answer_error)
     app.add_exception_handler(Exception, _answer_crash)
     app.add_middleware(BodyLimit)
+    # Inside TusProtocol, which can change a request's method.
+    app.add_middleware(CrossOriginProtection, answer_error=_answer_error)
     app.add_middleware(TusProtocol)
     app.add_middleware(ETags)
     app.add_middleware(SecurityHeaders)

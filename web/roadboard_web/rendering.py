@@ -15,11 +15,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from roadboard.report.rendering import environment
 from roadboard_server.accounts.models import User
 from roadboard_server.accounts.passwords import SHORTEST_PASSWORD
-from roadboard_server.accounts.tokens import csrf_token
 from roadboard_server.challenges.organizers import organized_ids
 from roadboard_server.challenges.schedule import is_frozen, phase_of
 from roadboard_server.errors import NotSignedIn, ServiceError
-from roadboard_server.http.dependencies import SESSION_COOKIE, CurrentSite, browser_user
+from roadboard_server.http.dependencies import CurrentSite, browser_user
 from roadboard_server.http.errors import ProblemDetails
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.times import readable_time, utc_now
@@ -63,11 +62,9 @@ class _Page:
         return self.viewer
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-        csrf = csrf_token(self.site.secret_key, self.request.cookies[SESSION_COOKIE]) if self.viewer else ""
         common = {
             "viewer": self.viewer,
             "viewer_organizes": self._is_organizer,
-            "csrf": csrf,
             "is_private": is_private(self.request.scope),
             "has_mail": bool(self.site.settings.smtp_url),
             "site_url": self.site.settings.public_url or str(self.request.base_url).rstrip("/"),

@@ -1,7 +1,6 @@
 """API tokens, browser sessions and password links. Only their hashes are stored."""
 
 import hashlib
-import hmac
 import re
 import secrets
 from collections.abc import Sequence
@@ -76,8 +75,3 @@ def revoke_all(session: Session, user: User, *kinds: TokenKind, but: str = "") -
 
 def prune_tokens(session: Session) -> None:
     session.execute(sa.delete(Token).where(Token.expires_at <= utc_now()))
-
-
-def csrf_token(secret_key: bytes, browser_secret: str) -> str:
-    """Known only to the pages of that browser session."""
-    return hmac.new(secret_key, f"csrf:{digest_of(browser_secret)}".encode(), "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """What routes are given: the site, the person behind a request, and checked values."""
 
-import hmac
 from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
@@ -9,15 +8,14 @@ from pydantic import BaseModel, ConfigDict
 
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.sign_in_limits import Caller
-from roadboard_server.accounts.tokens import csrf_token, token_owner
-from roadboard_server.errors import Forbidden, NotSignedIn
+from roadboard_server.accounts.tokens import token_owner
+from roadboard_server.errors import NotSignedIn
 from roadboard_server.http.body_limit import SMALL_BODY_BYTES
 from roadboard_server.http.cookies import KNOWN_BROWSER_COOKIE
 from roadboard_server.networks import network_digest
 from roadboard_server.site import Site
 
 SESSION_COOKIE = "roadboard_session"
-CSRF_HEADER = "X-CSRF-Token"
 
 _bearer = HTTPBearer(auto_error=False, description="An API token, from the account page.")
 
@@ -68,13 +66,6 @@ def browser_user(request: Request, site: CurrentSite) -> User | None:
     return None
 
 
-def require_csrf_token(request: Request, given: str) -> None:
-    """Browsers send cookies with other sites' requests too, so a cookie alone changes nothing."""
-    expected = csrf_token(request.app.state.site.secret_key, request.cookies.get(SESSION_COOKIE, ""))
-    if not hmac.compare_digest(given.encode(), expected.encode()):
-        raise Forbidden("This page is out of date. Reload it and try again.")
-
-
 def _viewer(
     request: Request,
     site: CurrentSite,
@@ -85,10 +76,7 @@ def _viewer(
             if user := token_owner(session, bearer.credentials, TokenKind.API):
                 return user
         raise NotSignedIn("This API token is not valid.")
-    user = browser_user(request, site)
-    if user and request.method not in ("GET", "HEAD"):
-        require_csrf_token(request, request.headers.get(CSRF_HEADER, ""))
-    return user
+    return browser_user(request, site)
 
 
 Viewer = Annotated[User | None, Depends(_viewer)]

@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, BackgroundTasks, Depends, Form, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from roadboard_server.accounts import passwords
@@ -13,34 +13,16 @@ from roadboard_server.accounts.models import TokenKind
 from roadboard_server.accounts.tokens import BROWSER_SESSION, revoke_token
 from roadboard_server.challenges import registration
 from roadboard_server.challenges.registration import NextStep, challenges_to_ask
-from roadboard_server.errors import Forbidden, ServiceError
+from roadboard_server.errors import ServiceError
 from roadboard_server.http.cookies import mark_browser, set_cookie
-from roadboard_server.http.dependencies import (
-    SESSION_COOKIE,
-    ClientAddress,
-    CurrentCaller,
-    CurrentSite,
-    require_csrf_token,
-)
+from roadboard_server.http.dependencies import SESSION_COOKIE, ClientAddress, CurrentCaller, CurrentSite
 from roadboard_server.http.password_queue import HASHES_A_PASSWORD
 from roadboard_server.site import Site
 from roadboard_web.rendering import Page
 
 Field = Annotated[str, Form()]
 
-
-def _require_same_origin(request: Request) -> None:
-    """There is no session yet to tie a token to, so the browser's own word on the form's site counts."""
-    headers = request.headers
-    if "sec-fetch-site" in headers:
-        is_foreign = headers["sec-fetch-site"] not in ("same-origin", "none")
-    else:  # Browsers send that header only over HTTPS and to localhost.
-        is_foreign = "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host")
-    if is_foreign and request.method == "POST":
-        raise Forbidden("This form was sent from another site.")
-
-
-router = APIRouter(dependencies=[Depends(_require_same_origin)])
+router = APIRouter()
 
 
 @router.get("/sign-in")
@@ -65,10 +47,9 @@ def sign_in(
 
 
 @router.post("/sign-out")
-def sign_out(page: Page, site: CurrentSite, csrf: Field = "") -> Response:
+def sign_out(page: Page, site: CurrentSite) -> Response:
     response = RedirectResponse("/", 303)
     if page.viewer:
-        require_csrf_token(page.request, csrf)
         with site.db.write() as session:
             revoke_token(session, page.request.cookies[SESSION_COOKIE])
         response.delete_cookie(SESSION_COOKIE)

@@ -1,7 +1,5 @@
 // Requests to the API, and forms' fields as its JSON.
 
-const csrfToken = document.querySelector("meta[name=csrf-token]")?.content ?? "";
-
 export class ApiError extends Error {
   // The status is 0 where no answer came.
   constructor(message, status) {
@@ -23,7 +21,7 @@ export function request(method, url, { json, body, headers = {}, onProgress, sig
     };
     call.open(method, url);
     call.responseType = "json";
-    const all = { "X-CSRF-Token": csrfToken, "Tus-Resumable": "1.0.0", ...headers };
+    const all = { "Tus-Resumable": "1.0.0", ...headers };
     if (json !== undefined) all["Content-Type"] = "application/json";
     for (const [name, value] of Object.entries(all)) call.setRequestHeader(name, value);
     call.upload.onprogress = (event) => {
