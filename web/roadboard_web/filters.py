@@ -1,9 +1,10 @@
-"""Small figures as pages word them."""
+"""Jinja filters that format runtimes and frame rates, and fit an axis to intervals."""
 
 import math
 from collections.abc import Iterable
 from typing import Any
 
+from roadboard.metrics.metric import Metric
 from roadboard.tracks.base import Track
 
 
@@ -20,6 +21,11 @@ def frame_rate(frame_dt: int | None, track: Track) -> str:
     return f"1 frame in {frame_dt + 1}" if frame_dt else "every frame"
 
 
-def interval_axis(entries: Iterable[Any]) -> tuple[float, float] | None:
-    ends = [end for entry in entries for end in entry.interval or ()]
-    return (math.floor(100 * min(ends)) / 100, math.ceil(100 * max(ends)) / 100) if ends else None
+def interval_axis(entries: Iterable[Any], metric: Metric) -> tuple[float, float] | None:
+    """Returns the ends of an axis that holds the entries' intervals. They are round numbers when shown."""
+    ends = [metric.scale * end for entry in entries for end in entry.interval or ()]
+    if not ends:
+        return None
+    step = 10.0 ** math.floor(math.log10(max(max(ends) - min(ends), 10.0**-metric.decimals)))
+    low, high = step * math.floor(min(ends) / step), step * math.ceil(max(ends) / step)
+    return metric.clip(low / metric.scale), metric.clip(high / metric.scale)
