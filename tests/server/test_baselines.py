@@ -168,7 +168,7 @@ def test_a_lost_run_is_tried_again_and_only_the_present_attempt_counts(make_worl
     assert [(job["id"], job["kind"]) for job in organizer.do("GET", f"{CHALLENGE}/jobs")["jobs"]] == [
         (run_id, "predict")
     ]
-    assert "A reference model" in world.page_for(organizer, "/manage/pvps/jobs")
+    assert "Running a reference model" in world.page_for(organizer, "/manage/pvps/jobs")
     organizer.do("POST", f"{CHALLENGE}/jobs/{run_id}/retry")
     present = claim(world)
     file.write_bytes(b"predictions")

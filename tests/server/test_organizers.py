@@ -109,7 +109,7 @@ def test_an_organizer_marks_the_team_that_they_start_and_joins_only_a_willing_on
     assert accept(person) == 204
     [stay] = world.organizer.do("GET", f"{CHALLENGE}/overlaps")["organizers"]
     assert (stay["team"], stay["email"]) == ("Team a", person.email)
-    assert f"organizer later: {person.email}" in world.page_for(world.organizer, "/manage/pvps/teams")
+    assert f"became organizers: {person.email}" in world.page_for(world.organizer, "/manage/pvps/teams")
     if has_stepped_down:
         remove(world, person)
     secret = founder.do("POST", f"{CHALLENGE}/invitations")["invitation"]
@@ -117,7 +117,7 @@ def test_an_organizer_marks_the_team_that_they_start_and_joins_only_a_willing_on
     body = {"invitation": secret, "accept_rules": True}
     assert (person.post(f"{CHALLENGE}/members", json=body).status_code, marked(world)) == (409, [])
     mate.do("PUT", ALLOW)
-    assert "this team loses its rank" in world.page_for(person, f"/join/{secret}")
+    assert "this team becomes unranked" in world.page_for(person, f"/join/{secret}")
     assert person.do("POST", f"{CHALLENGE}/members", **body)["saw_labels_at"]
 
     person.do("POST", f"{CHALLENGE}/team/leave")

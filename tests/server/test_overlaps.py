@@ -58,7 +58,7 @@ def test_teams_that_upload_from_one_network_within_one_challenge(world):
     uploads_from(world.site, team, "192.0.2.1", "other")
     assert networks(world.site) == [["Team a", "Team b"], ["Team b", "Team c"]]
     assert networks(world.site, "other") == []
-    assert world.page_for(world.organizer, "/manage/pvps/teams").count("One network address") == 2
+    assert world.page_for(world.organizer, "/manage/pvps/teams").count("Same network address") == 2
     sign_up(world.site, "new@example.org", PASSWORD, "", "pvps", "192.0.2.1")
     with world.site.db.read() as session:
         stored = str([session.execute(table.select()).all() for table in metadata.sorted_tables])

@@ -20,7 +20,7 @@ def test_they_point_to_the_entry_and_use_no_slot(world):
     assert send(team, upload, 0, DATA).headers["Roadboard-Submission"] == first
     upload_id = upload.rpartition("/")[2]
     assert (team.do("GET", upload)["submission_id"], team.report(upload_id)["id"]) == (first, first)
-    assert "sent this file already" in world.page_for(team, f"/submissions/{upload_id}")
+    assert "submitted this file before" in world.page_for(team, f"/submissions/{upload_id}")
     assert (team.slots(), team.report(first)["visibility"]) == (2, "private")
     assert [name for name in world.stored_files() if "statistics" not in name] == [f"submissions/{first}"]
     assert world.team("b").submit(DATA) != first

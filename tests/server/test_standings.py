@@ -46,7 +46,7 @@ def test_a_steady_lead_counts_although_the_intervals_overlap(world, field, monke
         assert all(
             low <= row["metrics"][name] <= high > low for name, (low, high) in row["intervals"].items()
         )
-    assert "could be chance" in world.visitor.get(PAGE).text
+    assert "not statistically significant" in world.visitor.get(PAGE).text
 
     for other, ahead in ((close, None), (behind, 0)):
         pair = {"entry": [leader["submission_id"], other["submission_id"]]}

@@ -37,7 +37,7 @@ def test_the_demo_from_sign_in_to_a_rank(open_page, one_machine):
     page.get_by_role("link", name="highway").click()
     page.get_by_role("link", name="combined").click()
     expect(page.locator("tbody tr")).to_have_count(3)
-    expect(page.locator("main")).to_contain_text("still needs a public entry in town")
+    expect(page.locator("main")).to_contain_text("still needs a public submission to town")
 
     server.terminate()
     server.wait(30)

@@ -16,7 +16,8 @@ LONG = "Averylongwordwithoutanybreak" * 4
 def test_every_page(open_page, one_machine, challenge_file, tmp_path):
     one_machine.apply(challenge_file)
     one_machine.serve()
-    host = one_machine.person("host@example.org", is_organizer=True).start_team(LONG)
+    host = one_machine.person("host@example.org", is_organizer=True).start_team("Organizers")
+    team = one_machine.person("team@example.org").start_team(LONG)
     add_drives(
         host,
         labels="public",
@@ -30,13 +31,14 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         ],
     )
     host.do("PATCH", CHALLENGE, combined={"splits": ["drives", "test"]})
-    first = host.submit(
+    first = team.submit(
         drive_entry(LEADER, [2]), DRIVES, method=LONG, uses_video="true", link=f"https://example.org/{LONG}"
     )
-    second = host.submit(drive_entry(CLOSE, [2]), DRIVES, method="Close", uses_video="false")
-    host.submit(drive_entry(ALWAYS_BEHIND, [2]), DRIVES, method="Behind", visibility="anonymous")
-    host.submit(split=TEST, method="Close")
-    failed = host.submit(b"junk")
+    second = team.submit(drive_entry(CLOSE, [2]), DRIVES, method="Close", uses_video="false")
+    team.submit(drive_entry(ALWAYS_BEHIND, [2]), DRIVES, method="Behind", visibility="anonymous")
+    team.submit(split=TEST, method="Close")
+    failed = team.submit(b"junk")
+    own = host.submit(split=TEST, method="Unranked")
     wait_until(lambda: (host.report(first)["pictures"] or {}).get("exhibits"), 180)
     run(
         "download-truth",
@@ -65,11 +67,12 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         "/rules/pvps/1",
     ]
     urls += [
-        f"/challenges/pvps{tail}" for tail in ("", "/combined", "/drives", "/validation", "/drives/submit")
+        f"/challenges/pvps{tail}" for tail in ("", "/combined", "/drives", "/validation", "/test/submit")
     ]
     urls += [
         f"/submissions/{first}",
         f"/submissions/{failed}",
+        f"/submissions/{own}",
         f"/compare?entry={first}&entry={second}",
         "/manage",
     ]
@@ -113,9 +116,9 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
     follow(reader, "Show all")
     follow(reader, "Date (UTC)")
     expect(reader.locator(".board tbody tr").first).to_contain_text("Behind")
-    follow(reader, "Dated link")
+    follow(reader, "Permalink")
     sees(reader, "as it stood at")
     for name in ("Behind", LONG):
-        reader.get_by_label(f"Choose {name}").press("Space")
-    reader.get_by_role("button", name="Compare two chosen").press("Enter")
+        reader.get_by_label(f"Select {name}").press("Space")
+    reader.get_by_role("button", name="Compare two selected rows").press("Enter")
     sees(reader, "B is better")

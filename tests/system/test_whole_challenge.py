@@ -45,10 +45,10 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_label("Short name").fill("pvps")
     press(organizer, "Create challenge")
     organizer.get_by_role("textbox", name="Rules").fill("Be fair.")
-    organizer.get_by_label("Largest team").fill("2")
+    organizer.get_by_label("Maximum team size").fill("2")
     save(organizer)
     organizer.get_by_label("Name of the split").fill("test")
-    organizer.get_by_label("Prepared truth").set_input_files(
+    organizer.get_by_label("Prepared ground truth").set_input_files(
         as_file(zipped_truth(TRUTHS["test"]), "labels.zip")
     )
     press(organizer, "Add split")
@@ -56,21 +56,21 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_label("Closes (UTC)").fill("2999-05-31T23:59")
     save(organizer)
     follow(organizer, "People")
-    press(organizer, "Make a new code")
+    press(organizer, "Create a new code")
 
     founder.goto("/challenges/pvps/test")
     follow(founder, "Submit")
-    follow(founder, "Make an account")
+    follow(founder, "Create an account")
     sign_up(founder, "founder@example.org", shown(organizer))
     founder.get_by_label("Team name").fill("Owls")
     founder.get_by_role("checkbox").first.check()
     press(founder, "Create team")
     sees(founder, "closes 2999-05-31 23:59:00 UTC")
     follow(founder, "Owls")
-    press(founder, "Make an invitation link")
+    press(founder, "Create an invitation link")
 
     mate.goto(link := shown(founder))
-    follow(mate, "Make an account")
+    follow(mate, "Create an account")
     sign_up(mate, "mate@example.org")
     sees(mate, "Waiting for approval")
     organizer.reload()
@@ -85,7 +85,7 @@ def test_a_whole_challenge(open_page, one_machine):
     upload(mate, as_file(shard(TRUTHS["test"][1:])))
     sees(mate, "Missing frames (1)")
     follow(mate, "Submit again")
-    sees(mate, "3 of 3 slots")
+    sees(mate, "3 submissions left")
 
     for page, mistakes in ((mate, 0), (founder, 1), (founder, 2)):
         page.goto("/challenges/pvps/test/submit")
@@ -94,16 +94,16 @@ def test_a_whole_challenge(open_page, one_machine):
         page.wait_for_url("**/submissions/*")  # The submit page lists earlier ones as scored.
         expect(page.locator(".state").first).to_have_text("scored")
         if page is mate:
-            next_slot = datetime.fromisoformat(
+            next_allowed = datetime.fromisoformat(
                 page.locator("time").first.get_attribute("datetime")
             ) + timedelta(days=30)
-            page.goto("/challenges/pvps/test/submit")  # It stays open while the other slots go.
+            page.goto("/challenges/pvps/test/submit")  # It stays open while the quota is used up.
     founder.get_by_text("Edit", exact=True).click()
     founder.get_by_label("Method name").fill("Renamed")
     save(founder)
 
     upload(mate, as_file(entry()))
-    expect(mate.get_by_role("alert")).to_contain_text(f"The next slot opens at {next_slot:%Y-%m-%d}")
+    expect(mate.get_by_role("alert")).to_contain_text(f"{next_allowed:%Y-%m-%d}")
     mate.reload()
     expect(mate.locator("[type=file]")).to_have_count(0)
 
@@ -112,17 +112,17 @@ def test_a_whole_challenge(open_page, one_machine):
         re.compile(r"With 0 mistakes.*100.00", re.S)
     )
     organizer.goto("/manage/pvps/splits/test")
-    organizer.get_by_label("Prepared truth").set_input_files(
+    organizer.get_by_label("Prepared ground truth").set_input_files(
         as_file(zipped_truth(relabelled(2)), "labels.zip")
     )
     press(organizer, "Replace and rescore")
-    sees(organizer, "of 3 entries are rescored")
+    sees(organizer, "of 3 submissions are rescored")
     sees(organizer, "The rescoring has ended")
     founder.reload()
     expect(founder.locator(".board tbody tr").first).to_contain_text(re.compile(r"Renamed.*100.00", re.S))
     sees(founder, "not final")
     mate.reload()
-    sees(mate, "0 of 3 slots")
+    sees(mate, "0 submissions left")
 
     organizer.get_by_label("Closes (UTC)").fill("2020-01-01T00:00")
     save(organizer)
@@ -134,7 +134,7 @@ def test_a_whole_challenge(open_page, one_machine):
         re.compile(r"Renamed\s+Winner")
     )
     follow(organizer, "Audit log")
-    sees(organizer, "switched to the new truth")
+    sees(organizer, re.compile("switched to the new (ground )?truth"))
     assert "rb_" not in next(iter(one_machine.logs.values())).read_text()
 
 
@@ -148,7 +148,7 @@ def test_being_admitted_and_becoming_an_organizer(open_page, one_machine, challe
 
     link = founder.do("POST", f"{CHALLENGE}/invitations")["link"]
     page.goto(link)
-    follow(page, "Make an account")
+    follow(page, "Create an account")
     sign_up(page, "new@example.org", host.do("POST", "/api/v1/challenges/other/registration-code")["code"])
     press(page, "Ask for approval")
     sees(page, "The organizers can see your request")
@@ -183,6 +183,15 @@ def test_being_admitted_and_becoming_an_organizer(open_page, one_machine, challe
     press(page, "Create team")
     expect(page.get_by_role("heading", name="Larks")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("is not ranked")
+    sign_in(organizer := open_page(one_machine.client.base_url), host.email, "/manage/pvps/teams")
+    larks = organizer.locator("section").filter(has=organizer.get_by_role("heading", name="Larks"))
+    larks.get_by_text("Disqualify…").click()
+    larks.get_by_label("Reason").fill("Two teams")
+    press(organizer, "Disqualify the team")
+    with organizer.expect_navigation():
+        press(organizer, "Reinstate the team")
+    expect(larks).to_contain_text("Members (1)")
+    expect(larks).not_to_contain_text("disqualified")
     assert one_machine.admin("overlaps", "pvps").strip() == (
         "member\tOwls (new@example.org, left)\tLarks (new@example.org)"
     )
@@ -220,7 +229,7 @@ def test_an_upload_outlives_the_connection_and_the_page(open_page, one_machine, 
     sees(page, "Number 1 in the queue")
     report = team.report(unfinished["id"])
     assert (report["visibility"], report["method"]) == ("private", "Named later")
-    press(page, "Cancel and free the slot")
+    press(page, "Cancel this submission")
     expect(page.locator(".state").first).to_have_text("cancelled")
 
     for size in (0, 55, 56, 64):

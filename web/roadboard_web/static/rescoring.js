@@ -1,4 +1,4 @@
-// Follows a rescoring, and reloads the page once the board has switched or an entry has failed.
+// Follows a rescoring, and reloads the page once the leaderboard has switched or a submission has failed.
 
 import { pause } from "./api.js";
 import { hasUnsavedEdits } from "./forms.js";
@@ -13,7 +13,7 @@ for (;;) {
   if (!rescoring) sessionStorage.setItem("done", "The rescoring has ended.");
   if (!rescoring || rescoring.failed !== Number(panel.dataset.failed)) break;
   Object.assign(panel.querySelector("progress"), { max: rescoring.total, value: rescoring.done });
-  panel.querySelector("[role=status]").textContent = `${rescoring.done} of ${rescoring.total} entries are rescored.`;
+  panel.querySelector("[role=status]").textContent = `${rescoring.done} of ${rescoring.total} submissions are rescored.`;
 }
 while (hasUnsavedEdits()) await pause(700);
 location.reload();

@@ -17,7 +17,7 @@ function takeDrops(form) {
       if (kind !== "drop" || input.disabled) return;
       const { files, items } = event.dataTransfer;
       const isOneFile = files.length === 1 && !items[0].webkitGetAsEntry()?.isDirectory;
-      showError(form, isOneFile ? null : new Error("Drop one file. Put several, or a folder, into a zip or tar first."));
+      showError(form, isOneFile ? null : new Error("Drop one file. To submit several files or a folder, put them in a zip or tar first."));
       if (!isOneFile) return;
       input.files = files;
       input.dispatchEvent(new Event("change"));
@@ -40,8 +40,8 @@ async function showPreview(form) {
   const asking = method && request("POST", `${form.action}/preview`, { json: { details: { method, visibility } } });
   const preview = (await Promise.resolve(asking).catch(() => null))?.response;
   const lines = (preview?.similar_methods ?? []).map((name) => `Your team already has a method “${name}”. Did you mean it?`);
-  if (preview?.names_team) lines.push("Your team has used this method name in public, so readers can guess whose entry it is.");
-  if (preview?.replaces) lines.push(`On the board, this replaces your entry of ${preview.replaces.submitted_at.slice(0, 16).replace("T", " ")} UTC.`);
+  if (preview?.names_team) lines.push("Your team has used this method name in public, so readers can guess whose submission this is.");
+  if (preview?.replaces) lines.push(`On the leaderboard, this replaces your submission from ${preview.replaces.submitted_at.slice(0, 16).replace("T", " ")} UTC.`);
   notice.textContent = lines.join(" ");
   notice.hidden = !lines.length;
 }
@@ -71,8 +71,8 @@ async function upload(form, signal) {
   const id = await begin(form.action, file, detailsOf(form), earlier);
   let declaration = "";
   if ("declares" in form.dataset) {
-    declaration = " Working out its checksum, for the grace period.";
-    declareHash(id, file, signal).then((answer) => (declaration = answer ? " Its checksum is declared." : " Its checksum came too late for the grace period."));
+    declaration = " Computing the file's checksum, which the grace period requires.";
+    declareHash(id, file, signal).then((answer) => (declaration = answer ? " The checksum arrived in time, so the upload may finish in the grace period." : " The checksum arrived too late for the grace period."));
   }
   let first = null;
   const onProgress = (sent) => {
@@ -83,7 +83,7 @@ async function upload(form, signal) {
     bar.value = sent / file.size;
     words.textContent = `${megabytes(sent)} of ${megabytes(file.size)}${pace}.${declaration}`;
   };
-  const onTrouble = () => (words.textContent = "The connection is lost. Trying again; nothing that was sent is lost.");
+  const onTrouble = () => (words.textContent = "The connection is lost. Retrying. The upload will resume where it stopped.");
   await sendRest(id, file, { onProgress, onTrouble, signal });
   return id;
 }
@@ -125,7 +125,7 @@ function setUp(form) {
       controller.abort();
       setRunning(null);
       transfer.hidden = !isPaused;
-      transfer.lastElementChild.textContent = "Paused. Press Upload to go on.";
+      transfer.lastElementChild.textContent = "Paused. Press Upload to resume.";
       showError(form, isPaused ? null : error);
     }
   });

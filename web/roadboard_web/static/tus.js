@@ -51,7 +51,7 @@ export async function sendRest(id, file, { onProgress, onTrouble, signal }) {
       }
       if (!mayPass(error)) throw error;
       await file.slice(0, 1).arrayBuffer().catch(() => {
-        throw new Error("The file has changed or gone since you chose it. Choose it again.");
+        throw new Error("The file has been changed or removed since you chose it. Choose it again.");
       });
       onTrouble();
       offset = null;
