@@ -8,7 +8,7 @@ from PIL import Image
 
 import roadboard
 from benchmarks.measuring import machine, on_cores, peak_megabytes, per_item, ratio_of, seconds_for
-from roadboard.submission.reader import Options, SubmissionReader
+from roadboard.submission.reader import ReadOptions, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.panoptic.proto_codec import SHARD_FORMAT
 from roadboard.util.parallel import no_progress, parallel_for_each
@@ -18,7 +18,7 @@ def sample_pngs(truth: roadboard.Truth, submission: Path, most: int) -> tuple[li
     """Predictions from all over the split, and how many times their pixels the whole split has."""
     count = min(most, len(truth.frames))
     chosen = {number * len(truth.frames) // count for number in range(count)}
-    intake = SubmissionReader(submission, truth.frames, Options(1, no_progress, {}), bytes_per_pixel=3)
+    intake = SubmissionReader(submission, truth.frames, ReadOptions(1, no_progress, {}), bytes_per_pixel=3)
     frames = intake.read_members(ShardReader(SHARD_FORMAT, intake).claimed_frames)
     pngs = [frame.camera_segmentation_label.panoptic_label for number, frame in frames if number in chosen]
     pixels = [frame.height * frame.width for frame in truth.frames]

@@ -11,7 +11,7 @@ from roadboard.dataset.frames import FrameKey, FrameSelection
 from roadboard.dataset.images import forget_images, record_images
 from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, RoadboardError
-from roadboard.submission.reader import Options, Receipt
+from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest
 from roadboard.tracks.diagnostics import Gallery
 from roadboard.tracks.registry import IMPORT_FORMATS, track_named
@@ -85,7 +85,7 @@ def score(
 ) -> Result:
     """Scores a submission file, folder or archive. Raises InvalidSubmission with the whole report."""
     truth = open_truth(truth)
-    options = Options(jobs or default_jobs(), progress, other_splits or {})
+    options = ReadOptions(jobs or default_jobs(), progress, other_splits or {})
     return track_named(truth.track).score(truth, existing(submission), options)
 
 
@@ -105,7 +105,7 @@ def check(
     if not isinstance(split, FrameList):
         truth = open_truth(split)
         split = FrameList(truth.track, truth.frames, settings=truth.settings)
-    options = Options(jobs or default_jobs(), progress, split.other_splits)
+    options = ReadOptions(jobs or default_jobs(), progress, split.other_splits)
     return track_named(split.track).check(split.frames, existing(submission), options, split.settings)
 
 
@@ -119,7 +119,7 @@ def illustrate(
 ) -> Gallery:
     """Pictures of where a submission fails, from the `details` of its result."""
     truth = open_truth(truth)
-    options = Options(jobs or default_jobs(), progress, {})
+    options = ReadOptions(jobs or default_jobs(), progress, {})
     return track_named(truth.track).illustrate(truth, existing(submission), details, options)
 
 

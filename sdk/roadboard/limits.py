@@ -23,7 +23,7 @@ TRACKS_PER_CONTEXT = 200_000
 ID_MAPPING_ENTRIES = 1 << 16
 HDF5_CHUNKS = 16_384
 
-# Those above hold for one thing at a time. These bound the work on a whole file; see budget.py.
+# Those above hold for one thing at a time. These bound the work on a whole file; see work_budget.py.
 FINDING_BASE_STEPS = 200_000
 FINDING_STEPS_PER_ITEM = 64
 """For each file in an archive, and each frame."""

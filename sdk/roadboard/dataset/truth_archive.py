@@ -9,7 +9,7 @@ from roadboard.dataset.images import IMAGE_FILES, IMAGE_INDEX
 from roadboard.dataset.truth import MANIFEST, RECORDS, Truth
 from roadboard.errors import InvalidLabels
 from roadboard.formats.archives import Archive, BrokenArchive
-from roadboard.formats.work_budget import Budget
+from roadboard.formats.work_budget import WorkBudget
 from roadboard.limits import ARCHIVE_BASE_MEMBERS, IMAGE_PIXELS, MIB
 from roadboard.util.problems import Problems
 
@@ -43,7 +43,7 @@ def unpack_truth(source: Path, out: Path, size_limit: int) -> Truth:
     """From a zip, tar or tar.gz, at any depth, into the empty folder `out`. A folder is used where it is."""
     if source.is_dir():
         return Truth(source)
-    budget = Budget(frames=0, split_bytes=size_limit, frame_bytes=size_limit)
+    budget = WorkBudget(frames=0, split_bytes=size_limit, frame_bytes=size_limit)
     try:
         for member in Archive(source, ARCHIVE_BASE_MEMBERS, size_limit, Problems(), budget).members():
             name = PurePosixPath(member.name).name

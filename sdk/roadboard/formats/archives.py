@@ -20,7 +20,7 @@ from roadboard.errors import OverLimit, RoadboardError
 from roadboard.formats.deflate import PackedFile, UnpackedStream, unpacks_too_far
 from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.formats.tar_reader import TarReader
-from roadboard.formats.work_budget import Budget
+from roadboard.formats.work_budget import WorkBudget
 from roadboard.formats.zip_reader import ZipSource
 from roadboard.util.paths import entries_under
 from roadboard.util.problems import Problems
@@ -57,13 +57,13 @@ class BrokenArchive(Exception):
 
 
 @dataclass(frozen=True)
-class Member:
+class ArchiveMember:
     """One file, readable until the next one is asked for."""
 
     name: str
     stream: io.BufferedReader
     type: str | None
-    """See `sniffing.file_type`."""
+    """See `file_types.file_type`."""
     size: int | None
     """None where the file is the whole submission."""
 
@@ -74,7 +74,7 @@ class Member:
 
 class Archive:
     def __init__(
-        self, path: Path, member_limit: int, unpacked_limit: int, problems: Problems, budget: Budget
+        self, path: Path, member_limit: int, unpacked_limit: int, problems: Problems, budget: WorkBudget
     ) -> None:
         self._path = path
         self._budget = budget
@@ -84,7 +84,7 @@ class Archive:
         self._member_count = 0
         self._unpacked = 0
 
-    def members(self) -> Iterator[Member]:
+    def members(self) -> Iterator[ArchiveMember]:
         """Every file but OS litter. Iterating and reading may raise BrokenArchive and OverLimit."""
         if self._path.is_dir():
             yield from self._folder()
@@ -123,7 +123,7 @@ class Archive:
         self._budget.finding.spend(len(name) // _NAME_BYTES_PER_STEP, "file names")
         return is_os_metadata(name)
 
-    def _folder(self) -> Iterator[Member]:
+    def _folder(self) -> Iterator[ArchiveMember]:
         paths = []
         for path in entries_under(self._path):
             name = path.relative_to(self._path).as_posix()
@@ -136,7 +136,7 @@ class Archive:
             with path.open("rb") as file:
                 yield _member(name, file, path.stat().st_size)
 
-    def _zip(self, file: IO[bytes]) -> Iterator[Member]:
+    def _zip(self, file: IO[bytes]) -> Iterator[ArchiveMember]:
         packed = ZipSource(file, self._require_members, self._budget.finding.spend)
         with _ARCHIVE_ERRORS:
             if not zipfile.is_zipfile(file):
@@ -165,7 +165,7 @@ class Archive:
                 with stream:
                     yield _member(name, self._unpacked_from(stream, packed), entry.file_size)
 
-    def _gzip(self, file: IO[bytes]) -> Iterator[Member]:
+    def _gzip(self, file: IO[bytes]) -> Iterator[ArchiveMember]:
         packed = PackedFile(file)
         with igzip.IGzipFile(fileobj=cast(IO[bytes], packed)) as unzipped:
             whole = _member(_WHOLE_FILE, self._unpacked_from(cast(IO[bytes], unzipped), packed), size=None)
@@ -180,7 +180,7 @@ class Archive:
     def _unpacked_from(self, source: IO[bytes], packed: PackedFile) -> io.RawIOBase:
         return UnpackedStream(source, packed, self._budget, self._unpacked_limit)
 
-    def _tar(self, file: io.BufferedReader) -> Iterator[Member]:
+    def _tar(self, file: io.BufferedReader) -> Iterator[ArchiveMember]:
         with _ARCHIVE_ERRORS:
             for entry, content in TarReader(file, self._budget).entries():
                 self._count(entry.size)
@@ -197,11 +197,11 @@ def is_os_metadata(name: str) -> bool:
     return bool(_LITTER.fullmatch(path.name) or _LITTER_FOLDERS & {*path.parts})
 
 
-def _member(name: str, source: io.RawIOBase | io.BufferedReader, size: int | None) -> Member:
+def _member(name: str, source: io.RawIOBase | io.BufferedReader, size: int | None) -> ArchiveMember:
     with _ARCHIVE_ERRORS:
         head = source.read(HEAD_BYTES) or b""
     stream: io.BufferedReader = io.BufferedReader(_MemberStream(head, source), _BUFFER_BYTES)
-    return Member(name, stream, file_type(head), size)
+    return ArchiveMember(name, stream, file_type(head), size)
 
 
 class _ArchiveErrors:

@@ -5,7 +5,7 @@ from typing import IO, Any, cast
 
 from roadboard import limits
 from roadboard.errors import OverLimit
-from roadboard.formats.work_budget import Budget, Spend
+from roadboard.formats.work_budget import Spend, WorkBudget
 
 _BYTES_PER_STEP = 16
 """For the slowest stream, which has a new Huffman table every dozen bytes."""
@@ -62,7 +62,7 @@ class PackedFile(io.RawIOBase):
 class UnpackedStream(io.RawIOBase):
     """What an unpacker makes of a PackedFile, within the budget and up to a size."""
 
-    def __init__(self, source: IO[bytes], packed: PackedFile, budget: Budget, limit: int) -> None:
+    def __init__(self, source: IO[bytes], packed: PackedFile, budget: WorkBudget, limit: int) -> None:
         self._source, self._packed, self._budget, self._limit = source, packed, budget, limit
         self._size = 0
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from roadboard import limits
 from roadboard.errors import OverLimit
-from roadboard.formats.work_budget import Budget
+from roadboard.formats.work_budget import WorkBudget
 
 _BLOCK = tarfile.BLOCKSIZE
 _PAX_TYPES = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
@@ -32,7 +32,7 @@ class TarEntry(NamedTuple):
 
 
 class TarReader:
-    def __init__(self, file: io.BufferedReader, budget: Budget) -> None:
+    def __init__(self, file: io.BufferedReader, budget: WorkBudget) -> None:
         self._file, self._budget = file, budget
         self._position = self._header_start = 0
 

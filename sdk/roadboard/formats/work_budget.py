@@ -19,7 +19,7 @@ def unmetered(steps: int, cause: str) -> None:
     """For a person's own files."""
 
 
-class Steps:
+class StepCounter:
     """For any thread."""
 
     def __init__(self, steps: int) -> None:
@@ -42,13 +42,13 @@ class Steps:
                 )
 
 
-class Budget:
+class WorkBudget:
     def __init__(self, frames: int, split_bytes: int, frame_bytes: int) -> None:
         """The split's frames, and the most that all of them and one of them take when not compressed."""
         self._frames, self._split_bytes, self._frame_bytes = frames, split_bytes, frame_bytes
-        self.finding = Steps(limits.FINDING_BASE_STEPS)
+        self.finding = StepCounter(limits.FINDING_BASE_STEPS)
         """For archives and protobuf fields, which are read in order."""
-        self.decoding = Steps(
+        self.decoding = StepCounter(
             limits.DECODING_BASE_STEPS
             + limits.DECODING_STEPS_PER_FRAME * frames
             + split_bytes // limits.SPLIT_BYTES_PER_DECODING_STEP

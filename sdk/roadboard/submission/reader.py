@@ -8,8 +8,8 @@ from typing import TypeVar
 from roadboard import limits
 from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.errors import InvalidSubmission, OverLimit, Problem
-from roadboard.formats.archives import Archive, BrokenArchive, Member
-from roadboard.formats.work_budget import Budget
+from roadboard.formats.archives import Archive, ArchiveMember, BrokenArchive
+from roadboard.formats.work_budget import WorkBudget
 from roadboard.submission.info import ShardInfos, SubmissionInfo
 from roadboard.tracks.registry import TRACKS
 from roadboard.util.parallel import Progress
@@ -22,7 +22,7 @@ _MAP_TYPES = {kind for track in TRACKS.values() for kind in track.file_types}
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """How to check or score. Only the last two can change the outcome."""
 
     jobs: int
@@ -50,13 +50,15 @@ class Receipt:
 class SubmissionReader:
     """Sees the public frame list and never the labels, so its verdict cannot give them away."""
 
-    def __init__(self, path: Path, frames: Sequence[Frame], options: Options, bytes_per_pixel: int) -> None:
+    def __init__(
+        self, path: Path, frames: Sequence[Frame], options: ReadOptions, bytes_per_pixel: int
+    ) -> None:
         self.frames = frames
         self.problems = Problems()
         self.infos = ShardInfos()
         self._options = options
         sizes = [bytes_per_pixel * frame.height * frame.width for frame in frames]
-        self.budget = Budget(len(frames), sum(sizes), max(sizes, default=0))
+        self.budget = WorkBudget(len(frames), sum(sizes), max(sizes, default=0))
         members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
         unpacked = limits.UNPACKED_BASE_BYTES + sum(sizes)
         self._archive = Archive(path, members, unpacked, self.problems, self.budget)
@@ -66,7 +68,7 @@ class SubmissionReader:
         self._ignored = 0
         self._first_ignored: FrameKey | None = None
 
-    def read_members(self, read: Callable[[Member], Iterator[Item]]) -> Iterator[Item]:
+    def read_members(self, read: Callable[[ArchiveMember], Iterator[Item]]) -> Iterator[Item]:
         """What `read` finds in each file. A Problem that it raises ends that file only."""
         try:
             for member in self._archive.members():

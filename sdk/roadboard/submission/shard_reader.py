@@ -10,7 +10,7 @@ from roadboard import limits
 from roadboard.dataset.frames import FrameKey
 from roadboard.errors import OverLimit, Problem
 from roadboard.formats import protobuf_wire
-from roadboard.formats.archives import INCOMPLETE, Member
+from roadboard.formats.archives import INCOMPLETE, ArchiveMember
 from roadboard.formats.work_budget import Spend
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.reader import SubmissionReader
@@ -63,7 +63,7 @@ class ShardReader(Generic[FrameMessage]):
         self.frame_limit = max(limits.FRAME_BASE_BYTES, shard_format.frame_bytes_per_pixel * largest)
         self._unreadable = f"Files that are not {shard_format.accepted}"
 
-    def frames(self, member: Member) -> Iterator[tuple[FrameKey, FrameMessage]]:
+    def frames(self, member: ArchiveMember) -> Iterator[tuple[FrameKey, FrameMessage]]:
         """The member's frames, each with its name."""
         if member.type == "text":
             if member.is_whole_submission:
@@ -82,7 +82,7 @@ class ShardReader(Generic[FrameMessage]):
         except (protobuf_wire.Malformed, DecodeError):
             raise Problem(self._unreadable, "it does not parse") from None
 
-    def _read(self, member: Member) -> Iterator[tuple[FrameKey, FrameMessage]]:
+    def _read(self, member: ArchiveMember) -> Iterator[tuple[FrameKey, FrameMessage]]:
         reader = protobuf_wire.WireReader(member.stream)
         header = bytearray()
         recognised = False
@@ -127,7 +127,7 @@ class ShardReader(Generic[FrameMessage]):
             self._spend(_STEPS_PER_FRAME + sum(map(len, key)) // _TEXT_BYTES_PER_STEP, "frames")
             yield key, message
 
-    def claimed_frames(self, member: Member) -> Iterator[tuple[int, FrameMessage]]:
+    def claimed_frames(self, member: ArchiveMember) -> Iterator[tuple[int, FrameMessage]]:
         """Only those that the split asks for, each with its number in the split."""
         for key, message in self.frames(member):
             if (number := self._submission_reader.claim(key)) is not None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from roadboard.dataset.images import FoundImage
     from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import Options, Receipt
+    from roadboard.submission.reader import ReadOptions, Receipt
     from roadboard.tracks.diagnostics import Curve, Gallery, Table
     from roadboard.tracks.result import Result, Scores, Statistics
 
@@ -79,7 +79,7 @@ class Track(Protocol):
         self,
         frames: Sequence[Frame],
         submission: Path,
-        options: Options,
+        options: ReadOptions,
         settings: Mapping[str, Any] | None = None,
     ) -> Receipt:
         """Raises InvalidSubmission exactly when `score` would, without the labels.
@@ -87,7 +87,7 @@ class Track(Protocol):
         A truth's `settings` are public, and only add warnings.
         """
 
-    def score(self, truth: Truth, submission: Path, options: Options) -> Result: ...
+    def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result: ...
 
     def combine(self, statistics: Statistics, multiplicities: Sequence[int]) -> Scores:
         """The metrics of a split in which each sequence occurs the given number of times."""
@@ -98,7 +98,7 @@ class Track(Protocol):
     def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]: ...
 
     def illustrate(
-        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: Options
+        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions
     ) -> Gallery:
         """Reads a scored submission again, and draws the frames that its details point at."""
 

@@ -49,7 +49,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class GallerySection:
     title: str
     note: str
     legend: dict[str, str]
@@ -57,7 +57,7 @@ class Exhibit:
     figures: list[Figure]
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Exhibit":
+    def from_json(cls, values: dict[str, Any]) -> "GallerySection":
         figures = [
             Figure(figure["caption"], [[Picture(**picture) for picture in row] for row in figure["rows"]])
             for figure in values["figures"]
@@ -67,12 +67,12 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Gallery:
-    exhibits: list[Exhibit]
+    exhibits: list[GallerySection]
     images: dict[str, bytes]
     """PNG files, by their pictures' names."""
 
 
-def varied(worst_first: Iterable[Item], group: Callable[[Item], Hashable], count: int) -> list[Item]:
+def pick_varied(worst_first: Iterable[Item], group: Callable[[Item], Hashable], count: int) -> list[Item]:
     """The first of each group before any group's second, since neighbouring frames fail alike."""
     seen: dict[Hashable, int] = {}
     turns: list[tuple[int, int, Item]] = []

@@ -11,31 +11,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Stored(NamedTuple):
+class SpilledArray(NamedTuple):
     """Where a flat array is."""
 
     offset: int
     size: int
     dtype: np.dtype[Any]
 
-    def part(self, start: int, stop: int) -> "Stored":
-        return Stored(self.offset + start * self.dtype.itemsize, min(stop, self.size) - start, self.dtype)
+    def part(self, start: int, stop: int) -> "SpilledArray":
+        return SpilledArray(
+            self.offset + start * self.dtype.itemsize, min(stop, self.size) - start, self.dtype
+        )
 
 
-class Scratch:
+class SpillFile:
     """For any thread."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file: Any = file
         self._lock = threading.Lock()
 
-    def write(self, array: NDArray[Any]) -> Stored:
+    def write(self, array: NDArray[Any]) -> SpilledArray:
         with self._lock:
             offset = self._file.seek(0, os.SEEK_END)
             self._file.write(array.ravel().view(np.uint8))
-        return Stored(offset, array.size, array.dtype)
+        return SpilledArray(offset, array.size, array.dtype)
 
-    def read(self, stored: Stored) -> NDArray[Any]:
+    def read(self, stored: SpilledArray) -> NDArray[Any]:
         array = np.empty(stored.size, stored.dtype)
         with self._lock:
             self._file.seek(stored.offset)
@@ -44,6 +46,6 @@ class Scratch:
 
 
 @contextmanager
-def new_scratch() -> Iterator[Scratch]:
+def new_spill_file() -> Iterator[SpillFile]:
     with tempfile.TemporaryFile() as file:
-        yield Scratch(file)
+        yield SpillFile(file)

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.tracks.diagnostics import Exhibit
+from roadboard.tracks.diagnostics import GallerySection
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import PICTURE_QUEUE, JobKind, JobState
@@ -22,7 +22,7 @@ from roadboard_server.submissions.models import Evaluation, StoredGallery
 @dataclass(frozen=True)
 class Pictures:
     is_waiting: bool
-    exhibits: list[Exhibit] | None
+    exhibits: list[GallerySection] | None
     """Null until they are drawn, and if they could not be."""
 
 
@@ -54,7 +54,7 @@ def record_gallery(
 
 def pictures_of(session: Session, evaluation: Evaluation) -> Pictures:
     gallery = session.get_one(StoredGallery, evaluation.id)
-    exhibits = None if gallery.exhibits is None else list(map(Exhibit.from_json, gallery.exhibits))
+    exhibits = None if gallery.exhibits is None else list(map(GallerySection.from_json, gallery.exhibits))
     return Pictures(gallery.job.state in (JobState.QUEUED, JobState.RUNNING), exhibits)
 
 

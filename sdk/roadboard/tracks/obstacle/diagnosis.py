@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, strip_around, varied
+from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, pick_varied, strip_around
 from roadboard.tracks.obstacle.component_metrics import Components
 from roadboard.tracks.result import ratio
 
@@ -27,7 +27,7 @@ class FrameFaults(NamedTuple):
 def diagnose(faults: Mapping[int, FrameFaults], sequences: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     sequence_of = {number: name for name, numbers in sequences.items() for number in numbers}
     failing = sorted((-fault.missed - fault.false, number) for number, fault in faults.items())
-    worst = varied([number for error, number in failing if error], sequence_of.__getitem__, WORST_FRAMES)
+    worst = pick_varied([number for error, number in failing if error], sequence_of.__getitem__, WORST_FRAMES)
     dips = []
     for numbers in sequences.values():
         recalls = [faults[number].recall for number in numbers]

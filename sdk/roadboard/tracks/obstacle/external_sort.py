@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.tracks.obstacle.records import ROAD, Labels
-from roadboard.tracks.obstacle.sort_keys import Keys, Scale, code_keys, widened
+from roadboard.tracks.obstacle.sort_keys import Keys, KeyScale, code_keys, widened
 from roadboard.util.jit import kernel, u64
-from roadboard.util.spill import Scratch, Stored
+from roadboard.util.spill import SpilledArray, SpillFile
 
 BATCH_PIXELS = 1 << 23
 """With 32-bit keys. Wider ones get as many bytes."""
@@ -19,18 +19,18 @@ OBSTACLE_FENCE_STEP = 1 << 5
 RANGE_ENTRIES = 1 << 19
 
 
-class Block(NamedTuple):
+class SortedBlock(NamedTuple):
     """Keys in ascending order, each with its pixel count, for the road or the obstacles of some frames."""
 
     is_obstacle: bool
-    entries: Stored
+    entries: SpilledArray
     """Key, count, key, count and so on, all in the keys' type."""
     fences: Keys
     fence_step: int
     """The fences are the keys at each multiple of this."""
     pixels: int
 
-    def read(self, scratch: Scratch, bounds: NDArray[Any]) -> NDArray[Any]:
+    def read(self, scratch: SpillFile, bounds: NDArray[Any]) -> NDArray[Any]:
         """Rows of key and count, for the keys from the first of two bounds to before the second."""
         step = self.fence_step
         first, last = np.searchsorted(self.fences, bounds).tolist()
@@ -41,7 +41,7 @@ class Block(NamedTuple):
         return entries[below : len(entries) - int(np.count_nonzero(entries[-step:, 0] >= bounds[1:]))]
 
 
-def key_ranges(obstacle_blocks: Sequence[Block]) -> Iterator[NDArray[Any]]:
+def key_ranges(obstacle_blocks: Sequence[SortedBlock]) -> Iterator[NDArray[Any]]:
     """Cuts all keys into ranges, each with about RANGE_ENTRIES of these blocks' entries."""
     fences = np.sort(np.concatenate([np.empty(0), *(block.fences for block in obstacle_blocks)]))
     step = RANGE_ENTRIES // OBSTACLE_FENCE_STEP
@@ -49,21 +49,21 @@ def key_ranges(obstacle_blocks: Sequence[Block]) -> Iterator[NDArray[Any]]:
     return (cuts[first : first + 2] for first in range(len(cuts) - 1))
 
 
-class BlockMaker:
+class BlockSorter:
     """For one thread."""
 
-    def __init__(self, scratch: Scratch, key_type: np.dtype[Any]) -> None:
+    def __init__(self, scratch: SpillFile, key_type: np.dtype[Any]) -> None:
         self._scratch = scratch
         self._type = key_type
         self._keys = np.empty(0, key_type)
         self._entries = np.empty((0, 2), key_type)
 
-    def make(self, frames: Iterable[tuple[NDArray[Any], Scale, Labels]], pixels: int) -> list[Block]:
+    def make(self, frames: Iterable[tuple[NDArray[Any], KeyScale, Labels]], pixels: int) -> list[SortedBlock]:
         """Narrow types are counted in a histogram. Keys are sorted: road from the front of one buffer,
         obstacles from its back."""
         if len(self._keys) < pixels:
             self._keys, self._entries = np.empty(pixels, self._type), np.empty((pixels, 2), self._type)
-        blocks: list[Block | None] = []
+        blocks: list[SortedBlock | None] = []
         histogram, histogram_scale = np.zeros((2, 0), np.uint32), None
         road_end, obstacle_start = 0, pixels
         for codes, scale, labels in frames:
@@ -93,18 +93,20 @@ class BlockMaker:
         entries[:, 0], entries[:, 1] = keys[firsts], np.diff(firsts, append=len(keys))
         return entries
 
-    def _from_histogram(self, histogram: NDArray[np.uint32], scale: Scale | None) -> Iterator[Block | None]:
+    def _from_histogram(
+        self, histogram: NDArray[np.uint32], scale: KeyScale | None
+    ) -> Iterator[SortedBlock | None]:
         if scale:
             for is_obstacle, counts in zip((False, True), histogram, strict=True):
                 codes = np.flatnonzero(counts)
                 entries = np.stack([widened(code_keys(scale)[codes], self._type), counts[codes]], axis=1)
                 yield self._store(is_obstacle, entries, int(counts.sum()))
 
-    def _store(self, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> Block | None:
+    def _store(self, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> SortedBlock | None:
         if not pixels:
             return None
         step = OBSTACLE_FENCE_STEP if is_obstacle else ROAD_FENCE_STEP
-        return Block(is_obstacle, self._scratch.write(entries), entries[::step, 0].copy(), step, pixels)
+        return SortedBlock(is_obstacle, self._scratch.write(entries), entries[::step, 0].copy(), step, pixels)
 
 
 @kernel

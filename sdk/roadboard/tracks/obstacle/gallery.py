@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth, are_stills
-from roadboard.submission.reader import Options
+from roadboard.submission.reader import ReadOptions
 from roadboard.tracks import drawing
-from roadboard.tracks.diagnostics import Exhibit, Figure, Gallery
+from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection
 from roadboard.tracks.obstacle.component_metrics import SMALLEST_PREDICTED_COMPONENT
 from roadboard.tracks.obstacle.reader import read_predictions
 from roadboard.tracks.obstacle.records import ROAD, Labels
@@ -31,7 +31,7 @@ _AS_TRUTH = np.array([_VOID, _CLEAR, _CLEAR, _OBSTACLE, _OBSTACLE])
 _AS_PREDICTION = np.array([_VOID, _CLEAR, _OBSTACLE, _CLEAR, _OBSTACLE])
 
 
-def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: Options) -> Gallery:
+def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions) -> Gallery:
     worst, flickers = details["worst_frames"], details["flickers"]
     wanted = {each["frame"] for each in worst} | {number for strip in flickers for number in strip}
     threshold = Threshold.from_details(details, truth.settings["threshold"])
@@ -78,14 +78,14 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
 
     spread = "" if are_stills(truth.settings) else ", spread over the sequences"
     exhibits = [
-        Exhibit(
+        GallerySection(
             "Worst frames",
             f"Those whose components lose the most sIoU and PPV, at up to 1 each{spread}. "
             f"A predicted component under {SMALLEST_PREDICTED_COMPONENT} pixels is drawn, but finds nothing.",
             _LEGEND,
             [worst_figure(each["frame"], each["missed"], each["false"]) for each in worst],
         ),
-        Exhibit(
+        GallerySection(
             "Flicker",
             "Obstacles that are found, lost and found again. This is what VC* punishes.",
             dict(list(_LEGEND.items())[:_OBSTACLE]),

@@ -12,7 +12,7 @@ from roadboard.errors import InvalidLabels, Problem
 from roadboard.formats.png import Png
 from roadboard.tracks.base import ImportRequest
 from roadboard.tracks.obstacle.dataset_files import frame_files
-from roadboard.tracks.obstacle.label_filtering import Curated, curate
+from roadboard.tracks.obstacle.label_filtering import FilteredLabels, filter_labels
 from roadboard.tracks.obstacle.layouts import LAYOUTS, Layout
 from roadboard.tracks.obstacle.thresholds import json_number
 from roadboard.util.parallel import parallel_for_each, reporting, stage
@@ -39,15 +39,15 @@ def import_obstacles(request: ImportRequest, track_name: str) -> Truth:
     totals: Counter[str] = Counter()
     with writing_truth(request.out) as writer:
         for frames in _read_sequences(sequences, request, layout, problems):
-            totals["removed"] += sum(curated.removed for curated in frames.values())
-            if layout.curated and not any(curated.kept for curated in frames.values()):
+            totals["removed"] += sum(filtered.removed for filtered in frames.values())
+            if layout.curated and not any(filtered.kept for filtered in frames.values()):
                 totals["dropped"] += 1
                 continue
             totals.update(sequences=1, frames=len(frames))
-            for frame, curated in frames.items():
-                road, obstacle = curated.labels.pixel_counts()
-                totals.update(road=road, obstacle=obstacle, kept=curated.kept)
-                writer.add(frame, curated.labels.to_bytes())
+            for frame, filtered in frames.items():
+                road, obstacle = filtered.labels.pixel_counts()
+                totals.update(road=road, obstacle=obstacle, kept=filtered.kept)
+                writer.add(frame, filtered.labels.to_bytes())
         problems.refuse_labels()
         for kind in ("obstacle", "road"):
             if not totals[kind]:
@@ -90,16 +90,16 @@ def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> 
 
 def _read_sequences(
     sequences: Mapping[str, Mapping[str, Path]], request: ImportRequest, layout: Layout, problems: Problems
-) -> Iterator[dict[Frame, Curated]]:
+) -> Iterator[dict[Frame, FilteredLabels]]:
     total, done = sum(map(len, sequences.values())), 0
-    frames: dict[Frame, Curated] = {}
+    frames: dict[Frame, FilteredLabels] = {}
 
     def read(key: tuple[str, str]) -> None:
         path = sequences[key[0]][key[1]]
         try:
             png = Png.parse(path.read_bytes())
             png.require_one_channel()
-            frames[Frame(*key, png.height, png.width)] = curate(png.pixels(), layout)
+            frames[Frame(*key, png.height, png.width)] = filter_labels(png.pixels(), layout)
         except Problem as problem:
             problems.add(problem.kind, Path(*path.parts[-3:]).as_posix(), problem.detail)
 

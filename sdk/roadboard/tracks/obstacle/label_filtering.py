@@ -14,7 +14,7 @@ from roadboard.tracks.obstacle.records import ROAD, SMALLEST_TRUE_COMPONENT, SPE
 _UNKNOWN, _VOID, _ROAD, _OBSTACLE = range(4)
 
 
-class Curated(NamedTuple):
+class FilteredLabels(NamedTuple):
     labels: Labels
     kept: int
     removed: int
@@ -32,7 +32,7 @@ class _Spans(NamedTuple):
         return cls(starts // width, starts % width, (ends - 1) % width)
 
 
-def curate(pixels: NDArray[Any], layout: Layout) -> Curated:
+def filter_labels(pixels: NDArray[Any], layout: Layout) -> FilteredLabels:
     width = pixels.shape[1]
     starts, ends, kinds = _runs_by_kind(pixels, layout)
     runs = np.flatnonzero(kinds == _OBSTACLE)
@@ -53,7 +53,7 @@ def curate(pixels: NDArray[Any], layout: Layout) -> Curated:
     counts = kinds == _ROAD
     counts[runs] = stays[obstacles]
     kept = int(stays.sum())
-    return Curated(Labels(starts[counts], ends[counts], components[counts]), kept, count - kept)
+    return FilteredLabels(Labels(starts[counts], ends[counts], components[counts]), kept, count - kept)
 
 
 def _runs_by_kind(pixels: NDArray[Any], layout: Layout) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

@@ -58,7 +58,7 @@ READERS: dict[str | None, Callable[[memoryview, Size | None, Spend], ScoreMap]] 
     "HDF5": read_hdf5,
     "PNG": _read_png,
 }
-"""By `sniffing.file_type`. A reader checks the declared shape before it unpacks anything."""
+"""By `file_types.file_type`. A reader checks the declared shape before it unpacks anything."""
 
 
 def read_map_file(

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from roadboard.metrics.weighting import weighted_score
 from roadboard.tracks.obstacle.component_metrics import Components
 from roadboard.tracks.obstacle.metric_definitions import METRICS, OVERALL_WEIGHTS
-from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, Points
+from roadboard.tracks.obstacle.pixel_metrics import CurvePoints, PixelMetrics
 from roadboard.tracks.obstacle.records import SMALLEST_TRUE_COMPONENT
 from roadboard.tracks.obstacle.thresholds import json_number
 from roadboard.tracks.result import Scores, Statistics, ratio
@@ -80,7 +80,7 @@ def coarse_pixel_scores(totals: Statistics) -> Scores:
     obstacle, road = totals["obstacle_pixels"], totals["road_pixels"]
     found, wrong = obstacle.cumsum(), road.cumsum()
     metrics = PixelMetrics(found[-1], wrong[-1])
-    metrics.add(Points(np.zeros(len(found), np.uint32), found - obstacle, found, wrong - road, wrong))
+    metrics.add(CurvePoints(np.zeros(len(found), np.uint32), found - obstacle, found, wrong - road, wrong))
     return metrics.scores()
 
 

@@ -15,7 +15,7 @@ from roadboard.tracks.obstacle.frame_matching import file_key
 from roadboard.tracks.obstacle.map_files import READERS, read_map_file
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
 from roadboard.tracks.obstacle.score_maps import ScoreMap
-from roadboard.tracks.obstacle.score_summary import Outline, Survey
+from roadboard.tracks.obstacle.score_summary import MapSummary, ScoreSummary
 from roadboard.tracks.obstacle.writer import ObstacleWriter, Range
 from roadboard.util.parallel import Progress, default_jobs, no_progress, parallel_for_each, reporting, stage
 from roadboard.util.paths import entries_under
@@ -41,10 +41,12 @@ def pack(
     are_masks = False
     # A lossless file leaves images as they are, and so leaves that question to the scorer.
     if needs_range or (eight_bit_range is not None and any(kind == "PNG" for _, kind in maps.files.values())):
-        outlines: list[Outline] = []
-        maps.visit(lambda key, score_map: outlines.append(Outline.of(score_map)), stage(progress, 0, 0.25))
-        survey, progress = Survey.of(outlines), stage(progress, 0.25, 1)
-        are_masks, low, high = survey.images_are_masks, float(survey.lowest), float(survey.highest)
+        map_summaries: list[MapSummary] = []
+        maps.visit(
+            lambda key, score_map: map_summaries.append(MapSummary.of(score_map)), stage(progress, 0, 0.25)
+        )
+        summary, progress = ScoreSummary.of(map_summaries), stage(progress, 0.25, 1)
+        are_masks, low, high = summary.images_are_masks, float(summary.lowest), float(summary.highest)
         if needs_range:
             eight_bit_range = low, max(high, math.nextafter(low, math.inf))  # They may all be equal.
     with ObstacleWriter(out, info, eight_bit_range) as writer:

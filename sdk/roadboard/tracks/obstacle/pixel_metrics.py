@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.obstacle.external_sort import Block, key_ranges
+from roadboard.tracks.obstacle.external_sort import SortedBlock, key_ranges
 from roadboard.tracks.obstacle.sort_keys import Keys
 from roadboard.tracks.result import Scores
 from roadboard.util.jit import i64, kernel, u64
-from roadboard.util.spill import Scratch
+from roadboard.util.spill import SpillFile
 
 _Int64s = NDArray[np.int64]
 
 
-class Points(NamedTuple):
+class CurvePoints(NamedTuple):
     """Thresholds in falling order, with the pixels whose score is above each, and at least each."""
 
     keys: Keys
@@ -28,13 +28,13 @@ class Points(NamedTuple):
     road_from: _Int64s
 
 
-def pixel_totals(blocks: Sequence[Block]) -> tuple[int, int]:
+def pixel_totals(blocks: Sequence[SortedBlock]) -> tuple[int, int]:
     """Of obstacles, and of road."""
     obstacle = sum(block.pixels for block in blocks if block.is_obstacle)
     return obstacle, sum(block.pixels for block in blocks) - obstacle
 
 
-def merged_points(blocks: Sequence[Block], scratch: Scratch, also_at: Keys) -> Iterator[Points]:
+def merged_points(blocks: Sequence[SortedBlock], scratch: SpillFile, also_at: Keys) -> Iterator[CurvePoints]:
     """The curve piece by piece, at every obstacle score and at the given keys of the blocks' type."""
     obstacle_blocks = [block for block in blocks if block.is_obstacle]
     road_blocks = [block for block in blocks if not block.is_obstacle]
@@ -53,7 +53,7 @@ def merged_points(blocks: Sequence[Block], scratch: Scratch, also_at: Keys) -> I
             add_to_cells(block.read(scratch, bounds), keys, cells[1])
         sums = passed + cells.cumsum(axis=1)
         passed = sums[:, -1:].copy()
-        yield Points(keys, sums[0, :-1:2], sums[0, 1::2], sums[1, :-1:2], sums[1, 1::2])
+        yield CurvePoints(keys, sums[0, :-1:2], sums[0, 1::2], sums[1, :-1:2], sums[1, 1::2])
 
 
 class PixelMetrics:
@@ -66,7 +66,7 @@ class PixelMetrics:
         self.best_key: Any = None
         """The highest of the thresholds with the best F1."""
 
-    def add(self, points: Points) -> None:
+    def add(self, points: CurvePoints) -> None:
         found, wrong = points.obstacle_from, points.road_from
         gained = found - points.obstacle_above
         if not gained.any():

@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.errors import Problem
-from roadboard.formats.archives import Member
-from roadboard.submission.reader import Options, Receipt, SubmissionReader
+from roadboard.formats.archives import ArchiveMember
+from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.obstacle.frame_matching import FrameNames, file_key
 from roadboard.tracks.obstacle.map_files import READERS, read_map_file
@@ -31,7 +31,7 @@ _Pending = tuple[_Slot, Callable[[Size], ScoreMap]]
 
 
 def read_predictions(
-    frames: Sequence[Frame], submission: Path, options: Options, keep: Callable[[int, ScoreMap], Kept]
+    frames: Sequence[Frame], submission: Path, options: ReadOptions, keep: Callable[[int, ScoreMap], Kept]
 ) -> tuple[dict[int, Kept], Receipt]:
     """What `keep` made of each frame's number and map, by number. It is called from several threads."""
     return _Reading(frames, submission, options, keep).run()
@@ -44,7 +44,7 @@ class _Reading(Generic[Kept]):
         self,
         frames: Sequence[Frame],
         submission: Path,
-        options: Options,
+        options: ReadOptions,
         keep: Callable[[int, ScoreMap], Kept],
     ) -> None:
         self._frames = frames
@@ -79,7 +79,7 @@ class _Reading(Generic[Kept]):
             if is_needed and copies == 1 and (problem := self._stand_in_problems.get(number)):
                 self._submission_reader.problems.add(problem.kind, str(frame), problem.detail)
 
-    def _maps_in(self, member: Member) -> Iterator[_Pending]:
+    def _maps_in(self, member: ArchiveMember) -> Iterator[_Pending]:
         spend = self._submission_reader.budget.decoding.spend
         if member.type not in READERS:
             for key, message in self._shards.frames(member):

@@ -9,7 +9,7 @@ import numpy as np
 from roadboard.tracks.obstacle.score_maps import FLOAT32, ScoreMap, bands
 
 
-class Outline(NamedTuple):
+class MapSummary(NamedTuple):
     """Of one map, void included, so it says nothing of the labels."""
 
     lowest: np.floating[Any]
@@ -22,7 +22,7 @@ class Outline(NamedTuple):
     score_type: np.dtype[Any]
 
     @classmethod
-    def of(cls, score_map: ScoreMap) -> "Outline":
+    def of(cls, score_map: ScoreMap) -> "MapSummary":
         lowest, highest = score_map.scores(score_map.extremes)
         is_two_valued = _has_only_its_extremes(score_map)
         stored = score_map.extremes if score_map.is_image else (lowest, highest)
@@ -30,7 +30,7 @@ class Outline(NamedTuple):
         return cls(lowest, highest, is_two_valued, is_zeros_and_ones, score_map.is_image, lowest.dtype)
 
 
-class Survey(NamedTuple):
+class ScoreSummary(NamedTuple):
     lowest: np.floating[Any]
     highest: np.floating[Any]
     score_type: np.dtype[Any]
@@ -39,15 +39,18 @@ class Survey(NamedTuple):
     """Then an image's 1 is the score 1. One map cannot tell, since a dim frame looks the same."""
 
     @classmethod
-    def of(cls, outlines: Collection[Outline]) -> "Survey":
-        are_masks = all(each.is_zeros_and_ones for each in outlines) and any(
-            each.is_image and each.highest > 0 for each in outlines
+    def of(cls, map_summaries: Collection[MapSummary]) -> "ScoreSummary":
+        are_masks = all(each.is_zeros_and_ones for each in map_summaries) and any(
+            each.is_image and each.highest > 0 for each in map_summaries
         )
-        lowest, highest = min(each.lowest for each in outlines), max(each.highest for each in outlines)
+        lowest, highest = (
+            min(each.lowest for each in map_summaries),
+            max(each.highest for each in map_summaries),
+        )
         if are_masks:
             lowest, highest = np.ceil(lowest), np.ceil(highest)
         return cls(
-            lowest, highest, np.result_type(FLOAT32, *{each.score_type for each in outlines}), are_masks
+            lowest, highest, np.result_type(FLOAT32, *{each.score_type for each in map_summaries}), are_masks
         )
 
 

@@ -14,22 +14,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.truth import RecordReader, Truth, are_stills
-from roadboard.submission.reader import Options, Receipt
+from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.obstacle import external_sort, metrics
 from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
-from roadboard.tracks.obstacle.external_sort import Block, BlockMaker
+from roadboard.tracks.obstacle.external_sort import BlockSorter, SortedBlock
 from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, merged_points, pixel_totals
 from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
-from roadboard.tracks.obstacle.score_summary import Survey
-from roadboard.tracks.obstacle.sort_keys import Keys, Scale, key_type, labelled_codes, mask_codes, scores_of
+from roadboard.tracks.obstacle.score_summary import ScoreSummary
+from roadboard.tracks.obstacle.sort_keys import (
+    Keys,
+    KeyScale,
+    key_type,
+    labelled_codes,
+    mask_codes,
+    scores_of,
+)
 from roadboard.tracks.obstacle.thresholds import Threshold
 from roadboard.tracks.obstacle.validation import check_predictions
 from roadboard.tracks.obstacle.video_consistency import Streaks
 from roadboard.tracks.result import Scores, Statistics
 from roadboard.util.parallel import parallel_for_each, reporting, stage
-from roadboard.util.spill import Scratch, Stored, new_scratch
+from roadboard.util.spill import SpilledArray, SpillFile, new_spill_file
 
 RECALL_STEPS = 2048
 """The statistics' cells follow the split's recall in so many steps."""
@@ -40,7 +47,7 @@ _FINE_FROM = 0.9
 
 
 @dataclass(frozen=True)
-class Measured:
+class Measurements:
     receipt: Receipt
     pixel_scores: Scores
     sequence_pixel_scores: dict[str, Scores]
@@ -49,22 +56,22 @@ class Measured:
 
 
 class _Kept(NamedTuple):
-    codes: Stored
-    scale: Scale
-    scale_as_mask: Scale
+    codes: SpilledArray
+    scale: KeyScale
+    scale_as_mask: KeyScale
 
 
-def measure(truth: Truth, submission: Path, options: Options) -> Measured:
-    with truth.reader() as reader, new_scratch() as scratch:
+def measure(truth: Truth, submission: Path, options: ReadOptions) -> Measurements:
+    with truth.reader() as reader, new_spill_file() as scratch:
 
         def keep(number: int, score_map: ScoreMap) -> _Kept:
             codes = labelled_codes(score_map, Labels.from_bytes(reader.read(number)))
-            return _Kept(scratch.write(codes), Scale.of(score_map), Scale.of(score_map.as_mask()))
+            return _Kept(scratch.write(codes), KeyScale.of(score_map), KeyScale.of(score_map.as_mask()))
 
         reading = replace(options, progress=stage(options.progress, 0, 0.6))
         fixed = truth.settings["threshold"]
-        kept, receipt, survey = check_predictions(truth.frames, submission, reading, fixed, keep)
-        return _Passes(truth, reader, scratch, kept, survey, options).run(receipt)
+        kept, receipt, summary = check_predictions(truth.frames, submission, reading, fixed, keep)
+        return _Passes(truth, reader, scratch, kept, summary, options).run(receipt)
 
 
 def _units(truth: Truth) -> dict[str, list[int]]:
@@ -81,10 +88,10 @@ class _Passes:
         self,
         truth: Truth,
         reader: RecordReader,
-        scratch: Scratch,
+        scratch: SpillFile,
         kept: Mapping[int, _Kept],
-        survey: Survey,
-        options: Options,
+        summary: ScoreSummary,
+        options: ReadOptions,
     ) -> None:
         self._truth, self._reader, self._scratch, self._kept, self._options = (
             truth,
@@ -93,11 +100,11 @@ class _Passes:
             kept,
             options,
         )
-        self._survey, self._key_type = survey, key_type(survey.score_type)
+        self._survey, self._key_type = summary, key_type(summary.score_type)
         self._sequences = _units(truth)
         self._faults: dict[int, FrameFaults] = {}
 
-    def run(self, receipt: Receipt) -> Measured:
+    def run(self, receipt: Receipt) -> Measurements:
         sorted_scores = self._sort_scores()
         whole, edges = self._whole_curve([block for own in sorted_scores.values() for block in own])
         fixed = self._truth.settings["threshold"]
@@ -114,7 +121,7 @@ class _Passes:
         progress = stage(self._options.progress, 0.85, 1)
         parallel_for_each(reporting(names, progress), lambda: measure_sequence, self._options.jobs)
         statistics = {part: np.stack([rows[name][part] for name in names]) for part in rows[names[0]]}
-        return Measured(
+        return Measurements(
             receipt,
             whole.scores(),
             {name: pixel_scores[name] for name in names},
@@ -124,20 +131,20 @@ class _Passes:
             | diagnose(self._faults, self._sequences),
         )
 
-    def _frames(self, numbers: Sequence[int]) -> Iterator[tuple[NDArray[Any], Scale, Labels]]:
+    def _frames(self, numbers: Sequence[int]) -> Iterator[tuple[NDArray[Any], KeyScale, Labels]]:
         for number in numbers:
             kept = self._kept[number]
             scale = kept.scale_as_mask if self._survey.images_are_masks else kept.scale
             yield self._scratch.read(kept.codes), scale, Labels.from_bytes(self._reader.read(number))
 
-    def _sort_scores(self) -> dict[str, list[Block]]:
+    def _sort_scores(self) -> dict[str, list[SortedBlock]]:
         batches = [
             (name, batch) for name, numbers in self._sequences.items() for batch in self._batches(numbers)
         ]
-        made: dict[int, list[Block]] = {}
+        made: dict[int, list[SortedBlock]] = {}
 
         def make_handler() -> Callable[[tuple[str, list[int]]], None]:
-            maker = BlockMaker(self._scratch, self._key_type)
+            maker = BlockSorter(self._scratch, self._key_type)
 
             def handle(item: tuple[str, list[int]]) -> None:
                 batch = item[1]
@@ -148,7 +155,7 @@ class _Passes:
         parallel_for_each(
             reporting(batches, stage(self._options.progress, 0.6, 0.8)), make_handler, self._options.jobs
         )
-        by_sequence: dict[str, list[Block]] = {name: [] for name in self._sequences}
+        by_sequence: dict[str, list[SortedBlock]] = {name: [] for name in self._sequences}
         for name, batch in batches:
             by_sequence[name] += made[batch[0]]
         return by_sequence
@@ -165,7 +172,7 @@ class _Passes:
             pixels += size
         yield batch
 
-    def _whole_curve(self, all_blocks: Sequence[Block]) -> tuple[PixelMetrics, Keys]:
+    def _whole_curve(self, all_blocks: Sequence[SortedBlock]) -> tuple[PixelMetrics, Keys]:
         """The split's pixel metrics, and the thresholds at which its recall passes a step."""
         obstacle, road = pixel_totals(all_blocks)
         whole = PixelMetrics(obstacle, road)
@@ -182,7 +189,9 @@ class _Passes:
             edges.append(points.keys[np.where(is_fine, after > before, after // stride > before // stride)])
         return whole, np.concatenate(edges)
 
-    def _sequence_curve(self, own: Sequence[Block], edges: Keys) -> tuple[Scores, dict[str, NDArray[Any]]]:
+    def _sequence_curve(
+        self, own: Sequence[SortedBlock], edges: Keys
+    ) -> tuple[Scores, dict[str, NDArray[Any]]]:
         """Its exact pixel metrics, and its pixels between and at the edges."""
         obstacle, road = pixel_totals(own)
         pixel_metrics = PixelMetrics(obstacle, road)

@@ -1,7 +1,7 @@
 """Scores as numbers that rise as the score falls, so that all types share one set of loops.
 
 A float32 becomes a 32-bit unsigned *key*, and a wider score's key is its negative. A narrower type keeps a
-*code* of its own width, and its `Scale` gives each code's key. Keys of one type compare exactly as their
+*code* of its own width, and its `KeyScale` gives each code's key. Keys of one type compare exactly as their
 scores do.
 """
 
@@ -19,13 +19,13 @@ from roadboard.util.jit import kernel
 Keys = NDArray[Any]
 
 
-class Scale(NamedTuple):
+class KeyScale(NamedTuple):
     dtype: np.dtype[Any]
     low: float
     high: float
 
     @classmethod
-    def of(cls, score_map: ScoreMap) -> "Scale":
+    def of(cls, score_map: ScoreMap) -> "KeyScale":
         return cls(score_map.values.dtype, score_map.low, score_map.high)
 
     @property
@@ -57,7 +57,7 @@ def widened(keys: Keys, wanted: np.dtype[Any]) -> Keys:
 
 
 @functools.lru_cache(16)
-def code_keys(scale: Scale) -> Keys:
+def code_keys(scale: KeyScale) -> Keys:
     """For a narrow scale. It never falls, and float16's codes for NaN stand at its two ends."""
     codes = np.arange(1 << 8 * scale.dtype.itemsize).astype(f"u{scale.dtype.itemsize}")
     if scale.dtype.kind == "u":
@@ -82,7 +82,7 @@ def labelled_codes(score_map: ScoreMap, labels: Labels) -> NDArray[Any]:
     return codes
 
 
-def mask_codes(codes: NDArray[Any], scale: Scale, threshold: Threshold) -> tuple[NDArray[Any], int]:
+def mask_codes(codes: NDArray[Any], scale: KeyScale, threshold: Threshold) -> tuple[NDArray[Any], int]:
     """Unsigned integers, and the number below which they are flagged."""
     if codes.dtype.kind == "f":
         return (codes > -threshold.lowest_flagged(codes.dtype)).view(np.uint8), 1
@@ -90,7 +90,7 @@ def mask_codes(codes: NDArray[Any], scale: Scale, threshold: Threshold) -> tuple
 
 
 @functools.lru_cache(16)
-def _cutoff(scale: Scale, threshold: Threshold) -> int:
+def _cutoff(scale: KeyScale, threshold: Threshold) -> int:
     last = int(keys_of(np.array([threshold.lowest_flagged(FLOAT32)]))[0])
     return int(np.count_nonzero(code_keys(scale) <= last)) if scale.is_narrow else last + 1
 

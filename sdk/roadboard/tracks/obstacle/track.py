@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from roadboard.dataset.images import FoundImage
     from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import Options, Receipt
+    from roadboard.submission.reader import ReadOptions, Receipt
     from roadboard.tracks.diagnostics import Curve, Gallery, Table
     from roadboard.tracks.result import Result, Scores, Statistics
 
@@ -78,7 +78,7 @@ class ObstacleTrack:
         self,
         frames: Sequence[Frame],
         submission: Path,
-        options: Options,
+        options: ReadOptions,
         settings: Mapping[str, Any] | None = None,
     ) -> Receipt:
         from roadboard.tracks.obstacle.validation import check_predictions
@@ -86,7 +86,7 @@ class ObstacleTrack:
         threshold = (settings or {}).get("threshold")
         return check_predictions(frames, submission, options, threshold, lambda number, score_map: None)[1]
 
-    def score(self, truth: Truth, submission: Path, options: Options) -> Result:
+    def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.obstacle import metrics
         from roadboard.tracks.obstacle.scoring import measure
         from roadboard.tracks.result import Result, pooled
@@ -133,7 +133,7 @@ class ObstacleTrack:
         return findings(details)
 
     def illustrate(
-        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: Options
+        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions
     ) -> Gallery:
         from roadboard.tracks.obstacle.gallery import illustrate
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.tracks.panoptic.segments import TRACK_BITS
-from roadboard.util.spill import Scratch, Stored
+from roadboard.util.spill import SpilledArray, SpillFile
 
 ENTRIES_IN_MEMORY = 1 << 19
 
@@ -20,7 +20,7 @@ _Int64s = NDArray[np.int64]
 
 
 class _Block(NamedTuple):
-    entries: Stored
+    entries: SpilledArray
     groups: _Int64s
     bounds: _Int64s
     """Where each group's entries start, and where the last one's end."""
@@ -54,7 +54,7 @@ class _Sums:
 class AreaAccumulator:
     """A key is a group number above a predicted track. Add from any thread, then read group by group."""
 
-    def __init__(self, scratch: Scratch) -> None:
+    def __init__(self, scratch: SpillFile) -> None:
         self._scratch = scratch
         self._sums = _Sums()
         self._blocks: list[_Block] = []
@@ -73,7 +73,7 @@ class AreaAccumulator:
         """For the groups 0 to `count` - 1: the predicted tracks in ascending order, and their areas."""
         keys, areas = self._sums.merged()
         bounds = np.searchsorted(keys, np.arange(count + 1) << TRACK_BITS).tolist()
-        spilled: dict[int, list[Stored]] = {}
+        spilled: dict[int, list[SpilledArray]] = {}
         for block in self._blocks:
             starts = (2 * block.bounds).tolist()
             for group, start, end in zip(block.groups.tolist(), starts, starts[1:], strict=False):
@@ -91,7 +91,9 @@ class AreaAccumulator:
         entries = self._scratch.write(np.stack([keys, areas], axis=1))
         self._blocks.append(_Block(entries, groups[starts], np.append(starts, len(keys))))
 
-    def _with_spilled(self, keys: _Int64s, areas: _Int64s, spans: list[Stored]) -> tuple[_Int64s, _Int64s]:
+    def _with_spilled(
+        self, keys: _Int64s, areas: _Int64s, spans: list[SpilledArray]
+    ) -> tuple[_Int64s, _Int64s]:
         sums = _Sums()
         sums.add(keys, areas)
         for span in spans:

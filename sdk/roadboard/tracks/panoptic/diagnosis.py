@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame
-from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, strip_around, varied
+from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, pick_varied, strip_around
 from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT, CLASS_NAMES, NO_TRACK, UNDEFINED
 from roadboard.tracks.panoptic.segments import TRACK_BITS
 from roadboard.tracks.panoptic.wstq import mean_iou
@@ -50,7 +50,7 @@ class Diagnosis:
         failing = [
             number for number in np.argsort(-self._errors, kind="stable").tolist() if self._errors[number]
         ]
-        worst = varied(failing, self._sequence_of_frame.__getitem__, WORST_FRAMES)
+        worst = pick_varied(failing, self._sequence_of_frame.__getitem__, WORST_FRAMES)
         return {
             "cameras": {
                 name: {"miou": mean_iou(matrix), "accuracy": ratio(matrix.trace(), matrix.sum())}
@@ -96,7 +96,7 @@ class Diagnosis:
         largest.sort(key=lambda switch: -switch[0])
         return {
             "count": count,
-            "largest": [switch for _, _, switch in varied(largest, lambda switch: switch[1], STRIPS)],
+            "largest": [switch for _, _, switch in pick_varied(largest, lambda switch: switch[1], STRIPS)],
         }
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from roadboard.dataset.frames import Frame
 from roadboard.dataset.truth import Truth
 from roadboard.metrics.metric import percent
-from roadboard.submission.reader import Options
+from roadboard.submission.reader import ReadOptions
 from roadboard.tracks import drawing
-from roadboard.tracks.diagnostics import Exhibit, Figure, Gallery, Picture
+from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, Picture
 from roadboard.tracks.drawing import Colours, Window
 from roadboard.tracks.panoptic.classes import CLASS_NAMES, NO_TRACK, UNDEFINED
 from roadboard.tracks.panoptic.reader import read_predictions
@@ -72,7 +72,7 @@ class _Labels(NamedTuple):
         return self.tracks[self.segments[window]]
 
 
-def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: Options) -> Gallery:
+def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions) -> Gallery:
     worst, switches = details["worst_frames"], [each for key in _SWITCHES for each in details[key]["largest"]]
     wanted = {each["frame"] for each in worst} | {number for each in switches for number in each["frames"]}
     pairs: dict[int, tuple[_Labels, _Labels]] = {}
@@ -98,7 +98,7 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
         class_id for each in worst for labels in pairs[each["frame"]] for class_id in labels.classes.tolist()
     }
     exhibits = [
-        Exhibit(
+        GallerySection(
             "Worst images",
             "Those with the largest share of wrongly classed pixels, spread over the sequences.",
             {CLASS_NAMES[class_id]: _CLASS_COLOURS[class_id] for class_id in sorted(shown)} | _ERRORS,
@@ -116,7 +116,9 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
             for each in details[key]["largest"]
         ]
         exhibits.append(
-            Exhibit(title, f"{note} These are the largest such objects.", _STRIP_COLOURS | ids, figures)
+            GallerySection(
+                title, f"{note} These are the largest such objects.", _STRIP_COLOURS | ids, figures
+            )
         )
     return Gallery([exhibit for exhibit in exhibits if exhibit.figures], images)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from roadboard import limits
 from roadboard.dataset.frames import Frame
 from roadboard.errors import OverLimit, Problem
-from roadboard.submission.reader import Options, Receipt, SubmissionReader
+from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.panoptic.classes import NO_TRACK
 from roadboard.tracks.panoptic.proto_codec import SHARD_FORMAT
@@ -26,7 +26,7 @@ _UNPACKED_BYTES_PER_PIXEL = 3
 
 
 def read_predictions(
-    frames: Sequence[Frame], submission: Path, options: Options, take: Callable[[int, Segments], None]
+    frames: Sequence[Frame], submission: Path, options: ReadOptions, take: Callable[[int, Segments], None]
 ) -> Receipt:
     """Gives `take` each frame's number and segments, from several threads, while no fault has been seen."""
     submission_reader = SubmissionReader(submission, frames, options, _UNPACKED_BYTES_PER_PIXEL)

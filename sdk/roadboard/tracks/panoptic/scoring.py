@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth
-from roadboard.submission.reader import Options, Receipt
+from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.panoptic.area_accumulator import AreaAccumulator
 from roadboard.tracks.panoptic.classes import CLASS_COUNT, NO_TRACK
 from roadboard.tracks.panoptic.diagnosis import Diagnosis
@@ -16,13 +16,13 @@ from roadboard.tracks.panoptic.reader import read_predictions
 from roadboard.tracks.panoptic.regions import Regions
 from roadboard.tracks.panoptic.segments import Segments, track_class
 from roadboard.tracks.result import Statistics
-from roadboard.util.spill import new_scratch
+from roadboard.util.spill import new_spill_file
 
 _Int64s = NDArray[np.int64]
 
 
 def gather_statistics(
-    truth: Truth, submission: Path, options: Options
+    truth: Truth, submission: Path, options: ReadOptions
 ) -> tuple[Statistics, dict[str, Any], Receipt]:
     """With the result's details."""
     sequence_of_frame = truth.index["sequence_of_frame"]
@@ -32,7 +32,7 @@ def gather_statistics(
     units = _pixel_units(truth)
     diagnosis = Diagnosis(truth.frames, sequence_of_frame, units)
 
-    with truth.reader() as reader, new_scratch() as scratch:
+    with truth.reader() as reader, new_spill_file() as scratch:
         accumulator = AreaAccumulator(scratch)
 
         def take(number: int, predicted: Segments) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from roadboard.dataset.images import FoundImage
     from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import Options, Receipt
+    from roadboard.submission.reader import ReadOptions, Receipt
     from roadboard.tracks.diagnostics import Curve, Gallery, Table
     from roadboard.tracks.result import Result, Scores, Statistics
 
@@ -77,14 +77,14 @@ class PanopticTrack:
         self,
         frames: Sequence[Frame],
         submission: Path,
-        options: Options,
+        options: ReadOptions,
         settings: Mapping[str, Any] | None = None,
     ) -> Receipt:
         from roadboard.tracks.panoptic.validation import check_predictions
 
         return check_predictions(frames, submission, options)
 
-    def score(self, truth: Truth, submission: Path, options: Options) -> Result:
+    def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.panoptic import wstq
         from roadboard.tracks.panoptic.scoring import gather_statistics
         from roadboard.tracks.result import Result, pooled
@@ -124,7 +124,7 @@ class PanopticTrack:
         return findings(details)
 
     def illustrate(
-        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: Options
+        self, truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions
     ) -> Gallery:
         from roadboard.tracks.panoptic.gallery import illustrate
 
