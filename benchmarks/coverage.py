@@ -78,7 +78,9 @@ def panoptic_trials(
         for result in population[:methods]:
             statistics = {name: rows[picks] for name, rows in result.statistics.items()}
             scores.append(track.combine(statistics, [1] * sequences))
-            draws.append(bootstrap.resample(track, statistics, scores[-1], counts))
+            draws.append(
+                bootstrap.resample(track.metrics, track.combine_many, statistics, scores[-1], counts)
+            )
         for metric, row in zip(track.metrics, draws[0], strict=True):
             interval = bootstrap.interval(row, scores[0][metric.name], sequences)
             tallies[metric.label].append(_holds(interval, population[0].metrics[metric.name]))

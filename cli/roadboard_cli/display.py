@@ -12,7 +12,6 @@ from rich.table import Column, Table
 from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
 from roadboard.metrics.metric import Metric, units_note
 from roadboard.metrics.weighting import weakest_first
-from roadboard.tracks.obstacle.thresholds import threshold_text
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result
 from roadboard.util.parallel import Progress
@@ -51,8 +50,8 @@ def print_result(result: Result) -> None:
         totals.add_row(metric.heading, metric.format(result.metrics[metric.name]), *filter(None, [span]))
     for name, count in result.counts.items():
         totals.add_row(track.count_labels[name], f"{count:,}")
-    if "threshold" in result.details:
-        totals.add_row("Threshold", threshold_text(result.details))
+    for label, text in track.summary_lines(result.details).items():
+        totals.add_row(label, text)
     console.print(totals)
     console.print(f"{units_note(result.shown_metrics)} The split has {result.frames:,} images.".strip())
     if result.resamples is None:

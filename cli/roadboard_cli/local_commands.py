@@ -6,27 +6,19 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import roadboard
+from roadboard_cli.track_options import SETTINGS
 
 Jobs = Annotated[
     int | None, Option(min=1, max=256, metavar="N", help="Threads. By default one per core, up to 4.")
 ]
 
 
-def number(text: str) -> float:
-    """A whole number stays one, since a float would round it past 2**53."""
-    return int(text) if text.lstrip("+-").isdecimal() and len(text) <= 21 else float(text)
-
-
 def import_labels(
-    format: Annotated[
-        str,
-        Argument(
-            metavar="FORMAT", help="`waymo`, `masks`, `sos`, `lost-and-found`, `lidar-sod` or `apolloscape`."
-        ),
-    ],
+    context: Context,
+    format: Annotated[str, Argument(metavar="FORMAT", help="The data set's format.")],
     sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Files or folders of labels.")],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
     frames: Annotated[
@@ -38,32 +30,11 @@ def import_labels(
             metavar="SOURCE", help="Also copy the frames' images, for `roadboard models`. May be repeated."
         ),
     ] = None,
-    threshold: Annotated[
-        float | None,
-        Option(
-            metavar="T", parser=number, help="Obstacles: masks are scores above T. By default the best F1's."
-        ),
-    ] = None,
-    window: Annotated[
-        int | None,
-        Option(metavar="N", help="Obstacles: frames in a window of video consistency. By default 7."),
-    ] = None,
-    stills: Annotated[
-        bool, Option("--stills", help="Obstacles: unrelated images, scored one by one without video metrics.")
-    ] = False,
-    video: Annotated[
-        bool, Option("--video", help="Obstacles: each folder is a video. The default with several.")
-    ] = False,
     jobs: Jobs = None,
 ) -> None:
     """Prepare a data set's labels for scoring."""
     from roadboard_cli.display import progress_bar
 
-    if stills and video:
-        raise roadboard.RoadboardError("Give --stills or --video, not both.")
-    settings = {
-        name: value for name, value in (("threshold", threshold), ("window", window)) if value is not None
-    }
     with progress_bar("Importing") as progress:
         truth = roadboard.import_labels(
             format,
@@ -71,8 +42,7 @@ def import_labels(
             out,
             frames=frames,
             images=images or (),
-            settings=settings,
-            stills=stills if stills or video else None,
+            settings=context.meta[SETTINGS],
             jobs=jobs,
             progress=progress,
         )
@@ -86,7 +56,9 @@ def score(
     submission: Annotated[
         Path, Argument(metavar="SUBMISSION", help="A file, a folder, or a tar, tar.gz or zip.")
     ],
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with scores as fractions.")] = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON, with scores unscaled: 0.5, not 50%.")
+    ] = False,
     statistics: Annotated[
         Path | None, Option(metavar="FILE", help="Also save each sequence's statistics, as .npz.")
     ] = None,

@@ -10,6 +10,7 @@ import typer
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
 from roadboard_cli import admin, client_commands, local_commands, models, server_commands
+from roadboard_cli.track_options import ImportCommand
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-app.command("import")(local_commands.import_labels)
+app.command("import", cls=ImportCommand)(local_commands.import_labels)
 app.command()(local_commands.score)
 app.command()(local_commands.pack)
 app.command()(client_commands.login)

@@ -14,7 +14,7 @@ from roadboard.errors import InvalidLabels, RoadboardError
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest
 from roadboard.tracks.diagnostics import Gallery
-from roadboard.tracks.registry import IMPORT_FORMATS, track_named
+from roadboard.tracks.registry import installed_tracks, track_named, track_of_format
 from roadboard.tracks.result import Result, Scores
 from roadboard.util.parallel import Progress, default_jobs, no_progress, stage
 
@@ -28,7 +28,7 @@ def import_labels(
     *,
     frames: StrPath | None = None,
     images: StrPath | Iterable[StrPath] = (),
-    settings: Mapping[str, float] | None = None,
+    settings: Mapping[str, Any] | None = None,
     stills: bool | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
@@ -38,22 +38,21 @@ def import_labels(
     With `images`, it also copies each labelled frame's camera image there, for the reference models.
     `stills` is True for unrelated images, and False for video. A single folder of `masks` needs one of them.
     """
-    if format not in IMPORT_FORMATS:
-        raise InvalidLabels(
-            f'There is no import format "{format}". Choose from: {", ".join(IMPORT_FORMATS)}.'
-        )
-    track = IMPORT_FORMATS[format]
-    settings = dict(settings or {})
-    if stills or (stills is not None and "stills" in track.setting_names):
-        settings["stills"] = stills
+    track, own_format = track_of_format(format)
+    known = {setting.name for setting in track.settings}
+    given = {**(settings or {}), **({} if stills is None else {"stills": stills})}
+    # A flag that is turned off asks for nothing: any format may be called video.
+    settings = {name: value for name, value in given.items() if name in known or value is not False}
     for name in settings:
-        if name not in track.setting_names:
+        if name not in known:
             raise InvalidLabels(f'The format "{format}" has no {name} setting.')
     paths, image_paths = _all_existing(sources), _all_existing(images)
+    if image_paths and not track.has_images:
+        raise InvalidLabels(f"The {track.name} track takes no camera images.")
     selection = FrameSelection() if frames is None else FrameSelection.read(existing(frames))
     jobs, label_share = jobs or default_jobs(), 0.3 if image_paths else 1
     request = ImportRequest(
-        format,
+        own_format,
         paths,
         Path(out),
         selection,
@@ -85,7 +84,7 @@ def score(
 ) -> Result:
     """Scores a submission file, folder or archive. Raises InvalidSubmission with the whole report."""
     truth = open_truth(truth)
-    options = ReadOptions(jobs or default_jobs(), progress, other_splits or {})
+    options = _read_options(jobs, progress, other_splits or {})
     return track_named(truth.track).score(truth, existing(submission), options)
 
 
@@ -105,7 +104,7 @@ def check(
     if not isinstance(split, FrameList):
         truth = open_truth(split)
         split = FrameList(truth.track, truth.frames, settings=truth.settings)
-    options = ReadOptions(jobs or default_jobs(), progress, split.other_splits)
+    options = _read_options(jobs, progress, split.other_splits)
     return track_named(split.track).check(split.frames, existing(submission), options, split.settings)
 
 
@@ -119,7 +118,7 @@ def illustrate(
 ) -> Gallery:
     """Pictures of where a submission fails, from the `details` of its result."""
     truth = open_truth(truth)
-    options = ReadOptions(jobs or default_jobs(), progress, {})
+    options = _read_options(jobs, progress, {})
     return track_named(truth.track).illustrate(truth, existing(submission), details, options)
 
 
@@ -148,6 +147,19 @@ def combine(result: Result, multiplicities: Sequence[int]) -> Scores:
     if len(multiplicities) != len(result.sequences) or min(multiplicities) < 0:
         raise ValueError(f"Give a count of 0 or more for each of the {len(result.sequences)} sequences.")
     return track_named(result.track).combine(result.statistics, multiplicities)
+
+
+def _read_options(
+    jobs: int | None, progress: Progress, other_splits: Mapping[str, Collection[FrameKey]]
+) -> ReadOptions:
+    tracks = list(reversed(installed_tracks().values()))  # Of two with one file type, the first is named.
+    return ReadOptions(
+        jobs or default_jobs(),
+        progress,
+        other_splits,
+        track_of_file_type={kind: track.name for track in tracks for kind in track.file_types},
+        track_of_field={track.frame_list_field: track.name for track in tracks if track.frame_list_field},
+    )
 
 
 def _all_existing(paths: StrPath | Iterable[StrPath]) -> list[Path]:

@@ -1,13 +1,8 @@
 """Errors whose message is meant for the person who supplied the input."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from roadboard.plain_text import one_line, without_controls
-
-if TYPE_CHECKING:
-    from roadboard.submission.info import SubmissionInfo
 
 
 class RoadboardError(Exception):
@@ -25,11 +20,21 @@ class InvalidLabels(RoadboardError):
 class InvalidSubmission(RoadboardError):
     """The submission is at fault. The message never depends on the labels."""
 
-    def __init__(self, problems: list[str], info: SubmissionInfo | None = None) -> None:
+    def __init__(self, problems: list[str], info: Any = None) -> None:
         self.problems = list(map(one_line, problems))
         super().__init__("\n- ".join(["The submission is not valid:", *self.problems]))
         self.info = info
-        """What the file says about itself, if it could be read to its end."""
+        """The file's `SubmissionInfo`, or None if it could not be read to its end."""
+
+
+class TrackNotInstalled(RoadboardError):
+    """The ground truth is of a track whose package is not installed, or could not be loaded."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f'The track "{one_line(name)}" is not installed. '
+            "Install its package in the same Python environment as Roadboard."
+        )
 
 
 class SiteError(RoadboardError):

@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Collection, Iterable
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from roadboard.errors import InvalidLabels
@@ -26,6 +26,12 @@ class Frame(NamedTuple):
 
     def __str__(self) -> str:
         return ",".join(self.key)
+
+
+def file_key(path: str, suffixes: Collection[str], top_folder: str = "") -> FrameKey:
+    """The last two parts of a path, without the file's ending if that is one of `suffixes`."""
+    pure = PurePosixPath(path)
+    return pure.parent.name or top_folder, pure.stem if pure.suffix.lower() in suffixes else pure.name
 
 
 def natural_order(key: FrameKey) -> list[object]:

@@ -63,6 +63,11 @@ class Truth:
         if self.hash != _content_hash(self.track, self.settings, self.index, manifest["frames"]):
             raise _damaged(path)
 
+    @property
+    def sequences(self) -> list[str]:
+        """The names of its sequences, in the order of `frames`."""
+        return list(dict.fromkeys(frame.sequence for frame in self.frames))
+
     @contextmanager
     def reader(self) -> Iterator["RecordReader"]:
         with (self.path / RECORDS).open("rb", buffering=0) as file:

@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.metrics.metric import Metric
-from roadboard.tracks.base import Track
+from roadboard.metrics.weighting import weigh
 
 RESAMPLES = 1000
 FEWEST_SEQUENCES = 5
@@ -20,6 +20,8 @@ _CHUNK = 100
 Interval = tuple[float, float]
 Resamples = NDArray[np.float32]
 """A score for each resample along the last axis; NaN where it is undefined."""
+CombineMany = Callable[[Mapping[str, NDArray[Any]], NDArray[Any]], Sequence[Mapping[str, float | None]]]
+"""Gives the scores for statistics and each row of multiplicities."""
 
 
 def multiplicities(truth_hash: str, sequences: int) -> NDArray[np.float64]:
@@ -44,19 +46,18 @@ def pooled_many(
 
 
 def resample(
-    track: Track,
+    metrics: Sequence[Metric],
+    combine_many: CombineMany,
     statistics: Mapping[str, NDArray[Any]],
     scores: Mapping[str, float | None],
     counts: NDArray[np.float64],
 ) -> Resamples:
-    """A row for each of the track's metrics."""
-    whole, *others = track.combine_many(statistics, np.vstack([np.ones(counts.shape[1]), counts]))
-    values = np.array(
-        [[each[metric.name] for each in (scores, whole, *others)] for metric in track.metrics], float
-    )
+    """A row for each of the metrics."""
+    whole, *others = combine_many(statistics, np.vstack([np.ones(counts.shape[1]), counts]))
+    values = np.array([[each[metric.name] for each in (scores, whole, *others)] for metric in metrics], float)
     # Statistics may be coarser than the exact score. This takes out their error on the whole split.
     corrected = values[:, 2:] + (values[:, :1] - values[:, 1:2])
-    lowest, highest = np.array([[[m.clip(end)] for m in track.metrics] for end in (-np.inf, np.inf)])
+    lowest, highest = np.array([[[m.clip(end)] for m in metrics] for end in (-np.inf, np.inf)])
     return np.asarray(corrected.clip(lowest, highest), np.float32)
 
 
@@ -82,27 +83,28 @@ def bounds(draws: NDArray[Any], sequences: int) -> tuple[NDArray[np.float64], ND
     return low[..., 0].astype(np.float64), high[..., 0].astype(np.float64)
 
 
-def interval(draws: Resamples, score: float | None, sequences: int) -> Interval | None:
+def interval(
+    draws: Resamples, score: float | None, sequences: int, metric: Metric | None = None
+) -> Interval | None:
+    """It always holds the score. Its ends keep six decimals, or more where the metric shows over four."""
     low, high = bounds(draws, sequences)
-    if score is None or math.isnan(low):
+    if score is None or not (math.isfinite(low) and math.isfinite(high)):
         return None
-    return min(round(float(low), 6), score), max(round(float(high), 6), score)
+    digits = max(6, metric.decimals + math.ceil(math.log10(metric.scale)) + 2) if metric else 6
+    return min(round(float(low), digits), score), max(round(float(high), digits), score)
 
 
 def weighted_resamples(
     metrics: Sequence[Metric], draws: Resamples, weights: Mapping[str, float]
 ) -> Resamples:
-    """`ranking.weighted_score` for every resample."""
-    is_lower_better = np.array([not metric.higher_is_better for metric in metrics])
-    oriented = np.where(is_lower_better[:, None], 1 - draws, draws)
-    members = [
-        [n for n, metric in enumerate(metrics) if name in (metric.name, metric.group)] for name in weights
-    ]
-    terms = [_mean_of_defined(oriented[rows], [1] * len(rows)) for rows in members]
-    return _mean_of_defined(np.stack(terms), list(weights.values()))
+    """The weighted score of every resample. `draws` has a row for each of the metrics."""
+    rows = {metric.name: row for metric, row in zip(metrics, draws, strict=True)}
+    return weigh(metrics, rows, weights, _mean_of_defined)
 
 
-def _mean_of_defined(rows: Resamples, weights: Sequence[float]) -> Resamples:
+def _mean_of_defined(pairs: Iterable[tuple[Resamples, float]]) -> Resamples:
+    values, weights = zip(*pairs, strict=True)
+    rows = np.stack(values)
     shares = np.where(np.isnan(rows), 0, np.array(weights, float)[:, None])
     with np.errstate(invalid="ignore"):
         return np.asarray((np.nan_to_num(rows) * shares).sum(axis=0) / shares.sum(axis=0), np.float32)

@@ -1,7 +1,7 @@
 """One reading of a submission: which frames it holds, and everything that is wrong with it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,26 +11,30 @@ from roadboard.errors import InvalidSubmission, OverLimit, Problem
 from roadboard.formats.archives import Archive, ArchiveMember, BrokenArchive
 from roadboard.formats.work_budget import WorkBudget
 from roadboard.submission.info import ShardInfos, SubmissionInfo
-from roadboard.tracks.registry import TRACKS
 from roadboard.util.parallel import Progress
 from roadboard.util.problems import Problems, printable
 
 Item = TypeVar("Item")
 
-_MAP_TYPES = {kind for track in TRACKS.values() for kind in track.file_types}
+FRAME_FILE_TYPES = {"NumPy", "HDF5", "PNG"}
 """Files that are one frame each."""
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to check or score. Only the last two can change the outcome."""
+    """How to read a submission. A track passes them on to `read_frame_files`."""
 
     jobs: int
+    """How many threads may be used."""
     progress: Progress
+    """To be called with the fraction done."""
     other_splits: Mapping[str, Collection[FrameKey]]
     """Frames that must be refused, by the name of the split that they belong to."""
     only: Collection[int] | None = None
     """For a second reading of a valid file: the numbers of the frames to decode."""
+    track_of_file_type: Mapping[str, str] = field(default_factory=dict)
+    track_of_field: Mapping[int, str] = field(default_factory=dict)
+    """By these, an error can name the track that a file or a protobuf field was probably meant for."""
 
     def wants(self, number: int) -> bool:
         return self.only is None or number in self.only
@@ -56,7 +60,7 @@ class SubmissionReader:
         self.frames = frames
         self.problems = Problems()
         self.infos = ShardInfos()
-        self._options = options
+        self.options = options
         sizes = [bytes_per_pixel * frame.height * frame.width for frame in frames]
         self.budget = WorkBudget(len(frames), sum(sizes), max(sizes, default=0))
         members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
@@ -72,7 +76,7 @@ class SubmissionReader:
         """What `read` finds in each file. A Problem that it raises ends that file only."""
         try:
             for member in self._archive.members():
-                if member.type in _MAP_TYPES:
+                if member.type in FRAME_FILE_TYPES:
                     self.budget.note_frame(member.size or 0)
                 try:
                     yield from read(member)
@@ -101,10 +105,10 @@ class SubmissionReader:
 
     def note_progress(self, number: int) -> None:
         self._seen.add(number)
-        self._options.progress(len(self._seen) / len(self.frames))
+        self.options.progress(len(self._seen) / len(self.frames))
 
     def leave_out(self, key: FrameKey) -> None:
-        for split, keys in self._options.other_splits.items():
+        for split, keys in self.options.other_splits.items():
             if key in keys and key not in self.numbers:
                 self.problems.add(f'Frames that belong to the split "{split}"', ",".join(key))
                 return

@@ -14,7 +14,6 @@ from roadboard.formats.archives import INCOMPLETE, ArchiveMember
 from roadboard.formats.work_budget import Spend
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.reader import SubmissionReader
-from roadboard.tracks.registry import TRACKS
 from roadboard.v1.header_pb2 import SubmissionHeader
 
 FrameMessage = TypeVar("FrameMessage", bound=Message)
@@ -26,7 +25,6 @@ _HEADER_TYPES = {
 }
 FRAME_IN_LIST = 1
 _LIST_START = bytes([FRAME_IN_LIST << 3 | protobuf_wire.LENGTH])
-_TRACK_OF_FIELD = {track.frame_list_field: track.name for track in TRACKS.values()}
 
 FIELDS = "protobuf fields"
 _STEPS_PER_FIELD = 4
@@ -69,10 +67,10 @@ class ShardReader(Generic[FrameMessage]):
             if member.is_whole_submission:
                 raise Problem(self._unreadable, "it is plain text" if member.stream.peek() else "it is empty")
             return
-        for track in TRACKS.values():
-            if member.type and member.type in track.file_types and not member.is_whole_submission:
-                raise Problem(f"{self._unreadable}, but seem meant for the {track.name} track", member.type)
         if member.type:
+            track = self._submission_reader.options.track_of_file_type.get(member.type)
+            if track and not member.is_whole_submission:
+                raise Problem(f"{self._unreadable}, but seem meant for the {track} track", member.type)
             takes = "; send a protobuf file, or a tar, tar.gz or zip" * member.is_whole_submission
             raise Problem(self._unreadable, f"it is a {member.type} file{takes}")
         try:
@@ -86,17 +84,19 @@ class ShardReader(Generic[FrameMessage]):
         reader = protobuf_wire.WireReader(member.stream)
         header = bytearray()
         recognised = False
+        track_of_field = self._submission_reader.options.track_of_field
         try:
             for field in self._counted(reader.fields()):
                 if field.number == self._format.frame_list_field and field.wire_type == protobuf_wire.LENGTH:
                     recognised = True
                     yield from self._frame_list(reader, field.size)
                 elif (
-                    field.number in _TRACK_OF_FIELD
+                    field.number in track_of_field
+                    and field.number not in _HEADER_TYPES
                     and field.wire_type == protobuf_wire.LENGTH
                     and reader.is_at(_LIST_START)
                 ):
-                    raise Problem(f"Files meant for the {_TRACK_OF_FIELD[field.number]} track")
+                    raise Problem(f"Files meant for the {track_of_field[field.number]} track")
                 elif field.number in _HEADER_TYPES:
                     header += self._header_field(reader, field, room=limits.HEADER_BYTES - len(header))
                     recognised = True

@@ -1,105 +1,260 @@
-"""What every track provides. The service knows tracks through this interface alone."""
+"""The base class of every track. The service knows tracks through it alone; docs/tracks.md has the recipe."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from types import MappingProxyType
+from typing import Any
+
+from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
+from roadboard.dataset.images import FoundImage
+from roadboard.dataset.truth import Truth, unit_of
+from roadboard.metrics.bootstrap import pooled_many
 from roadboard.metrics.metric import Metric
+from roadboard.submission.reader import ReadOptions, Receipt
+from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.util.parallel import Progress
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
-    from roadboard.dataset.images import FoundImage
-    from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import ReadOptions, Receipt
-    from roadboard.tracks.diagnostics import Curve, Gallery, Table
-    from roadboard.tracks.result import Result, Scores, Statistics
+@dataclass(frozen=True)
+class Setting:
+    """A choice that an organizer makes when importing ground truth.
+
+    It becomes an option of `roadboard import`, and a key of `settings` in `roadboard.import_labels`.
+
+    Example:
+        >>> setting = Setting("max_depth", "Ignore what is further away.", metavar="METRES")  # --max-depth
+    """
+
+    name: str
+    """A Python identifier. The option has a dash for each underscore."""
+    help: str
+    parse: Callable[[str], Any] = float
+    """Turns the option's text into a value, or raises ValueError. `bool` makes it a flag without a value."""
+    metavar: str = "VALUE"
+    """What `--help` calls the value."""
+    opposite: tuple[str, str] | None = None
+    """For a flag: the name and the help of a second one, which sets it to False."""
 
 
 @dataclass(frozen=True)
 class ImportRequest:
+    """What an organizer asked `roadboard import` for."""
+
     format: str
+    """One of the track's `import_formats`."""
     sources: Sequence[Path]
+    """Files or folders of ground truth. They exist."""
     out: Path
+    """The folder for `writing_truth`."""
     selection: FrameSelection
+    """The lines of `--frames`. Import only the frames that it `wants`."""
     jobs: int
+    """How many threads may be used."""
     progress: Progress
-    settings: Mapping[str, float]
-    """Only those that the organizer gave, and only names from the track's `setting_names`."""
+    """To be called with the fraction done."""
+    settings: Mapping[str, Any]
+    """Only those of the track's `settings` that the organizer gave."""
     images: Sequence[Path]
+    """The sources of `--images`, for `find_images`."""
 
 
-class Track(Protocol):
+class Track(ABC):
+    """A task: how its ground truth is imported, and how a submission is validated and scored.
+
+    A subclass sets `name`, `title`, `metrics` and `import_formats`, and implements the four abstract methods.
+    All else is optional. Its package names it in the entry-point group `roadboard.tracks`:
+
+        [project.entry-points."roadboard.tracks"]
+        depth = "roadboard_depth:DepthTrack"
+
+    Every process loads every track, so import heavy libraries inside the methods that use them.
+    """
+
     name: str
+    """The entry point's name. Prepared ground truth and sites store it, so it must never change."""
     title: str
-    metric_revision: int
-    """Raised whenever the same file and labels would get another score."""
+    """The task's name on pages."""
     metrics: Sequence[Metric]
-    class_metrics: Sequence[Metric]
-    count_labels: Mapping[str, str]
-    """For the keys of `Result.counts`."""
-    ranking_metric: str
+    """A leaderboard ranks by the first, unless its organizers choose otherwise."""
     import_formats: Sequence[str]
-    setting_names: Sequence[str]
-    frame_list_field: int
-    file_types: Sequence[str]
-    """With the protobuf field above, these tell when a file was sent to another track than its own."""
-    submission_help: str
+    """The values of FORMAT in `roadboard import FORMAT` that lead to this track."""
+
+    metric_revision: int = 1
+    """Raise it whenever the same submission and ground truth would score differently. Sites then rescore."""
+    settings: Sequence[Setting] = ()
+    """What an organizer can choose at import."""
+    task: str = ""
+    """A paragraph on what a method must do, for a challenge's page."""
+    submission_help: str = ""
     """A sentence or two on what a team uploads."""
-    task: str
-    """A paragraph on what a method must do."""
-    capture_hz: float | None
-    """The frame rate to which a file's `frame_dt` refers, where all of the track's data has one."""
-    metrics_message: str | None
+    class_metrics: Sequence[Metric] = ()
+    """The columns of `Result.classes`."""
+    count_labels: Mapping[str, str] = MappingProxyType({})
+    """A label for each key of `Result.counts`."""
+    shared_statistics: Collection[str] = ()
+    """The names of the statistics that have no row for each sequence, and so are never summed."""
+    file_types: Sequence[str] = ()
+    """Such as "NumPy" or "PNG": lets another track say that a file was probably meant for this one."""
+    frame_list_field: int | None = None
+    """The same for a protobuf submission: the number of the field that holds its frames."""
+    capture_hz: float | None = None
+    """The frame rate to which a submission's `frame_dt` refers, where all of the track's data has one."""
+    metrics_message: str | None = None
     """The name of the protobuf message that `encode_metrics` writes, where the track has one."""
 
-    def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
-        """A truth's settings in words. They are public."""
+    @abstractmethod
+    def import_labels(self, request: ImportRequest) -> Truth:
+        """Reads a data set's ground truth, and stores a record for each frame with `writing_truth`.
 
-    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
-        """The names of those that a truth with these settings never gives."""
+        The same labels must give the same record however their file was encoded. That is how a site
+        notices that hidden labels are about to become public.
 
-    def import_labels(self, request: ImportRequest) -> Truth: ...
-
-    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
-        """It may give others too."""
-
-    def label_content(self, record: bytes) -> bytes | None:
-        """One frame's labels without names or ids, by which a site knows them again.
-
-        None for a blank frame, such as unrelated data sets have in common.
+        Raises:
+            InvalidLabels: The sources cannot be imported. The message says why.
         """
 
+    @abstractmethod
     def check(
-        self,
-        frames: Sequence[Frame],
-        submission: Path,
-        options: ReadOptions,
-        settings: Mapping[str, Any] | None = None,
+        self, frames: Sequence[Frame], submission: Path, options: ReadOptions, settings: Mapping[str, Any]
     ) -> Receipt:
-        """Raises InvalidSubmission exactly when `score` would, without the labels.
+        """Validates a submission without the ground truth, usually with `read_frame_files`.
 
-        A truth's `settings` are public, and only add warnings.
+        Args:
+            frames: The names and sizes of the split's frames.
+            submission: A stranger's file, folder or archive.
+            options: To be passed on to `read_frame_files`.
+            settings: Those of the ground truth. They may add warnings, but must not change the verdict.
+
+        Raises:
+            InvalidSubmission: Exactly when `score` would. Teams see the message and use no slot, so an
+                error that depended on the ground truth would leak it.
         """
 
-    def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result: ...
+    @abstractmethod
+    def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
+        """Compares a submission with the ground truth, and returns `self.result(...)` of its statistics.
+
+        Raises:
+            InvalidSubmission: Exactly when `check` would.
+        """
+
+    @abstractmethod
+    def compute(self, totals: Statistics) -> Scores:
+        """Returns each metric by name, from statistics that are summed over some sequences.
+
+        It gives the scores of the split, of each sequence, and of each resample behind the intervals.
+        A metric that these totals cannot define is None.
+        """
+
+    def result(self, truth: Truth, receipt: Receipt, statistics: Statistics, **figures: Any) -> Result:
+        """Returns the `Result` for `score`.
+
+        Args:
+            truth: As given to `score`.
+            receipt: From reading the submission.
+            statistics: Arrays by name, each with one row for each of `truth.sequences`. Rows must add up:
+                keep sums and counts, not means.
+            **figures: The result's `classes`, `counts` or `details`. Also its `metrics` or `sequences`,
+                where the track has more exact ones than `compute` gives.
+        """
+        if "sequences" not in figures:
+            rows = self._rows(statistics)
+            figures["sequences"] = {
+                sequence: self._finite_scores({name: array[number] for name, array in rows.items()})
+                for number, sequence in enumerate(truth.sequences)
+            }
+        if "metrics" not in figures:
+            figures["metrics"] = self.combine(statistics, [1] * len(figures["sequences"]))
+        return Result(
+            track=self.name,
+            truth_hash=truth.hash,
+            metric_revision=self.metric_revision,
+            statistics=statistics,
+            info=receipt.info,
+            frames=receipt.frames,
+            ignored_frames=receipt.ignored_frames,
+            warnings=receipt.warnings,
+            unit=unit_of(truth.settings),
+            undefined_metrics=tuple(self.undefined_metrics(truth.settings)),
+            definitions=self.metrics,
+            combine_many=self.combine_many,
+            **figures,
+        )
 
     def combine(self, statistics: Statistics, multiplicities: Sequence[int]) -> Scores:
-        """The metrics of a split in which each sequence occurs the given number of times."""
+        """Returns the metrics of a split in which each sequence occurs the given number of times."""
+        return self._finite_scores(pooled(self._rows(statistics), multiplicities))
 
     def combine_many(self, statistics: Statistics, multiplicities: NDArray[Any]) -> list[Scores]:
-        """`combine` for each row, quickly, and equal to it but for rounding."""
+        """Returns `combine` for each row of `multiplicities`. It is quicker, and equal but for rounding."""
+        return list(map(self._finite_scores, pooled_many(self._rows(statistics), multiplicities)))
 
-    def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]: ...
+    def _rows(self, statistics: Statistics) -> Statistics:
+        return {name: array for name, array in statistics.items() if name not in self.shared_statistics}
+
+    def _finite_scores(self, totals: Statistics) -> Scores:
+        """JSON has no NaN or infinity, and no NumPy types."""
+        return {
+            name: float(value) if value is not None and math.isfinite(value) else None
+            for name, value in self.compute(totals).items()
+        }
+
+    def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
+        """Returns the ground truth's settings in words, by label. They are public."""
+        return {name.replace("_", " ").capitalize(): str(value) for name, value in settings.items()}
+
+    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
+        """Returns the names of the metrics that ground truth with these settings never gives."""
+        return ()
+
+    def moment_of(self, frame: Frame) -> str:
+        """Returns a name that the frames of a sequence share if they were taken at one time, by any camera.
+
+        A site refuses a public and a hidden split whose moments alternate.
+        """
+        return frame.name
+
+    def label_content(self, record: bytes) -> bytes | None:
+        """Returns a frame's labels without names or ids, by which a site knows them again.
+
+        Return None for a blank frame, such as unrelated data sets have in common.
+        """
+        return record
+
+    def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]:
+        """Returns a result's `details` as tables and curves for its page."""
+        return []
+
+    def summary_lines(self, details: Mapping[str, Any]) -> dict[str, str]:
+        """Returns what `roadboard score` prints under the totals, by label."""
+        return {}
 
     def illustrate(
         self, truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions
     ) -> Gallery:
-        """Reads a scored submission again, and draws the frames that its details point at."""
+        """Reads a scored submission again, and draws the frames that its `details` point at."""
+        return Gallery([], {})
 
-    def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes: ...
+    def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
+        """Yields the camera images of the `wanted` frames from `request.images`. It may yield others too."""
+        return iter(())
+
+    def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
+        """Returns the scores as the protobuf message that `metrics_message` names."""
+        raise NotImplementedError(f"The {self.name} track has no metrics message.")
+
+    @property
+    def has_pictures(self) -> bool:
+        """Whether it implements `illustrate`."""
+        return type(self).illustrate is not Track.illustrate
+
+    @property
+    def has_images(self) -> bool:
+        """Whether it implements `find_images`."""
+        return type(self).find_images is not Track.find_images

@@ -9,13 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.dataset.truth import Truth, unit_of
 from roadboard.metrics import bootstrap
 from roadboard.metrics.metric import Metric
 from roadboard.submission.info import SubmissionInfo
-from roadboard.submission.reader import Receipt
-from roadboard.tracks.base import Track
-from roadboard.tracks.registry import track_named
 
 Scores = dict[str, float | None]
 """Fractions by metric name; None where the labels cannot define one."""
@@ -53,6 +49,10 @@ class Result:
     frames: int
     ignored_frames: int
     """Frames in the file that the split does not ask for."""
+    definitions: Sequence[Metric] = field(repr=False)
+    """The track's metrics, with their labels and formats."""
+    combine_many: bootstrap.CombineMany = field(repr=False, compare=False)
+    """The track's, for the resamples. They are computed only when they are asked for."""
     classes: dict[str, Scores] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     """How much of the split some metrics rest on. As public as the totals."""
@@ -65,25 +65,9 @@ class Result:
     undefined_metrics: tuple[str, ...] = ()
     """Those that this truth gives for no submission."""
 
-    @classmethod
-    def of(
-        cls, track: Track, truth: Truth, receipt: Receipt, statistics: Statistics, **figures: Any
-    ) -> "Result":
-        origin: dict[str, Any] = {
-            "track": track.name,
-            "truth_hash": truth.hash,
-            "metric_revision": track.metric_revision,
-            "unit": unit_of(truth.settings),
-            "undefined_metrics": tuple(track.undefined_metrics(truth.settings)),
-        }
-        held: dict[str, Any] = {
-            name: getattr(receipt, name) for name in ("info", "frames", "ignored_frames", "warnings")
-        }
-        return cls(**origin, **held, statistics=statistics, **figures)
-
     @property
     def shown_metrics(self) -> list[Metric]:
-        return [each for each in track_named(self.track).metrics if each.name not in self.undefined_metrics]
+        return [each for each in self.definitions if each.name not in self.undefined_metrics]
 
     @cached_property
     def resamples(self) -> bootstrap.Resamples | None:
@@ -91,17 +75,16 @@ class Result:
         if len(self.sequences) < bootstrap.FEWEST_SEQUENCES:
             return None
         counts = bootstrap.multiplicities(self.truth_hash, len(self.sequences))
-        return bootstrap.resample(track_named(self.track), self.statistics, self.metrics, counts)
+        return bootstrap.resample(self.definitions, self.combine_many, self.statistics, self.metrics, counts)
 
     @property
     def intervals(self) -> dict[str, bootstrap.Interval | None]:
         """Each metric's 95% interval."""
-        names = [metric.name for metric in track_named(self.track).metrics]
         if self.resamples is None:
-            return dict.fromkeys(names)
+            return dict.fromkeys(metric.name for metric in self.definitions)
         return {
-            name: bootstrap.interval(draws, self.metrics[name], len(self.sequences))
-            for name, draws in zip(names, self.resamples, strict=True)
+            metric.name: bootstrap.interval(draws, self.metrics[metric.name], len(self.sequences), metric)
+            for metric, draws in zip(self.definitions, self.resamples, strict=True)
         }
 
     def to_json(self) -> dict[str, Any]:

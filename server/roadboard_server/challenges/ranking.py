@@ -36,7 +36,7 @@ class Ranking:
     def metric(self) -> Metric:
         by_name = {metric.name: metric for metric in self.track.metrics}
         if not self.weights:
-            return by_name[self.rank_by or self.track.ranking_metric]
+            return by_name[self.rank_by or self.track.metrics[0].name]
         terms = ", ".join(
             f"{by_name[name].label if name in by_name else f'the {name} metrics'} by {weight:g}"
             for name, weight in self.weights.items()

@@ -147,10 +147,11 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
 
 
 def _moments(blobs: BlobStore, split: Split) -> set[FrameKey]:
-    """Of the truth that it has or is moving to. A moment's cameras differ only after a comma."""
+    """Of the truth that it has or is moving to."""
     truth = fetch_manifest(blobs, split.next_truth or split.truth)
     frames = [] if are_stills(truth.settings) else truth.frames  # A still tells nothing of the next.
-    return {(frame.sequence, frame.name.partition(",")[0]) for frame in frames}
+    track = track_named(truth.track)
+    return {(frame.sequence, track.moment_of(frame)) for frame in frames}
 
 
 def _interleaved(public: set[FrameKey], hidden: set[FrameKey]) -> str | None:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.tracks.diagnostics import GallerySection
+from roadboard.tracks.registry import track_named
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import PICTURE_QUEUE, JobKind, JobState
@@ -27,6 +28,8 @@ class Pictures:
 
 
 def queue_drawing(session: Session, evaluation: Evaluation) -> None:
+    if not track_named(evaluation.truth.track_name).has_pictures:
+        return
     owner = evaluation.job.owner
     [job] = new_jobs(session, JobKind.DRAW, PICTURE_QUEUE, owner)
     session.add(StoredGallery(evaluation=evaluation, job=job))
@@ -52,8 +55,10 @@ def record_gallery(
     site.blobs.delete(key)
 
 
-def pictures_of(session: Session, evaluation: Evaluation) -> Pictures:
-    gallery = session.get_one(StoredGallery, evaluation.id)
+def pictures_of(session: Session, evaluation: Evaluation) -> Pictures | None:
+    """None for a track that draws none."""
+    if (gallery := session.get(StoredGallery, evaluation.id)) is None:
+        return None
     exhibits = None if gallery.exhibits is None else list(map(GallerySection.from_json, gallery.exhibits))
     return Pictures(gallery.job.state in (JobState.QUEUED, JobState.RUNNING), exhibits)
 

@@ -3,17 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import PurePosixPath
 
 from roadboard.dataset.frames import FrameKey
 
-_SUFFIXES = {".npy", ".hdf5", ".h5", ".png"}
-
-
-def file_key(path: str, top_folder: str = "") -> FrameKey:
-    """The last two parts of a path, without the file's ending."""
-    pure = PurePosixPath(path)
-    return pure.parent.name or top_folder, pure.stem if pure.suffix.lower() in _SUFFIXES else pure.name
+MAP_SUFFIXES = {".npy", ".hdf5", ".h5", ".png"}
 
 
 class FrameNames:

@@ -20,11 +20,6 @@ FOUND_SIOU = 0.5
 CURVE_POINTS = 256
 
 
-def by_sequence(statistics: Statistics) -> Statistics:
-    """The arrays that have a row per sequence."""
-    return {name: array for name, array in statistics.items() if name != "thresholds"}
-
-
 def empty_mask_statistics() -> dict[str, NDArray[np.float64]]:
     shapes: dict[str, int | tuple[int, int]] = {
         "components": 2,

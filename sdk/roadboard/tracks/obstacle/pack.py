@@ -6,12 +6,12 @@ from os import PathLike
 from pathlib import Path
 
 from roadboard import limits
-from roadboard.dataset.frames import FrameKey
+from roadboard.dataset.frames import FrameKey, file_key
 from roadboard.errors import InvalidSubmission, Problem, RoadboardError
 from roadboard.formats.archives import is_os_metadata
 from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.submission.info import SubmissionInfo
-from roadboard.tracks.obstacle.frame_matching import file_key
+from roadboard.tracks.obstacle.frame_matching import MAP_SUFFIXES
 from roadboard.tracks.obstacle.map_files import READERS, read_map_file
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
 from roadboard.tracks.obstacle.score_maps import ScoreMap
@@ -66,7 +66,7 @@ class _MapFolder:
                 continue
             with path.open("rb") as file:
                 kind = file_type(file.read(HEAD_BYTES))
-            key = file_key(path.relative_to(folder).as_posix(), folder.resolve().name)
+            key = file_key(path.relative_to(folder).as_posix(), MAP_SUFFIXES, folder.resolve().name)
             if kind not in READERS:
                 if kind != "text":
                     self._problems.add("Files that are not .npy, HDF5 or PNG score maps", str(path))

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from roadboard.dataset.frames import Frame, FrameKey
+from roadboard.dataset.frames import Frame, FrameKey, file_key
 from roadboard.errors import Problem
 from roadboard.formats.archives import ArchiveMember
 from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
-from roadboard.tracks.obstacle.frame_matching import FrameNames, file_key
+from roadboard.tracks.obstacle.frame_matching import MAP_SUFFIXES, FrameNames
 from roadboard.tracks.obstacle.map_files import READERS, read_map_file
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT, decode_frame
 from roadboard.tracks.obstacle.score_maps import ScoreMap, Size
@@ -89,7 +89,7 @@ class _Reading(Generic[Kept]):
             raise Problem(
                 "A single score map, which has no name", "send a folder or an archive of all frames"
             )
-        elif slot := self._slot(file_key(member.name, self._top_folder)):
+        elif slot := self._slot(file_key(member.name, MAP_SUFFIXES, self._top_folder)):
             size, limit = member.size or 0, self._shards.frame_limit
             yield slot, read_map_file(member.stream, member.type, size, limit, spend)
 

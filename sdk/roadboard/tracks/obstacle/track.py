@@ -1,40 +1,45 @@
 """The obstacle track. Its methods import what they need, so that a web server never loads Numba."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from roadboard.dataset.frames import Frame, FrameKey
-from roadboard.dataset.truth import are_stills
-from roadboard.metrics.metric import Metric
-from roadboard.tracks.base import ImportRequest
+from roadboard.dataset.images import FoundImage
+from roadboard.dataset.truth import Truth, are_stills
+from roadboard.submission.reader import ReadOptions, Receipt
+from roadboard.tracks.base import ImportRequest, Setting, Track
+from roadboard.tracks.diagnostics import Curve, Gallery, Table
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from roadboard.dataset.images import FoundImage
-    from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import ReadOptions, Receipt
-    from roadboard.tracks.diagnostics import Curve, Gallery, Table
-    from roadboard.tracks.result import Result, Scores, Statistics
+from roadboard.tracks.result import Result, Scores, Statistics, pooled
 
 
-class ObstacleTrack:
+def _number(text: str) -> float:
+    """A whole number stays one, since a float would round it past 2**53."""
+    return int(text) if text.lstrip("+-").isdecimal() and len(text) <= 21 else float(text)
+
+
+class ObstacleTrack(Track):
     name = "obstacle"
     title = "Road-obstacle video segmentation"
     metric_revision = 2
-    metrics: Sequence[Metric] = METRICS
-    class_metrics: Sequence[Metric] = ()
-    count_labels: Mapping[str, str] = COUNT_LABELS
-    ranking_metric = "overall"
-    import_formats: Sequence[str] = tuple(LAYOUTS)
-    setting_names: Sequence[str] = ("threshold", "window", "stills")
+    metrics = METRICS
+    count_labels = COUNT_LABELS
+    import_formats = tuple(LAYOUTS)
+    settings = (
+        Setting("threshold", "Masks are scores above T. By default the best F1's.", _number, "T"),
+        Setting("window", "Frames in a window of video consistency. By default 7.", int, "N"),
+        Setting(
+            "stills",
+            "Unrelated images, scored one by one without video metrics.",
+            bool,
+            opposite=("video", "Each folder is a video. The default with several."),
+        ),
+    )
+    shared_statistics = ("thresholds",)
     frame_list_field = 10
-    file_types: Sequence[str] = ("NumPy", "HDF5", "PNG")
+    file_types = ("NumPy", "HDF5", "PNG")
     submission_help = (
         "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .hdf5 or .png, or a file from roadboard pack. "
         "Frames whose names all differ need no folder."
@@ -43,8 +48,6 @@ class ObstacleTrack:
         "Give every pixel of a driving video a score for being an obstacle on the road, whatever the object. "
         "An obstacle should be found in every frame, and the road around it stay clear."
     )
-    capture_hz: float | None = None
-    metrics_message: str | None = None
 
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         from roadboard.tracks.obstacle.thresholds import number_text
@@ -75,28 +78,22 @@ class ObstacleTrack:
         return Labels.from_bytes(record).content()
 
     def check(
-        self,
-        frames: Sequence[Frame],
-        submission: Path,
-        options: ReadOptions,
-        settings: Mapping[str, Any] | None = None,
+        self, frames: Sequence[Frame], submission: Path, options: ReadOptions, settings: Mapping[str, Any]
     ) -> Receipt:
         from roadboard.tracks.obstacle.validation import check_predictions
 
-        threshold = (settings or {}).get("threshold")
+        threshold = settings.get("threshold")
         return check_predictions(frames, submission, options, threshold, lambda number, score_map: None)[1]
 
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.obstacle import metrics
         from roadboard.tracks.obstacle.scoring import measure
-        from roadboard.tracks.result import Result, pooled
 
         measured = measure(truth, submission, options)
-        rows = metrics.by_sequence(measured.statistics)
+        rows = self._rows(measured.statistics)
         totals = pooled(rows, [1] * len(measured.sequence_pixel_scores))
         windows = dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True))
-        return Result.of(
-            self,
+        return self.result(
             truth,
             measured.receipt,
             measured.statistics,
@@ -113,19 +110,15 @@ class ObstacleTrack:
             },
         )
 
-    def combine(self, statistics: Statistics, multiplicities: Sequence[int]) -> Scores:
+    def compute(self, totals: Statistics) -> Scores:
         from roadboard.tracks.obstacle import metrics
-        from roadboard.tracks.result import pooled
 
-        totals = pooled(metrics.by_sequence(statistics), multiplicities)
         return metrics.scores(metrics.coarse_pixel_scores(totals), totals)
 
-    def combine_many(self, statistics: Statistics, multiplicities: NDArray[Any]) -> list[Scores]:
-        from roadboard.metrics.bootstrap import pooled_many
-        from roadboard.tracks.obstacle import metrics
+    def summary_lines(self, details: Mapping[str, Any]) -> dict[str, str]:
+        from roadboard.tracks.obstacle.thresholds import threshold_text
 
-        all_totals = pooled_many(metrics.by_sequence(statistics), multiplicities)
-        return [metrics.scores(metrics.coarse_pixel_scores(totals), totals) for totals in all_totals]
+        return {"Threshold": threshold_text(details)}
 
     def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]:
         from roadboard.tracks.obstacle.report_tables import findings
@@ -138,6 +131,3 @@ class ObstacleTrack:
         from roadboard.tracks.obstacle.gallery import illustrate
 
         return illustrate(truth, submission, details, options)
-
-    def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
-        raise ValueError("This track has no metrics message.")

@@ -1,31 +1,24 @@
 """The panoptic track. Its methods import what they need, so that a web server never loads Numba."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from roadboard.dataset.frames import Frame, FrameKey
+from roadboard.dataset.images import FoundImage
+from roadboard.dataset.truth import Truth
 from roadboard.metrics.metric import Metric
-from roadboard.tracks.base import ImportRequest
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from roadboard.dataset.images import FoundImage
-    from roadboard.dataset.truth import Truth
-    from roadboard.submission.reader import ReadOptions, Receipt
-    from roadboard.tracks.diagnostics import Curve, Gallery, Table
-    from roadboard.tracks.result import Result, Scores, Statistics
+from roadboard.submission.reader import ReadOptions, Receipt
+from roadboard.tracks.base import ImportRequest, Track
+from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.result import Result, Scores, Statistics, pooled
 
 
-class PanopticTrack:
+class PanopticTrack(Track):
     name = "panoptic"
     title = "Video panoptic segmentation"
     metric_revision = 1
-    metrics: Sequence[Metric] = (
+    metrics = (
         Metric.fraction(
             "wstq", "wSTQ", "Weighted segmentation and tracking quality: the geometric mean of wAQ and mIoU."
         ),
@@ -34,29 +27,25 @@ class PanopticTrack:
         ),
         Metric.fraction("miou", "mIoU", "Mean intersection over union of the classes, whatever the ids."),
     )
-    class_metrics: Sequence[Metric] = (
+    class_metrics = (
         Metric.fraction("iou", "IoU", "Intersection over union of the class's pixels."),
         Metric.fraction("aq", "AQ", "Mean association quality of the class's true tracks."),
     )
-    count_labels: Mapping[str, str] = MappingProxyType({})
-    ranking_metric = "wstq"
-    import_formats: Sequence[str] = ("waymo",)
-    setting_names: Sequence[str] = ()
+    import_formats = ("waymo",)
     frame_list_field = 9
-    file_types: Sequence[str] = ()
     submission_help = "A CameraSegmentationSubmission protobuf file, or a tar, tar.gz or zip of several."
     task = (
         "Give every pixel of five cameras one of 28 classes, and every vehicle and person one id that lasts "
         "over time and from camera to camera."
     )
-    capture_hz: float | None = 10
-    metrics_message: str | None = "CameraSegmentationMetrics"
+    capture_hz = 10
+    metrics_message = "CameraSegmentationMetrics"
 
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         return {"Overlap": "a pixel that several cameras see counts once"}
 
-    def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
-        return ()
+    def moment_of(self, frame: Frame) -> str:
+        return frame.name.partition(",")[0]  # A frame is named `timestamp,CAMERA`.
 
     def import_labels(self, request: ImportRequest) -> Truth:
         from roadboard.tracks.panoptic.importer import import_waymo
@@ -74,11 +63,7 @@ class PanopticTrack:
         return Regions.from_bytes(record).class_runs()
 
     def check(
-        self,
-        frames: Sequence[Frame],
-        submission: Path,
-        options: ReadOptions,
-        settings: Mapping[str, Any] | None = None,
+        self, frames: Sequence[Frame], submission: Path, options: ReadOptions, settings: Mapping[str, Any]
     ) -> Receipt:
         from roadboard.tracks.panoptic.validation import check_predictions
 
@@ -87,17 +72,14 @@ class PanopticTrack:
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.panoptic import wstq
         from roadboard.tracks.panoptic.scoring import gather_statistics
-        from roadboard.tracks.result import Result, pooled
 
         statistics, details, receipt = gather_statistics(truth, submission, options)
         names = truth.index["sequences"]
         totals = pooled(statistics, [1] * len(names))
-        return Result.of(
-            self,
+        return self.result(
             truth,
             receipt,
             statistics,
-            metrics=wstq.scores(totals),
             details=details,
             classes=wstq.class_scores(totals),
             sequences={
@@ -106,17 +88,10 @@ class PanopticTrack:
             },
         )
 
-    def combine(self, statistics: Statistics, multiplicities: Sequence[int]) -> Scores:
-        from roadboard.tracks.panoptic import wstq
-        from roadboard.tracks.result import pooled
-
-        return wstq.scores(pooled(statistics, multiplicities))
-
-    def combine_many(self, statistics: Statistics, multiplicities: NDArray[Any]) -> list[Scores]:
-        from roadboard.metrics.bootstrap import pooled_many
+    def compute(self, totals: Statistics) -> Scores:
         from roadboard.tracks.panoptic import wstq
 
-        return [wstq.scores(totals) for totals in pooled_many(statistics, multiplicities)]
+        return wstq.scores(totals)
 
     def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]:
         from roadboard.tracks.panoptic.report_tables import findings
