@@ -76,8 +76,20 @@ class RankingConfig(_Table):
 
 class ReportedRow(_Table):
     method: Text
-    percent: list[Annotated[float, Field(ge=0, le=100)]]
+    percent: list[Annotated[float, Field(ge=0, le=100)]] | None = None
+    values: list[Annotated[float, Field(allow_inf_nan=False)]] | None = None
+    """In place of `percent`, where not every column is a percentage: each as the site shows its metric."""
     note: Text = ""
+
+    @model_validator(mode="after")
+    def _has_figures(self) -> Self:
+        if (self.percent is None) == (self.values is None):
+            raise ValueError("give either `percent` or `values`")
+        return self
+
+    @property
+    def figures(self) -> list[float]:
+        return self.percent or self.values or []
 
 
 class ReportedConfig(_Table):
@@ -96,8 +108,8 @@ class ReportedConfig(_Table):
         if len(set(self.columns)) < len(self.columns) or not {*self.other_protocol} <= {*self.columns}:
             raise ValueError("`columns` must differ, and `other_protocol` may name only them")
         for row in self.rows:
-            if len(row.percent) != len(self.columns):
-                counts = f"{len(row.percent)} figures for {len(self.columns)} columns"
+            if len(row.figures) != len(self.columns):
+                counts = f"{len(row.figures)} figures for {len(self.columns)} columns"
                 raise ValueError(f'"{row.method}" has {counts}')
         return self
 

@@ -1,12 +1,13 @@
 """What a board ranks by: the track's own choice, another metric, or the organizer's weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from roadboard.metrics.metric import Metric
-from roadboard.metrics.weighting import weighted_score
+from roadboard.metrics.weighting import weighted_metrics, weighted_score
 from roadboard.tracks.base import Track
 from roadboard.tracks.result import Scores
+from roadboard_server.challenges.config import ReportedConfig
 from roadboard_server.errors import Invalid
 
 WEIGHTED = "weighted"
@@ -31,6 +32,29 @@ class Ranking:
             raise Invalid(f"{where}: give rank_by or weights, not both.")
         require_known(f"{where}.rank_by", [] if self.rank_by is None else [self.rank_by], names)
         require_known(f"{where}.weights", list(self.weights or ()), [*groups, *names])
+        weighed = weighted_metrics(self.track.metrics, self.weights or ())
+        kinds = {
+            (metric.unit, metric.scale, metric.higher_is_better, metric.is_fraction) for metric in weighed
+        }
+        if len(kinds) > 1 and not all(metric.is_fraction for metric in weighed):
+            raise Invalid(
+                f"{where}.weights: a mean of {', '.join(metric.heading for metric in weighed)} has no "
+                "meaning. Weigh only fractions, or only metrics with the same unit and direction."
+            )
+
+    def validate_reported(self, where: str, table: ReportedConfig) -> None:
+        metrics = {metric.name: metric for metric in self.track.metrics}
+        require_known(f"{where}.columns", table.columns, list(metrics))
+        for row in table.rows:
+            for metric, figure in zip(map(metrics.__getitem__, table.columns), row.figures, strict=True):
+                if row.percent is not None and metric.unit != "%":
+                    raise Invalid(
+                        f"{where}.rows: {metric.heading} is no percentage. Give `values`, not `percent`."
+                    )
+                if metric.clip(figure / metric.scale) != figure / metric.scale:
+                    raise Invalid(
+                        f'{where}.rows: {figure:g} of "{row.method}" is no possible {metric.heading}.'
+                    )
 
     @property
     def metric(self) -> Metric:
@@ -41,8 +65,15 @@ class Ranking:
             f"{by_name[name].label if name in by_name else f'the {name} metrics'} by {weight:g}"
             for name, weight in self.weights.items()
         )
-        explanation = f"The organizers' mean, weighing {terms}. Where lower is better, 1 - score counts."
-        return Metric.fraction(WEIGHTED, "Weighted", explanation)
+        explanation = f"The organizers' mean, weighing {terms}."
+        weighed = weighted_metrics(self.track.metrics, self.weights)
+        if all(metric.is_fraction for metric in weighed):
+            return Metric.fraction(
+                WEIGHTED, "Weighted", f"{explanation} Where lower is better, 1 - score counts."
+            )
+        # They share their unit and direction, and so does their mean.
+        shared = replace(weighed[0], group=None, is_part=False, lowest=None, highest=None)
+        return replace(shared, name=WEIGHTED, label="Weighted", explanation=explanation)
 
     @property
     def columns(self) -> list[Metric]:
@@ -51,11 +82,11 @@ class Ranking:
 
     def scores(self, metrics: Scores) -> Scores:
         """A value for each column. The scorer's own numbers stay as they are."""
-        return (
-            {WEIGHTED: weighted_score(self.track.metrics, metrics, self.weights), **metrics}
-            if self.weights
-            else metrics
-        )
+        # An entry may have been scored before its track gained a metric.
+        scores = metrics | {each.name: None for each in self.track.metrics if each.name not in metrics}
+        if self.weights:
+            return {WEIGHTED: weighted_score(self.track.metrics, scores, self.weights), **scores}
+        return scores
 
     def ranks(self, entries: Sequence[Scores]) -> list[tuple[int, int | None]]:
         """Each entry's index and rank, best first. Ties keep their order, and a null has no rank."""

@@ -171,7 +171,8 @@ def _join(
         resamples = np.average(own, axis=0, weights=[config.splits[split] for split in parts]).astype(
             np.float32
         )
-        interval = bootstrap.interval(resamples, means[name], min(line.sequences for line in parts.values()))
+        sequences = min(line.sequences for line in parts.values())
+        interval = bootstrap.interval(resamples, means[name], sequences, ranking.metric)
     scores = {
         split: SplitScore(line.entry.submission_id, line.entry.metrics[name]) for split, line in parts.items()
     }

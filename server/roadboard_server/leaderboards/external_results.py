@@ -24,7 +24,7 @@ class ReportedTable:
     other_protocol: list[str]
     """The metrics that the source computes in another way than this site."""
     decimals: int
-    """Of the source's percentages, so that a page shows no more than it did."""
+    """Of the source's figures, so that a page shows no more than it did."""
     entries: list[ReportedEntry]
 
 
@@ -34,18 +34,21 @@ def reported_tables(split: Split) -> list[ReportedTable]:
 
 
 def _table(config: ReportedConfig, metrics: dict[str, Metric]) -> ReportedTable:
-    figures = [[Decimal(str(figure)) for figure in row.percent] for row in config.rows]
+    figures = [[Decimal(str(figure)) for figure in row.figures] for row in config.rows]
     return ReportedTable(
         source=config.source,
         link=config.link,
         note=config.note,
         columns=[metrics[name] for name in config.columns],
         other_protocol=config.other_protocol,
-        decimals=max(-int(figure.as_tuple().exponent) for row in figures for figure in row),
+        decimals=max(0, *(-int(figure.as_tuple().exponent) for row in figures for figure in row)),
         entries=[
             ReportedEntry(
                 row.method,
-                {name: float(n / 100) for name, n in zip(config.columns, own, strict=True)},
+                {
+                    name: float(n / Decimal(str(metrics[name].scale)))
+                    for name, n in zip(config.columns, own, strict=True)
+                },
                 row.note,
             )
             for row, own in zip(config.rows, figures, strict=True)
