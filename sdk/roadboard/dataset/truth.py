@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, FrameKey, natural_order
 from roadboard.errors import InvalidLabels
@@ -38,7 +40,25 @@ def unit_of(settings: Mapping[str, Any]) -> str:
 
 
 class Truth:
-    """The labels of one split, as written by `roadboard import`."""
+    """The prepared ground truth of one split: the folder that `roadboard import` writes.
+
+    Get one from `import_labels` or `open_truth`. Opening it reads only its manifest.
+
+    Attributes:
+        path: The folder.
+        track: The name of its track, such as "obstacle".
+        hash: A SHA-256 of its labels and settings. Scores are comparable only if it is the same.
+        frames: Each image's `sequence`, `name`, `height` and `width`, in natural order (2 before 10).
+        settings: What was chosen at import, such as the threshold.
+        summary: What the import found, in words.
+
+    Raises:
+        InvalidLabels: The folder is not prepared ground truth, or is damaged.
+
+    Example:
+        >>> truth = roadboard.open_truth("prepared")
+        >>> print(truth.track, len(truth.frames), truth.sequences[0])
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -68,13 +88,21 @@ class Truth:
         """The names of its sequences, in the order of `frames`."""
         return list(dict.fromkeys(frame.sequence for frame in self.frames))
 
+    def sum_by_sequence(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Returns a row for each of `sequences`, given a row for each of `frames`."""
+        numbers = {name: number for number, name in enumerate(self.sequences)}
+        sums = np.zeros((len(numbers), *rows.shape[1:]), np.result_type(rows, np.int64))
+        np.add.at(sums, [numbers[frame.sequence] for frame in self.frames], rows)
+        return sums
+
     @contextmanager
     def reader(self) -> Iterator["RecordReader"]:
+        """Opens the labels for a `with` block. `read(number)` returns the record of `frames[number]`."""
         with (self.path / RECORDS).open("rb", buffering=0) as file:
             yield RecordReader(self, file)
 
     def verify(self) -> None:
-        """Raises InvalidLabels unless every record is the one that the hash covers."""
+        """Reads all labels, and raises InvalidLabels unless they are those that the hash covers."""
         with self.reader() as reader:
             for number, record in enumerate(self.records):
                 if hashlib.sha256(reader.read(number)).hexdigest() != record.digest:
@@ -114,6 +142,7 @@ class TruthWriter:
         self._lock = threading.Lock()
 
     def add(self, frame: Frame, record: bytes) -> None:
+        """Stores one frame's labels, in any encoding that the track can read back. They are compressed."""
         stored = imagecodecs.deflate_encode(record, level=4)
         digest = hashlib.sha256(record).hexdigest()
         with self._lock:
@@ -125,9 +154,29 @@ class TruthWriter:
         return sorted(self._rows, key=natural_order)
 
     def finish(
-        self, track: str, settings: Mapping[str, Any], index: Mapping[str, Any], summary: Mapping[str, str]
+        self,
+        track: str,
+        settings: dict[str, Any] | None = None,
+        index: dict[str, Any] | None = None,
+        summary: dict[str, str] | None = None,
     ) -> Truth:
+        """Writes the manifest, and returns the prepared ground truth.
+
+        Args:
+            track: The track's name.
+            settings: JSON values that affect the scores. They are public.
+            index: JSON values that the scorer needs across frames. They are as secret as the labels.
+            summary: What `roadboard import` prints, by label. By default the counts of sequences and frames.
+
+        Raises:
+            InvalidLabels: No frame was added.
+        """
         self._file.close()
+        if not self._rows:
+            raise InvalidLabels("No labelled frame was found.")
+        settings, index = settings or {}, index or {}
+        sequences = {sequence for sequence, _ in self._rows}
+        summary = summary or {"Sequences": f"{len(sequences):,}", "Frames": f"{len(self._rows):,}"}
         rows = [self._rows[key] for key in self.keys()]
         manifest = {
             "format_version": FORMAT_VERSION if are_stills(settings) else 1,
@@ -154,7 +203,16 @@ def require_free_for_truth(out: Path) -> None:
 
 @contextmanager
 def writing_truth(out: Path) -> Iterator[TruthWriter]:
-    """`out` is left as it was unless the writer's `finish` is reached."""
+    """Gives a writer of prepared ground truth. `out` is left as it was unless its `finish` is reached.
+
+    Raises:
+        InvalidLabels: `out` holds something other than earlier prepared ground truth.
+
+    Example:
+        >>> with writing_truth(request.out) as writer:
+        ...     writer.add(Frame("drive", "0001", 1080, 1920), record)
+        ...     truth = writer.finish("depth")
+    """
     require_free_for_truth(out)
     with scratch_for(out) as scratch, (scratch / RECORDS).open("wb") as file:
         yield TruthWriter(out, scratch, file)
