@@ -33,10 +33,28 @@ def import_labels(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Truth:
-    """Prepares a data set's labels for scoring, in the folder `out`. Raises InvalidLabels.
+    """Prepares a data set's ground truth for scoring, as `roadboard import` does.
 
-    With `images`, it also copies each labelled frame's camera image there, for the reference models.
-    `stills` is True for unrelated images, and False for video. A single folder of `masks` needs one of them.
+    Args:
+        format: The data set's format, such as "waymo", "masks" or "sos". It decides the track.
+        sources: One or more files or folders of labels. Folders are searched in depth.
+        out: The folder to write. It must be new, empty, or earlier prepared ground truth.
+        frames: A text file of `sequence,frame` or `sequence` lines. Only those are imported.
+        images: Files or folders of camera images to copy too, for the reference models.
+        settings: The track's settings by name, such as the obstacle track's `threshold` and `window`.
+        stills: True for unrelated images, and False for video. A single folder of "masks" needs one of them.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+
+    Returns:
+        The prepared ground truth.
+
+    Raises:
+        InvalidLabels: The format or a setting is unknown, or the labels or images cannot be imported.
+        RoadboardError: A path does not exist.
+
+    Example:
+        >>> truth = roadboard.import_labels("sos", "labels", "prepared", settings={"threshold": 0.5})
     """
     track, own_format = track_of_format(format)
     known = {setting.name for setting in track.settings}
@@ -70,7 +88,17 @@ def import_labels(
 
 
 def open_truth(truth: Truth | StrPath) -> Truth:
-    """Opens a folder written by `import_labels`. Raises InvalidLabels."""
+    """Opens prepared ground truth.
+
+    Args:
+        truth: A folder that `import_labels` or `roadboard import` wrote. A `Truth` is returned as it is.
+
+    Raises:
+        InvalidLabels: The folder is not prepared ground truth, or is damaged.
+
+    Example:
+        >>> len(roadboard.open_truth("prepared").frames)
+    """
     return truth if isinstance(truth, Truth) else Truth(Path(truth))
 
 
@@ -82,7 +110,27 @@ def score(
     progress: Progress = no_progress,
     other_splits: Mapping[str, Collection[FrameKey]] | None = None,
 ) -> Result:
-    """Scores a submission file, folder or archive. Raises InvalidSubmission with the whole report."""
+    """Scores a submission against the ground truth, exactly as a site would.
+
+    Args:
+        truth: Prepared ground truth, or its folder.
+        submission: A file, a folder, or a tar, tar.gz or zip.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+        other_splits: Frames that the submission must not hold, as `frame.key`s by their split's name.
+
+    Returns:
+        The metrics in total and by sequence, with their intervals.
+
+    Raises:
+        InvalidSubmission: The submission is not valid. Its `problems` lists every fault.
+        InvalidLabels: The ground truth cannot be read.
+        RoadboardError: The submission does not exist, or the ground truth's track is not installed.
+
+    Example:
+        >>> result = roadboard.score("prepared", "predictions.zip")
+        >>> print(result.metrics["auprc"], result.intervals["auprc"])
+    """
     truth = open_truth(truth)
     options = _read_options(jobs, progress, other_splits or {})
     return track_named(truth.track).score(truth, existing(submission), options)
@@ -97,7 +145,23 @@ def check(
 ) -> Receipt:
     """Validates a submission as `score` would, from the names and sizes of the split's frames alone.
 
-    A path is a prepared truth, or a frame list that was saved from a site.
+    Args:
+        split: Prepared ground truth, or its folder. Or a site's frame list, from `Client.frame_list` or as
+            a saved file.
+        submission: A file, a folder, or a tar, tar.gz or zip.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+
+    Returns:
+        What the submission holds, and any warnings.
+
+    Raises:
+        InvalidSubmission: The submission is not valid. Its `problems` lists every fault.
+        InvalidLabels: `split` is neither prepared ground truth nor a frame list.
+        RoadboardError: The submission does not exist, or the split's track is not installed.
+
+    Example:
+        >>> print(roadboard.check("frames.json", "predictions.zip").warnings)
     """
     if isinstance(split, str | PathLike) and Path(split).is_file():
         split = FrameList.from_json(Path(split).read_bytes(), split)
@@ -116,7 +180,27 @@ def illustrate(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Gallery:
-    """Pictures of where a submission fails, from the `details` of its result."""
+    """Draws the frames where a submission fails most. The pictures show the ground truth.
+
+    Args:
+        truth: Prepared ground truth, or its folder.
+        submission: The submission that was scored. It is read again.
+        details: The `details` of its `Result`.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+
+    Returns:
+        Captions and legends in `exhibits`, and PNG files by name in `images`. Both are empty for a track
+        that draws no pictures.
+
+    Raises:
+        RoadboardError: As `score`.
+
+    Example:
+        >>> gallery = roadboard.illustrate(truth, "predictions.zip", result.details)
+        >>> for name, png in gallery.images.items():
+        ...     Path(name).write_bytes(png)
+    """
     truth = open_truth(truth)
     options = _read_options(jobs, progress, {})
     return track_named(truth.track).illustrate(truth, existing(submission), details, options)
@@ -131,7 +215,24 @@ def write_report(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> None:
-    """The scores, tables, curves and pictures of a site's submission page, as one offline HTML file."""
+    """Writes a submission's scores, tables, curves and pictures as one offline HTML file.
+
+    The file shows the ground truth, so share it only with those who may see that.
+
+    Args:
+        truth: Prepared ground truth, or its folder.
+        submission: The submission that was scored. It is read again for the pictures.
+        result: What `score` returned for it.
+        out: The file to write.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+
+    Raises:
+        RoadboardError: As `score`.
+
+    Example:
+        >>> roadboard.write_report(truth, "predictions.zip", result, "report.html")
+    """
     from roadboard.report.rendering import offline_report
 
     truth, sha256 = open_truth(truth), None
@@ -143,7 +244,20 @@ def write_report(
 
 
 def combine(result: Result, multiplicities: Sequence[int]) -> Scores:
-    """The metrics if each of `result.sequences` occurred the given number of times."""
+    """Returns the metrics as if each sequence occurred a given number of times, without scoring again.
+
+    Use it for the scores of a subset, or for a bootstrap of your own.
+
+    Args:
+        result: What `score` returned.
+        multiplicities: A count for each of `result.sequences`, in their order. 0 leaves a sequence out.
+
+    Raises:
+        ValueError: A count is negative, or there is not one for each sequence.
+
+    Example:
+        >>> at_night = roadboard.combine(result, [int("night" in name) for name in result.sequences])
+    """
     if len(multiplicities) != len(result.sequences) or min(multiplicities) < 0:
         raise ValueError(f"Give a count of 0 or more for each of the {len(result.sequences)} sequences.")
     return track_named(result.track).combine(result.statistics, multiplicities)

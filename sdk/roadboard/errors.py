@@ -6,7 +6,14 @@ from roadboard.plain_text import one_line, without_controls
 
 
 class RoadboardError(Exception):
-    """Bad input, explained well enough to be shown without a traceback."""
+    """Bad input, with a message that can be shown without a traceback. The other errors derive from it.
+
+    Example:
+        >>> try:
+        ...     roadboard.score("prepared", "predictions.zip")
+        ... except roadboard.RoadboardError as error:
+        ...     sys.exit(str(error))
+    """
 
     def __str__(self) -> str:
         # It may quote a file's name or a site's answer, and it ends up on a terminal.
@@ -14,11 +21,22 @@ class RoadboardError(Exception):
 
 
 class InvalidLabels(RoadboardError):
-    """The labels or the frame list cannot be imported, or a prepared truth cannot be read."""
+    """Ground truth or a frame list cannot be imported, or prepared ground truth cannot be read."""
 
 
 class InvalidSubmission(RoadboardError):
-    """The submission is at fault. The message never depends on the labels."""
+    """A submission is not valid. The message never depends on the ground truth.
+
+    Attributes:
+        problems: One line for each kind of fault, with its count and a few examples.
+
+    Example:
+        >>> try:
+        ...     roadboard.check("prepared", "predictions.zip")
+        ... except roadboard.InvalidSubmission as invalid:
+        ...     print(invalid.problems)
+        ['Missing frames (1): drive,0007']
+    """
 
     def __init__(self, problems: list[str], info: Any = None) -> None:
         self.problems = list(map(one_line, problems))
@@ -38,7 +56,11 @@ class TrackNotInstalled(RoadboardError):
 
 
 class SiteError(RoadboardError):
-    """A site refused a request or, where `status` is None, could not be reached."""
+    """A site refused a request, or could not be reached. The message is the site's reason.
+
+    Attributes:
+        status: The HTTP status, or None if there was no answer.
+    """
 
     def __init__(self, message: str, status: int | None) -> None:
         super().__init__(message)
@@ -46,11 +68,20 @@ class SiteError(RoadboardError):
 
     @property
     def is_retryable(self) -> bool:
+        """Whether the same request may succeed later."""
         return self.status is None or self.status == 408 or (self.status >= 500 and self.status != 507)
 
 
 class Problem(RoadboardError):
-    """One fault in one frame or file. Reading goes on, and faults are counted by `kind`."""
+    """One fault in one frame or file. Reading goes on, and the report counts the faults of each kind.
+
+    Args:
+        kind: What is wrong, in the plural and the same for every frame.
+        detail: What is particular to this one.
+
+    Example:
+        >>> raise Problem("Maps of the wrong shape", f"{found} instead of {wanted}")
+    """
 
     def __init__(self, kind: str, detail: str = "") -> None:
         super().__init__(f"{kind}: {detail}" if detail else kind)

@@ -68,9 +68,24 @@ class UploadPlan:
 
 
 class Client:
-    """Without arguments, it uses the last `roadboard login`.
+    """Talks to a Roadboard site, as `roadboard login`, `check`, `submit` and `download-truth` do.
 
-    An upload or a wait outlasts `patience` seconds of network trouble, of which `on_trouble` is told.
+    Every method raises `SiteError` if the site refuses or cannot be reached. A `split` is
+    `CHALLENGE/SPLIT`, or the address of its leaderboard.
+
+    Args:
+        url: The site's address. By default `ROADBOARD_URL`, or that of the last login.
+        token: An API token. By default `ROADBOARD_TOKEN`, or the one that a login stored for the site.
+        patience: For how many seconds of network trouble an upload or a wait keeps trying.
+        on_trouble: Called with a sentence when it has to try again.
+
+    Raises:
+        RoadboardError: No site is given or remembered.
+
+    Example:
+        >>> with roadboard.Client() as client:
+        ...     report = client.submit("pvps/test", "mine.binproto", method="Mine", wait=True)
+        >>> print(report["state"], report["metrics"])
     """
 
     def __init__(
@@ -86,7 +101,20 @@ class Client:
 
     @classmethod
     def login(cls, url: str, email: str = "", password: str = "", *, token: str | None = None) -> Self:
-        """Checks the password or the token, and remembers a token for later clients and commands."""
+        """Signs in, stores a token for later clients and commands, and returns a client.
+
+        Args:
+            url: The site's address.
+            email: The account's e-mail address.
+            password: Its password, which is not stored.
+            token: An API token, in place of those two.
+
+        Raises:
+            SiteError: The password or the token is wrong.
+
+        Example:
+            >>> client = roadboard.Client.login("https://board.example.org", "me@example.org", getpass())
+        """
         if token is None:
             with cls(url) as stranger:
                 stranger._connection.http.headers.pop("Authorization", None)
@@ -110,18 +138,33 @@ class Client:
         self._connection.http.close()
 
     def request(self, method: str, path: str, json: object = None) -> Any:
-        """Any route below `/api/v1`. What is not JSON comes as bytes. Raises SiteError if it is refused."""
+        """Calls any route of the JSON API.
+
+        Args:
+            method: The HTTP method.
+            path: The route, without `/api/v1`.
+            json: The request's body.
+
+        Returns:
+            The parsed JSON, the bytes of any other answer, or None for an empty one.
+
+        Example:
+            >>> client.request("GET", "/challenges/pvps/splits/test/leaderboard")["entries"]
+        """
         response = self._connection.request(method, path, json=json)
         is_json = response.headers.get("content-type") == "application/json"
         return (response.json() if is_json else response.content) if response.content else None
 
     def account(self) -> dict[str, Any]:
+        """Returns the signed-in account, with its `email`."""
         return dict(self._connection.json("GET", "/account"))
 
     def quota(self, split: str) -> dict[str, Any]:
+        """Returns your team's quota on a split. `remaining` is the submissions left, or None if unlimited."""
         return dict(self._connection.json("GET", f"{self._path(split)}/quota"))
 
     def frame_list(self, split: str) -> FrameList:
+        """Returns a split's frame list, whose `frames` are the names and sizes of the images to predict."""
         return FrameList.from_json(
             self._connection.request("GET", f"{self._path(split)}/frames").content, self.url
         )
@@ -129,7 +172,20 @@ class Client:
     def check(
         self, split: str, submission: StrPath, *, jobs: int | None = None, progress: Progress = no_progress
     ) -> Receipt:
-        """Validates it here, as the site would. It uploads nothing and needs no account."""
+        """Validates a submission on this machine, as the site would. It uploads nothing and needs no account.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            submission: A file, a folder, or a tar, tar.gz or zip.
+            jobs: The number of threads. By default one per core, up to 4.
+            progress: Called with the fraction done, from 0 to 1.
+
+        Raises:
+            InvalidSubmission: The submission is not valid.
+
+        Example:
+            >>> print(client.check("pvps/test", "mine.binproto").warnings)
+        """
         return api.check(self.frame_list(split), submission, jobs=jobs, progress=progress)
 
     @contextmanager
@@ -142,7 +198,26 @@ class Client:
         progress: Progress = no_progress,
         **details: Any,
     ) -> Iterator[UploadPlan]:
-        """Raises whatever the upload would meet. A folder is packed as a tar, which lasts for the block."""
+        """Validates a submission and asks the site what submitting it would do, without uploading it.
+
+        Use it in a `with` block, since a folder is packed into a temporary tar file.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            submission: A file, a folder, or a tar, tar.gz or zip.
+            jobs: The number of threads. By default one per core, up to 4.
+            progress: Called with the fraction done, from 0 to 1.
+            **details: What the API takes, such as `method`, `visibility`, `description` and `link`.
+
+        Raises:
+            InvalidSubmission: The submission is not valid.
+            SiteError: The site would refuse it, for example since the quota is used up.
+
+        Example:
+            >>> with client.plan("pvps/test", "mine.binproto", method="Mine") as plan:
+            ...     if not plan.preview["replaces"]:
+            ...         client.upload(plan)
+        """
         path, details = self._path(split), {key: value for key, value in details.items() if value is not None}
         self.quota(split)  # A wrong name or token should not take a long check to show.
         with _as_one_file(api.existing(submission)) as file:
@@ -167,7 +242,15 @@ class Client:
             yield UploadPlan(split, file, size, sha256, details, receipt, preview, unfinished)
 
     def upload(self, plan: UploadPlan, *, progress: Progress = no_progress) -> str:
-        """The id of the queued submission, or of the team's earlier one that the file repeats."""
+        """Uploads a planned submission. An earlier upload of the file that was cut off goes on.
+
+        Args:
+            plan: From `plan`, whose `with` block must still be open.
+            progress: Called with the fraction sent, from 0 to 1.
+
+        Returns:
+            The id of the queued submission, or of the team's earlier one with the same file.
+        """
         if plan.repeats and plan.repeats["method"]:  # One without a name may need this upload's.
             return str(plan.repeats["id"])
         if plan.unfinished:
@@ -181,13 +264,19 @@ class Client:
         return str(self.report(upload_id)["id"])
 
     def wait(self, submission_id: str, on_report: Callable[[Report], None] = lambda report: None) -> Report:
-        """Until its `state` is `scored`, `failed` or `cancelled`."""
+        """Waits until a submission's `state` is `scored`, `failed` or `cancelled`, and returns its report.
+
+        Args:
+            submission_id: From `upload`, or a report's `id`.
+            on_report: Called with each report while the submission is queued or running.
+        """
         while (report := self.report(submission_id))["state"] in ("queued", "running"):
             on_report(report)
             time.sleep(_POLL_SECONDS)
         return report
 
     def report(self, submission_id: str) -> Report:
+        """Returns a submission as the API describes it now, with its `state`, `metrics` and `error`."""
         return dict(
             self._connection.with_retries(
                 lambda: self._connection.json("GET", f"/submissions/{submission_id}")
@@ -195,9 +284,22 @@ class Client:
         )
 
     def submit(self, split: str, submission: StrPath, *, wait: bool = False, **details: Any) -> Report:
-        """Plans, uploads and perhaps waits. `details` are the API's, such as `method` and `visibility`.
+        """Validates a submission, uploads it, and returns its report.
 
         If the team has sent the file already, the report is that entry's, unchanged, and `is_repeat` is true.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            submission: A file, a folder, or a tar, tar.gz or zip.
+            wait: Return only when it is scored, has failed or was cancelled.
+            **details: What the API takes, such as `method`, `visibility`, `description` and `link`.
+
+        Raises:
+            InvalidSubmission: The submission is not valid. Nothing was uploaded.
+            SiteError: The site refused it, for example since the quota is used up.
+
+        Example:
+            >>> client.submit("pvps/test", "mine.binproto", visibility="private", wait=True)["metrics"]
         """
         with self.plan(split, submission, **details) as plan:
             submission_id = self.upload(plan)
@@ -205,7 +307,19 @@ class Client:
         return report | {"is_repeat": plan.repeats is not None}
 
     def download_truth(self, split: str, out: StrPath) -> Truth:
-        """Where the organizers offer it."""
+        """Downloads a split's prepared ground truth, and returns it for `roadboard.score`.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            out: The folder to write. It must be new, empty, or earlier prepared ground truth.
+
+        Raises:
+            SiteError: The organizers do not offer it.
+            InvalidLabels: `out` holds something else, or the download is damaged.
+
+        Example:
+            >>> truth = client.download_truth("pvps/validation", "prepared")
+        """
         out = Path(out)
         require_free_for_truth(out)
         with scratch_for(out) as scratch:

@@ -13,7 +13,10 @@ FrameKey = tuple[str, str]
 
 
 class Frame(NamedTuple):
-    """One image to predict. In the panoptic track these are its context and `timestamp,CAMERA`."""
+    """One image to predict: its sequence's name, its own, and its size in pixels. All of that is public.
+
+    In the panoptic track, the names are the context and `timestamp,CAMERA`.
+    """
 
     sequence: str
     name: str

@@ -33,6 +33,8 @@ Calibration = Mapping[str, Any]
 
 
 class FoundImage(NamedTuple):
+    """A frame's camera image: its (sequence, frame), and the bytes of its PNG, JPEG or WebP file."""
+
     key: FrameKey
     data: bytes
     calibration: Calibration | None = None

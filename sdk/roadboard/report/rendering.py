@@ -10,7 +10,7 @@ from markupsafe import Markup
 from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
 from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
-from roadboard.metrics.metric import percent, units_note
+from roadboard.metrics.metric import units_note
 from roadboard.metrics.weighting import weakest_first
 from roadboard.report.charts import curve_chart
 from roadboard.tracks.diagnostics import Curve, Gallery
@@ -32,7 +32,6 @@ def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
         auto_reload=False,
     )
     templates.filters.update(
-        percent=percent,
         units_note=units_note,
         size=readable_size,
         chart=curve_chart,

@@ -11,7 +11,21 @@ from roadboard.v1.header_pb2 import SubmissionHeader
 
 @dataclass(frozen=True)
 class SubmissionInfo:
-    """Self-reported facts. None of them changes a score."""
+    """What a submission file says about itself. All of it is optional, and none of it changes a score.
+
+    Attributes:
+        account: The e-mail address of a member of the submitting team.
+        method: The name on the leaderboard.
+        authors: The authors' names.
+        affiliation: Their institution.
+        description: A few sentences on the method.
+        link: The address of a paper or of code.
+        frame_dt: The number of frames that the method skips between two predictions.
+        runtime_ms: The method's runtime in milliseconds, as its authors measured it.
+
+    Example:
+        >>> info = roadboard.SubmissionInfo(method="Mine", authors=("A. Author",))
+    """
 
     account: str = ""
     method: str = ""

@@ -42,13 +42,19 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Receipt:
-    """What a valid submission held."""
+    """What `check` found in a valid submission.
+
+    Attributes:
+        info: What the file says about itself.
+        frames: The number of frames that the split asks for. The submission has them all.
+        ignored_frames: The number of its frames that the split does not ask for.
+        warnings: Sentences on what is valid but probably a mistake.
+    """
 
     info: SubmissionInfo
     frames: int
     ignored_frames: int
     warnings: tuple[str, ...] = ()
-    """What is valid, and probably a mistake."""
 
 
 class SubmissionReader:

@@ -40,6 +40,7 @@ class ShardWriter:
         self._file.write(protobuf_wire.length_delimited(self._frame_list_field, frame_list))
 
     def close(self) -> None:
+        """Finishes the file and gives it its name. A `with` block does that, or on an error deletes it."""
         if not self._file.closed:
             self._file.close()
             self._partial.replace(self._path)

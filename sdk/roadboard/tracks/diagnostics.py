@@ -13,6 +13,8 @@ STRIP_FRAMES = 4
 
 @dataclass(frozen=True)
 class Table:
+    """A table on a result's page, with a sentence of `note` under its title. Its cells are text."""
+
     title: str
     note: str
     headings: Sequence[str]
@@ -22,7 +24,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Curve:
-    """Of two fractions."""
+    """A line chart on a result's page. Its `points` are (x, y), and both are fractions."""
 
     title: str
     note: str
@@ -35,6 +37,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class Picture:
+    """One PNG file of a `Gallery`. `label` stands under it, and `description` is its alternative text."""
+
     name: str
     label: str
     description: str
@@ -44,12 +48,16 @@ class Picture:
 
 @dataclass(frozen=True)
 class Figure:
+    """Rows of pictures under one caption."""
+
     caption: str
     rows: list[list[Picture]]
 
 
 @dataclass(frozen=True)
 class GallerySection:
+    """The figures of one kind of failure, with their legend."""
+
     title: str
     note: str
     legend: dict[str, str]
@@ -67,6 +75,8 @@ class GallerySection:
 
 @dataclass(frozen=True)
 class Gallery:
+    """The pictures of where a submission fails."""
+
     exhibits: list[GallerySection]
     images: dict[str, bytes]
     """PNG files, by their pictures' names."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,10 @@ from roadboard.metrics.metric import Metric
 from roadboard.submission.info import SubmissionInfo
 
 Scores = dict[str, float | None]
-"""Fractions by metric name; None where the labels cannot define one."""
+"""Values by metric name, unscaled: 0.5, not 50%. None where the ground truth cannot define one."""
 
 Statistics = Mapping[str, NDArray[Any]]
-"""Arrays from which a track's `combine` makes scores. See docs/metrics.md for their layout."""
+"""Arrays by name, with a row for each sequence, from whose sums a track computes its metrics."""
 
 STATISTICS_VERSION = 1
 
@@ -33,45 +34,67 @@ def pooled(statistics: Statistics, multiplicities: Sequence[int]) -> Statistics:
 
 
 def ratio(part: float, whole: float) -> float | None:
+    """Returns `part / whole`, or None if `whole` is 0."""
     return float(part / whole) if whole else None
 
 
 @dataclass(frozen=True)
 class Result:
+    """The scores of one submission, as `score` returns them.
+
+    Scores are unscaled (0.5, not 50%), and None where the ground truth cannot define one.
+
+    Attributes:
+        track: The track's name.
+        truth_hash: The hash of the ground truth that it was scored against.
+        metric_revision: The version of the track's metrics.
+        metrics: The scores of the whole split, by metric name.
+        sequences: The same for each sequence, by its name.
+        statistics: The arrays behind the scores, with sequences in the order of `sequences`.
+            docs/metrics.md gives their layout.
+        info: What the file says about itself.
+        frames: The number of images that were scored.
+        ignored_frames: The number of images in the file that the split does not ask for.
+        definitions: The track's metrics, with their labels and formats.
+        combine_many: The track's function for the resamples, which are computed on first use.
+        classes: Scores by class name, where the track has classes.
+        counts: How much of the split some metrics rest on. As public as the totals.
+        details: The track's other findings, such as curves, as JSON values. As secret as the ground truth.
+        warnings: Sentences on what is valid but probably a mistake. They never depend on the ground truth.
+        unit: What `sequences` holds: "sequence", or "image" for stills.
+        undefined_metrics: The names of the metrics that this ground truth gives for no submission.
+
+    Example:
+        >>> result = roadboard.score("prepared", "mine.binproto")
+        >>> print(result.metrics["wstq"], result.intervals["wstq"], result.classes["car"]["iou"])
+    """
+
     track: str
     truth_hash: str
     metric_revision: int
     metrics: Scores
     sequences: dict[str, Scores]
     statistics: Statistics
-    """Sequences stand in the order of `sequences`."""
     info: SubmissionInfo
     frames: int
     ignored_frames: int
-    """Frames in the file that the split does not ask for."""
     definitions: Sequence[Metric] = field(repr=False)
-    """The track's metrics, with their labels and formats."""
     combine_many: bootstrap.CombineMany = field(repr=False, compare=False)
-    """The track's, for the resamples. They are computed only when they are asked for."""
     classes: dict[str, Scores] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
-    """How much of the split some metrics rest on. As public as the totals."""
     details: dict[str, Any] = field(default_factory=dict)
-    """The track's other findings, as JSON. As secret as the labels."""
     warnings: tuple[str, ...] = ()
-    """What is valid, and probably a mistake. They never depend on the labels."""
     unit: str = "sequence"
-    """What `sequences` holds: for stills, "image"."""
     undefined_metrics: tuple[str, ...] = ()
-    """Those that this truth gives for no submission."""
 
     @property
     def shown_metrics(self) -> list[Metric]:
+        """The `definitions` of the metrics that this ground truth can give."""
         return [each for each in self.definitions if each.name not in self.undefined_metrics]
 
     @cached_property
     def resamples(self) -> bootstrap.Resamples | None:
-        """A row of resampled scores for each of the track's metrics, or None with too few sequences."""
+        """The bootstrap's scores, with a row for each of `definitions`. None with too few sequences."""
         if len(self.sequences) < bootstrap.FEWEST_SEQUENCES:
             return None
         counts = bootstrap.multiplicities(self.truth_hash, len(self.sequences))
@@ -79,7 +102,7 @@ class Result:
 
     @property
     def intervals(self) -> dict[str, bootstrap.Interval | None]:
-        """Each metric's 95% interval."""
+        """Each metric's 95% interval as (low, high), or None where too few sequences define it."""
         if self.resamples is None:
             return dict.fromkeys(metric.name for metric in self.definitions)
         return {
@@ -88,7 +111,7 @@ class Result:
         }
 
     def to_json(self) -> dict[str, Any]:
-        """Everything but the statistics."""
+        """Returns what `roadboard score --json` prints: all but the statistics, ready for `json.dumps`."""
         return {
             "metrics": self.metrics,
             "intervals": self.intervals,
@@ -106,11 +129,15 @@ class Result:
             "metric_revision": self.metric_revision,
         }
 
-    def save_statistics(self, path: Path) -> None:
-        """Writes the statistics, their version, the sequences' names and the resamples for `numpy.load`."""
+    def save_statistics(self, path: str | PathLike[str]) -> None:
+        """Writes the statistics, their version, the sequences' names and the resamples for `numpy.load`.
+
+        Args:
+            path: The .npz file to write.
+        """
         arrays: dict[str, Any] = {"version": STATISTICS_VERSION, "sequences": list(self.sequences)}
         arrays.update(self.statistics)
         if self.resamples is not None:
             arrays["resamples"] = self.resamples
-        with path.open("wb") as file:
+        with Path(path).open("wb") as file:
             np.savez_compressed(file, **arrays)

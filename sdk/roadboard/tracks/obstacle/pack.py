@@ -32,9 +32,28 @@ def pack(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> int:
-    """Packs a folder's score maps into one file, and returns their number. Raises InvalidSubmission.
+    """Packs a folder of road-obstacle score maps into one submission file, as `roadboard pack` does.
 
-    `eight_bit` without a range takes the lowest and the highest score of all frames.
+    Args:
+        folder: Score maps named SEQUENCE/FRAME.npy, .hdf5 or .png.
+        out: The file to write.
+        info: The method's name, its authors and so on.
+        eight_bit: Round all scores to 256 even steps, which makes the file smaller and changes the metrics.
+            By default nothing is lost.
+        eight_bit_range: The lowest and the highest step. It implies `eight_bit`. By default they are the
+            lowest and the highest score of all frames.
+        jobs: The number of threads. By default one per core, up to 4.
+        progress: Called with the fraction done, from 0 to 1.
+
+    Returns:
+        The number of frames.
+
+    Raises:
+        InvalidSubmission: A file is no valid score map, or a frame has two.
+        RoadboardError: The folder has no score maps, or `out` cannot be written.
+
+    Example:
+        >>> roadboard.pack("predictions", "mine.binproto", roadboard.SubmissionInfo(method="Mine"))
     """
     maps = _MapFolder(Path(folder), Path(out), jobs or default_jobs())
     needs_range = eight_bit and eight_bit_range is None

@@ -29,10 +29,20 @@ _BAND_ROWS = 128
 
 
 class ObstacleWriter(ShardWriter):
-    """Add each frame, then close; or use it in a `with` block.
+    """Writes a submission to the road-obstacle track, one frame at a time.
 
-    It is lossless, unless `eight_bit_range` is given: then each score becomes the nearest of 256 even
-    steps from the range's low to its high end.
+    Args:
+        path: The file to write. It gets this name only once the writer is closed.
+        info: The method's name, its authors and so on.
+        eight_bit_range: (low, high). If given, each score becomes the nearest of 256 even steps between
+            them, which makes the file smaller and changes the metrics. By default nothing is lost.
+
+    Raises:
+        RoadboardError: The file's folder does not exist, `info` is too long, or the range is not valid.
+
+    Example:
+        >>> with roadboard.ObstacleWriter("mine.binproto", roadboard.SubmissionInfo(method="Mine")) as writer:
+        ...     writer.add("sequence_001", "000008", scores)
     """
 
     def __init__(
@@ -51,7 +61,16 @@ class ObstacleWriter(ShardWriter):
         super().__init__(Path(path), info or SubmissionInfo(), SHARD_FORMAT.frame_list_field)
 
     def add(self, sequence: str, frame: str, scores: ArrayLike) -> None:
-        """`scores` is height by width, and higher where an obstacle is more likely."""
+        """Writes one frame's score map.
+
+        Args:
+            sequence: The sequence's name, as the split's frame list has it.
+            frame: The frame's name, with any leading zeros.
+            scores: A height-by-width array of real numbers, higher where an obstacle is more likely.
+
+        Raises:
+            ValueError: A name is no string, or the scores have another shape, NaN or infinity.
+        """
         if not isinstance(sequence, str) or not isinstance(frame, str):
             raise ValueError('The sequence and the frame are names, with any leading zeros: "000008", not 8.')
         array = np.asarray(scores)
@@ -61,6 +80,7 @@ class ObstacleWriter(ShardWriter):
             raise ValueError(f"{sequence},{frame}: {problem}") from None
 
     def add_map(self, key: FrameKey, score_map: ScoreMap) -> None:
+        """As `add`, for a score map that the SDK has already read and validated."""
         self.write_frame(
             _in_8_bits(key, score_map, *self._range) if self._range else encode_frame(*key, score_map)
         )

@@ -23,7 +23,21 @@ _LOW_BITS = 31
 
 
 class PanopticWriter(ShardWriter):
-    """Add each image, then close; or use it in a `with` block."""
+    """Writes a submission to the panoptic track in Waymo's format, one image at a time.
+
+    Several processes can each write a file of their own. Submit those as one folder or archive.
+
+    Args:
+        path: The file to write. It gets this name only once the writer is closed.
+        info: The method's name, its authors and so on.
+
+    Raises:
+        RoadboardError: The file's folder does not exist, or `info` is too long.
+
+    Example:
+        >>> with roadboard.PanopticWriter("mine.binproto", roadboard.SubmissionInfo(method="Mine")) as writer:
+        ...     writer.add(context, timestamp, "FRONT", classes, instances)
+    """
 
     def __init__(self, path: str | PathLike[str], info: SubmissionInfo | None = None) -> None:
         field = CameraSegmentationSubmission.PREDICTED_SEGMENTATION_LABELS_FIELD_NUMBER
@@ -32,9 +46,19 @@ class PanopticWriter(ShardWriter):
     def add(
         self, context: str, timestamp: int, camera: int | str, classes: ArrayLike, instances: ArrayLike
     ) -> None:
-        """`classes` and `instances` are integer images. An id is one track across its context.
+        """Writes one camera image's prediction.
 
-        That holds from one writer to another too, since nothing that is written depends on earlier images.
+        Args:
+            context: The name of the Waymo context (the drive).
+            timestamp: The frame's timestamp in microseconds.
+            camera: Its number from 1 to 5, or its name, such as "FRONT".
+            classes: A height-by-width integer image of Waymo's class ids.
+            instances: An integer image of that size, with ids of up to 64 bits. An id is one object in all of
+                a context's frames and cameras, in every writer. Classes without instances ignore it.
+
+        Raises:
+            ValueError: The camera or a class is unknown, the images are not integers of one shape, or the
+                image has too many instances.
         """
         name = CAMERAS.get(camera) if not isinstance(camera, str) else camera
         if name not in CAMERAS.values():
