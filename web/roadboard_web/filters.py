@@ -26,6 +26,6 @@ def interval_axis(entries: Iterable[Any], metric: Metric) -> tuple[float, float]
     ends = [metric.scale * end for entry in entries for end in entry.interval or ()]
     if not ends:
         return None
-    step = 10.0 ** math.floor(math.log10(max(max(ends) - min(ends), 10.0**-metric.decimals)))
+    step = 10.0 ** math.floor(math.log10(max((max(ends) - min(ends)) / 10, 10.0**-metric.decimals)))
     low, high = step * math.floor(min(ends) / step), step * math.ceil(max(ends) / step)
     return metric.clip(low / metric.scale), metric.clip(high / metric.scale)
