@@ -34,7 +34,7 @@ def upload(page, file=None, method=None):
     if file:
         page.locator("[type=file]").set_input_files(file)
     if method:
-        page.get_by_label("Method name").fill(method)
+        page.locator("[name=method]").fill(method)
     for question, answer in (("Video?", "Yes"), ("Outlier exposure?", "No"), ("Extra training data?", "No")):
         page.get_by_label(question).select_option(label=answer)
     press(page, "Upload")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
@@ -99,7 +99,7 @@ def test_a_whole_challenge(open_page, one_machine):
             ) + timedelta(days=30)
             page.goto("/challenges/pvps/test/submit")  # It stays open while the quota is used up.
     founder.get_by_text("Edit", exact=True).click()
-    founder.get_by_label("Method name").fill("Renamed")
+    founder.locator("[name=method]").fill("Renamed")
     save(founder)
 
     upload(mate, as_file(entry()))
@@ -124,7 +124,9 @@ def test_a_whole_challenge(open_page, one_machine):
     mate.reload()
     sees(mate, "0 submissions left")
 
-    organizer.get_by_label("Closes (UTC)").fill("2020-01-01T00:00")
+    # An earlier deadline would make the submissions late. The field drops seconds that are zero.
+    now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}".removesuffix(":00")
+    organizer.get_by_label("Closes (UTC)").fill(now)
     save(organizer)
     organizer.get_by_label("Awards").fill("Winner\n")
     press(organizer, "Finalize")
@@ -214,7 +216,7 @@ def test_an_upload_outlives_the_connection_and_the_page(open_page, one_machine, 
         route.abort() if len(offsets) > 1 and route.request.method == "PATCH" else route.continue_()
 
     page.route("**/api/v1/uploads/*", cut_after_the_first_part)
-    page.get_by_label("Visibility").select_option("private")
+    page.locator("[name=visibility]").select_option("private")
     upload(page, write(tmp_path / "large", data))
     sees(page, "The connection is lost")
     [unfinished] = wait_until(
