@@ -5,13 +5,16 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint co
 # Only what is used gets compiled, and only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test programs lint protos constraints
+.PHONY: run test test-quick programs lint protos constraints
 
 run: .venv/server.installed
 	$(BIN)/roadboard demo --port $(PORT)
 
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --maxschedchunk 1
+
+test-quick: .venv/quick.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" --ignore tests/models --ignore tests/system
 
 programs: | $(BIN)/python
 	micromamba create --yes --quiet --prefix $(CURDIR)/.venv/programs --override-channels --channel conda-forge \
@@ -44,9 +47,13 @@ $(BIN)/python:
 	$(PIP_INSTALL) --editable ".[server]"
 	touch $@
 
+.venv/quick.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP_INSTALL) --editable ".[server,dev]"
+	touch $@ .venv/server.installed
+
 .venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP_INSTALL) --editable ".[server,models,dev]"
-	touch $@ .venv/server.installed
+	touch $@ .venv/server.installed .venv/quick.installed
 
 .venv/protoc/installed: | $(BIN)/python
 	$(PYTHON) -m venv .venv/protoc

@@ -19,6 +19,7 @@ from sqlalchemy.orm import Session
 
 from benchmarks.measuring import machine, ratio_of, seconds_for
 from roadboard.metrics import bootstrap
+from roadboard.submission.visibility import Visibility
 from roadboard_cli.demo.seed import CHALLENGES, open_challenge
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split
@@ -27,9 +28,7 @@ from roadboard_server.leaderboards.cache import warm_boards
 from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.startup import open_site
-from roadboard_server.submissions.details import Visibility
-from roadboard_server.submissions.listings import publish
-from roadboard_server.submissions.models import Evaluation, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, MetricResamples, Outcome, Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 from roadboard_web.app import create_app
@@ -77,11 +76,12 @@ def add_entries(session: Session, split: Split, first: int, count: int) -> None:
                 zip(names, np.stack(bootstrap.bounds(draws, _SEQUENCES), 1).tolist(), strict=True)
             ),
             sequence_count=_SEQUENCES,
-            resamples=draws.tobytes(),
+            resamples=[
+                MetricResamples(metric=name, scores=row.tobytes())
+                for name, row in zip(names, draws, strict=True)
+            ],
         )
         session.add(evaluation)
-    session.flush()
-    publish(session, split, Submission.id == submission.id if count == 1 else sa.true())
 
 
 def measure(site: Site) -> None:

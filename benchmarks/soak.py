@@ -44,7 +44,7 @@ class Saboteur:
         fault, site, which = self._rng.choice(self._faults), self._site, self._rng.randrange(2)
         self.done[fault] += 1
         if fault == "scoring child":
-            for child in descendants(self._workers[which], "scoring_child"):
+            for child in descendants(self._workers[which], "score_child"):
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
         elif fault == "Redis flushed":
@@ -110,7 +110,7 @@ def main(set_up: str, count: int = 300, seed: int = 1) -> None:
         teams, url = teams_of(site, count // _SLOTS), str(site.client.base_url)
         with ThreadPoolExecutor(len(teams)) as pool:
             plans = [
-                (team.token, rng.choices([*files, (bad, None)], k=_SLOTS), rng.uniform(0, count * 0.7))
+                (team.token, rng.sample([*files, (bad, None)], k=_SLOTS), rng.uniform(0, count * 0.7))
                 for team in teams
             ]
             running = [pool.submit(take_part, url, *plan) for plan in plans]

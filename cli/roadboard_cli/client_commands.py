@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 import roadboard
+from roadboard.submission.visibility import Visibility
 from roadboard.util.problems import printable
 from roadboard_cli.local_commands import Jobs
 
@@ -21,12 +21,6 @@ Split = Annotated[str, Argument(metavar="SPLIT", help="`CHALLENGE/SPLIT`, or the
 Submission = Annotated[
     Path, Argument(metavar="SUBMISSION", help="A file, a folder, or a tar, tar.gz or zip.")
 ]
-
-
-class Visibility(StrEnum):
-    PUBLIC = "public"
-    ANONYMOUS = "anonymous"
-    PRIVATE = "private"
 
 
 def login(

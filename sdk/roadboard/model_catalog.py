@@ -1,6 +1,7 @@
-"""The reference models, and what can be asked of a run. Their code is in roadboard_worker.models."""
+"""The reference models, and what can be asked of a run. Their code is in roadboard_models."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from roadboard.errors import RoadboardError
@@ -69,17 +70,31 @@ MODELS = {
     ]
 }
 
-_RANGES = {"width": (32, 8192), "clip_length": (1, 256), "batch_size": (1, 256), "points": (1, 128)}
-_OPTIONS_BY_NETWORK: dict[str | None, set[str]] = {
-    None: {"seed"},
-    "mask2former": {"weights", "width", "batch_size"},
-    "cc-sam2": {"weights", "batch_size"},
-    "sam2": {"weights", "classifier", "points", "batch_size"},
-    "m2f-video": {"weights", "width", "clip_length", "batch_size"},
-    "hm2f-video": {"weights", "width", "clip_length", "batch_size"},
-    "dvis": {"weights", "width", "clip_length", "batch_size"},
-    "vip-deeplab": {"weights", "width"},
-}
+
+@dataclass(frozen=True)
+class RunOption:
+    """The command line and the API both take their options from these."""
+
+    help: str
+    metavar: str
+    networks: Collection[str | None]
+    """The kinds of network that take it."""
+    range: tuple[int, int] | None = None
+    """None for text."""
+
+    @property
+    def type(self) -> Any:
+        return (int if self.range else str) | None
+
+
+_CLIP_NETWORKS = {"m2f-video", "hm2f-video", "dvis"}
+_NETWORKS = {model.network for model in MODELS.values()} - {None}
+
+
+def _option(
+    help: str, metavar: str, networks: Collection[str | None], range: tuple[int, int] | None = None
+) -> Any:
+    return field(default=None, metadata={"option": RunOption(help, metavar, networks, range)})
 
 
 def model_named(name: str) -> ReferenceModel:
@@ -93,13 +108,31 @@ class RunSettings:
     """None is the model's own choice."""
 
     model: str
-    weights: str | None = None
-    classifier: str | None = None
-    width: int | None = None
-    clip_length: int | None = None
-    batch_size: int | None = None
-    points: int | None = None
-    seed: int | None = None
+    weights: str | None = _option(
+        "A folder of weights, or OWNER/NAME[@REVISION] on the Hugging Face hub.", "SOURCE", _NETWORKS
+    )
+    classifier: str | None = _option(
+        "The CLIP weights of ZS-SAM2, named in the same way.", "SOURCE", {"sam2"}
+    )
+    width: int | None = _option(
+        "The width of the network's input. By default, the width that it was trained at.",
+        "PIXELS",
+        {"mask2former", "vip-deeplab", *_CLIP_NETWORKS},
+        (32, 8192),
+    )
+    clip_length: int | None = _option(
+        "How many frames a video model sees together.", "N", _CLIP_NETWORKS, (1, 256)
+    )
+    batch_size: int | None = _option(
+        "How many images run at once. By default 4 on CUDA, and otherwise 1.",
+        "N",
+        _NETWORKS - {"vip-deeplab"},
+        (1, 256),
+    )
+    points: int | None = _option(
+        "ZS-SAM2 prompts a grid of N by N points. By default 32.", "N", {"sam2"}, (1, 128)
+    )
+    seed: int | None = _option("The seed of the Random baseline.", "N", {None}, (0, 2**31 - 1))
 
     @property
     def weights_source(self) -> str | None:
@@ -109,19 +142,25 @@ class RunSettings:
         model = model_named(self.model)
         if model.track != track:
             raise RoadboardError(f"{model.title} is for the {model.track} track, and this split is {track}.")
-        for name, value in vars(self).items():
-            if value is None or name == "model":
+        for name, option in RUN_OPTIONS.items():
+            if (value := getattr(self, name)) is None:
                 continue
-            if name not in _OPTIONS_BY_NETWORK[model.network]:
+            if model.network not in option.networks:
                 raise RoadboardError(f"{model.title} takes no {name.replace('_', ' ')}.")
-            low, high = _RANGES.get(name, (0, 2**31 - 1))
-            if isinstance(value, int) and not low <= value <= high:
-                raise RoadboardError(f"The {name.replace('_', ' ')} must be from {low} to {high:,}.")
+            if option.range and not option.range[0] <= value <= option.range[1]:
+                raise RoadboardError(
+                    "The {} must be from {} to {:,}.".format(name.replace("_", " "), *option.range)
+                )
         if model.network and not self.weights_source:
             raise RoadboardError(
                 f"{model.title} has no published weights that Roadboard can load. Make them with "
                 f"`roadboard models train {model.trained_by}`, and give their folder as the weights."
             )
+
+
+RUN_OPTIONS: dict[str, RunOption] = {
+    each.name: each.metadata["option"] for each in fields(RunSettings) if each.metadata
+}
 
 
 @dataclass(frozen=True)
@@ -147,3 +186,11 @@ class Provenance:
         return cls(
             values["model"], [WeightsUsed(**each) for each in values["weights"]], values["configuration"]
         )
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    method: str
+    provenance: Provenance
+    uses_video: bool
+    uses_outlier_exposure: bool

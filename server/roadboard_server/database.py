@@ -2,23 +2,39 @@
 
 import enum
 import fcntl
+import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import DeclarativeBase, Mapper, Session
 
+from roadboard.util.disk import is_disk_full
 from roadboard_server.times import utc_now
 
 SQLITE_WAIT_SECONDS = 30
 _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
+_DISK_FULL = "53100"
+_CHANGES, _AFTER_COMMIT = "changes", "after commit"
+
+Row = TypeVar("Row")
+
+
+class PlainText(sa.TypeDecorator[str]):
+    """PostgreSQL fails on a NUL. So text is stored and looked for with the replacement character instead."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and value.replace("\0", "\ufffd")
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
@@ -62,7 +78,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        str: sa.Text,
+        str: PlainText,
         datetime: UtcDateTime,
         dict[str, Any]: sa.JSON(none_as_null=True),
         list[str]: sa.JSON(none_as_null=True),
@@ -103,6 +119,8 @@ class Database:
         # SQLite's own waiting is by sleeping and polling, in which the unlucky wait for seconds.
         self._own_turn = threading.Lock() if self.is_sqlite else nullcontext()
         self._writing_engine = self.engine.execution_options(writing=True)
+        self.rules: list[Callable[[Session], None]] = []
+        """Each runs at the end of every writing transaction, and acts on what that has `changed`."""
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -111,7 +129,7 @@ class Database:
 
     @contextmanager
     def write(self, *, is_slow: bool = False) -> Iterator[Session]:
-        """Commits at the end, unless there is an exception.
+        """Applies the rules and commits at the end, unless there is an exception.
 
         Unless it `is_slow`, PostgreSQL ends one that stalls: a frozen worker would never free its job.
         """
@@ -123,7 +141,12 @@ class Database:
         ):
             if not self.is_sqlite and not is_slow:
                 session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = {self._stall_ms}"))
+            sa.event.listen(session, "after_flush", _record_changes)
             yield session
+            for rule in self.rules:
+                rule(session)
+        for action in session.info.get(_AFTER_COMMIT, ()):
+            action()
 
     @contextmanager
     def change_schema(self) -> Iterator[Session]:
@@ -141,10 +164,36 @@ class Database:
                     raise RuntimeError(f"The change would break a foreign key: {broken}")
 
 
+def changed(session: Session, model: type[Row], *attributes: str) -> list[Row]:
+    """The rows that this writing transaction has added, deleted or changed. Bulk statements are not seen.
+
+    With `attributes`, only a change to one of those counts.
+    """
+    session.flush()
+    return [
+        row
+        for row, names in session.info.get(_CHANGES, {}).items()
+        if isinstance(row, model) and (not attributes or not names.isdisjoint(attributes))
+    ]
+
+
+def after_commit(session: Session, action: Callable[[], object]) -> None:
+    """Runs it once the writing transaction has committed and given up its locks."""
+    session.info.setdefault(_AFTER_COMMIT, []).append(action)
+
+
 def advisory_lock(session: Session, name: str) -> None:
     """Waits for other writing transactions that gave this name. On SQLite all of them take turns anyway."""
     if session.get_bind().dialect.name == "postgresql":
         session.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    """Whether a file, SQLite or PostgreSQL met a full disk."""
+    if isinstance(error, sa.exc.DBAPIError):
+        codes = getattr(error.orig, "sqlite_errorcode", None), getattr(error.orig, "sqlstate", None)
+        return sqlite3.SQLITE_FULL in codes or _DISK_FULL in codes
+    return is_disk_full(error)
 
 
 def database_time(session: Session) -> datetime:
@@ -152,6 +201,15 @@ def database_time(session: Session) -> datetime:
     if session.get_bind().dialect.name == "postgresql":
         return session.scalars(sa.select(sa.func.clock_timestamp(type_=UtcDateTime))).one()
     return utc_now()
+
+
+def _record_changes(session: Session, flush: object) -> None:
+    changes = session.info.setdefault(_CHANGES, {})
+    for row in (*session.new, *session.deleted):
+        changes[row] = set(sa.inspect(row).mapper.attrs.keys())
+    for row in session.dirty:
+        if names := {each.key for each in sa.inspect(row).attrs if each.history.has_changes()}:
+            changes[row] = changes.get(row, set()) | names
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Opens a site from its settings, and creates or migrates what it needs."""
 
 import fcntl
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -8,12 +9,14 @@ from roadboard.errors import RoadboardError
 from roadboard_server.broker import Broker
 from roadboard_server.challenges.models import TruthVersion
 from roadboard_server.database import Database
+from roadboard_server.jobs.queues import wake_workers
 from roadboard_server.migrations.upgrade import upgrade
 from roadboard_server.secret_key import secret_key
 from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.storage.factory import claim_store, open_store
+from roadboard_server.submissions.listings import publish_changes
 
 DATABASE_FILE = "roadboard.sqlite3"
 
@@ -31,6 +34,7 @@ def open_site(settings: Settings) -> Site:
             db = Database(url, stall_seconds=max(settings.lease_seconds, 3))
             upgrade(db)
             site = Site(settings, db, blobs, Broker(settings), secret_key(db))
+            db.rules += [publish_changes, partial(wake_workers, site.broker)]
             with db.read() as session:
                 if session.scalar(sa.select(TruthVersion.id).limit(1)) is None:
                     claim_store(blobs, site.id)

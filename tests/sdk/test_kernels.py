@@ -2,9 +2,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.requirements import ROOT
 
 
+@pytest.mark.slow
 def test_the_kernels_stay_within_their_arrays(tmp_path):
     tests = ["-k", "every_filter or arbitrary or equal_to_the_oracle or noise or fuzzed", "tests/sdk"]
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -1,12 +1,11 @@
 import io
 import tarfile
-from dataclasses import asdict
 
 import numpy as np
 import pytest
 
 import roadboard
-from roadboard.model_catalog import Provenance, WeightsUsed
+from roadboard.model_catalog import FinishedRun, Provenance, WeightsUsed
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.maintenance import sweep
@@ -122,9 +121,8 @@ def test_a_name_has_one_run_on_a_board_and_one_set_of_weights_on_the_combined_on
 
     def run(split, sha256):
         run_id, provenance = start(organizer, split=split), Provenance("dvis", [WeightsUsed("w", sha256)], {})
-        facts = {"method": "DVIS", "provenance": asdict(provenance)}
         baseline_runs.record_predictions(
-            world.site, claim(world), file, facts | {"uses_video": True, "uses_outlier_exposure": False}
+            world.site, claim(world), file, FinishedRun("DVIS", provenance, True, False)
         )
         world.score_all()
         return run_id

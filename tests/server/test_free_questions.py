@@ -7,7 +7,6 @@ import pytest
 from roadboard_server.jobs import leases
 from roadboard_server.submissions import results
 from roadboard_worker.attempts import attempt
-from roadboard_worker.jobs import score
 from roadboard_worker.process.runner import ChildFailed, ChildTimedOut
 from tests.support.panoptic import shard
 from tests.support.world import CHALLENGE, TEST, TRUTHS, VALIDATION, entry, url
@@ -22,7 +21,7 @@ def once_checked(monkeypatch, action):
         action(claim)
         return True
 
-    monkeypatch.setattr(score.outcomes, "record_check", and_then)
+    monkeypatch.setattr(results, "record_check", and_then)
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

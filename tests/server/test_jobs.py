@@ -2,7 +2,7 @@ import os
 import sqlite3
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -79,7 +79,7 @@ def test_a_job_that_keeps_losing_its_worker_fails_free_of_charge(world):
     ("settings", "attempts", "reason"),
     [
         ({"job_time_limit_seconds": 0.01, "lease_seconds": 0.2}, 1, "time limit"),
-        ({"job_memory_limit": "1MiB"}, 2, "exited"),
+        ({"job_memory_limit": "1MiB"}, 2, "Error"),
     ],
 )
 def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, attempts, reason):
@@ -161,18 +161,37 @@ def test_cancel_works_until_a_result_is_stored(world):
     assert team.post(f"/api/v1/submissions/{late}/cancel").status_code == 409
 
 
-def test_a_race_of_cancel_and_result_has_one_winner(world):
-    for number in range(6):
-        team = world.team(f"t{number}")
-        submission = team.submit()
-        with ThreadPoolExecutor() as pool:
-            finishing = pool.submit(world.finish, world.claim(), entry())
-            time.sleep(0.003 * number)
-            status = team.post(f"/api/v1/submissions/{submission}/cancel").status_code
-            finishing.result()
-        report = team.report(submission)
-        outcome = (status, report["state"], report["metrics"] is None, team.slots())
-        assert outcome in {(200, "cancelled", True, 3), (409, "scored", False, 2)}
+@pytest.mark.parametrize(("split", "path"), [("test", TEST), ("validation", VALIDATION)])
+@pytest.mark.parametrize("winner", ["cancel", "result"])
+def test_a_race_of_cancel_and_result_has_one_winner(world, monkeypatch, split, path, winner):
+    """The winner is held inside its transaction until the loser has had time to reach the lock."""
+    world.organizer.do("PATCH", path, quota={"submissions": 3, "days": 30})
+    team = world.team("a")
+    submission, claim = team.submit(entry(split), path), world.claim()
+    is_inside, may_commit = threading.Event(), threading.Event()
+
+    def hold_the_first(session):
+        if not is_inside.is_set():
+            session.flush()
+            is_inside.set()
+            may_commit.wait(30)
+
+    monkeypatch.setattr(world.site.db, "rules", [*world.site.db.rules, hold_the_first])
+    sides = {
+        "cancel": lambda: team.post(f"/api/v1/submissions/{submission}/cancel").status_code,
+        "result": lambda: world.finish(claim),
+    }
+    with ThreadPoolExecutor() as pool:
+        running = {winner: pool.submit(sides.pop(winner))}
+        assert is_inside.wait(30)
+        [(loser, action)] = sides.items()
+        running[loser] = pool.submit(action)
+        assert not wait([running[loser]], timeout=0.3).done
+        may_commit.set()
+    running["result"].result()
+    report, left = team.report(submission), team.do("GET", f"{path}/quota")["remaining"]
+    outcome = (running["cancel"].result(), report["state"], report["metrics"] is None, left)
+    assert outcome == {"cancel": (200, "cancelled", True, 3), "result": (409, "scored", False, 2)}[winner]
 
 
 def test_the_sweeper_resends_what_is_lost_and_no_more(world):

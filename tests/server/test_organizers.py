@@ -9,7 +9,7 @@ from roadboard_server.challenges.queries import get_challenge
 from roadboard_server.errors import Conflict
 from roadboard_server.organizing import co_organizers, moderation
 from roadboard_server.organizing.config_sync import apply_challenge
-from roadboard_server.organizing.context import organizer_write
+from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.times import utc_now
 from tests.support.world import (
     CHALLENGE,

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from roadboard.metrics import bootstrap
+from roadboard.tracks.registry import track_named
 from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics
 from roadboard_server.jobs.models import PICTURE_QUEUE
 from roadboard_server.leaderboards import boards
@@ -247,3 +248,15 @@ def test_a_dated_link_does_not_unmask_an_entry_that_became_anonymous(world, fiel
     team.do("PATCH", f"/api/v1/submissions/{submission}", visibility="anonymous", method="Masked")
     rows = world.visitor.get(f"{DRIVES}/leaderboard", params={"as_of": moment}).json()["entries"]
     assert [(row["method"], row["attempts"]) for row in rows if row["team"] == "Team a"] == [("Leader", 1)]
+
+
+def test_resamples_follow_their_metrics_when_a_track_reorders_them(world, field, monkeypatch):
+    def uncertainty(**ranking):
+        world.organizer.do("PATCH", DRIVES, **ranking)
+        rows = world.visitor.board(DRIVES)
+        return [(row["method"], row["interval"], row["rank_range"], row["level_with_leader"]) for row in rows]
+
+    before = uncertainty(weights={"waq": 1})
+    track = track_named("panoptic")
+    monkeypatch.setattr(track, "metrics", track.metrics[::-1])
+    assert uncertainty(weights={"waq": 2}) == before

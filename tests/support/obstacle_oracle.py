@@ -27,6 +27,7 @@ def _mean(values):
 def _pixel(truth, scores):
     if len(set(truth.tolist())) < 2:
         return {"auroc": None, "auprc": 1.0 if truth.any() else None, "fpr95": None}
+    scores = scores.astype(np.result_type(scores, np.float64))  # scikit-learn 1.10 counts in their type.
     fpr, tpr, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
     return {
         "auroc": metrics.roc_auc_score(truth, scores),

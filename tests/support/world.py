@@ -12,21 +12,22 @@ from tempfile import TemporaryDirectory
 
 from fastapi.testclient import TestClient
 
-import roadboard
+from roadboard.util.parallel import no_progress
 from roadboard_server.accounts.models import TokenKind
 from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import issue_token
 from roadboard_server.accounts.users import add_user
-from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.organizing.accounts import let_create_challenges
 from roadboard_server.startup import open_site
-from roadboard_server.submissions import results
-from roadboard_server.submissions.evaluations import evaluation_of
 from roadboard_web.app import create_app
+from roadboard_worker.jobs import score_child
+from roadboard_worker.jobs.score import score
+from roadboard_worker.process.messages import encode
+from roadboard_worker.process.runner import decode
 from roadboard_worker.worker import work_through
-from tests.support.panoptic import Image, message, prepare, shard
+from tests.support.panoptic import Image, message, prepare, shard, write
 
 PASSWORD = "correct horse battery"
 CHALLENGE = "/api/v1/challenges/pvps"
@@ -197,17 +198,15 @@ class World:
             return leases.claim_next(session, SCORING_QUEUE, "a test", lease_seconds)
 
     def finish(self, claim, data=None):
-        """Scores a file in this process, which spares the child's start-up."""
-        with self.site.db.read() as session, TemporaryDirectory() as folder:
-            evaluation = evaluation_of(session, claim.job_id)
-            file = Path(folder, "file")
-            file.write_bytes(data or self.site.blobs.read(evaluation.submission.blob_key))
-            try:
-                result = roadboard.score(fetch_truth(self.site.blobs, evaluation.truth), file)
-            except roadboard.InvalidSubmission as invalid:
-                return results.record_invalid(self.site, claim, invalid.problems, invalid.info)
-            result.save_statistics(file)
-            return results.record_result(self.site, claim, result.to_json(), file)
+        """The worker's scoring job, in this process to spare a child's start-up. `data` replaces the file."""
+
+        def in_process(request, *kinds):
+            if data:
+                request = replace(request, submission=write(Path(folder, "file"), data))
+            return decode(encode(score_child.handle(request, Path(folder), no_progress)), kinds)
+
+        with TemporaryDirectory() as folder:
+            score(self.site, claim, Path(folder), in_process)
 
     def score_all(self):
         while claim := self.claim():

@@ -3,6 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.fixtures import *  # noqa: F403
 from tests.support.processes import Installation
 from tests.support.requirements import find_program
 from tests.support.services import free_port, start_redis

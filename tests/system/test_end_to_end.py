@@ -10,7 +10,7 @@ from tests.support.panoptic import random_split, shard, tar_bytes, tfrecord, wri
 from tests.support.processes import final_report, run
 from tests.support.requirements import SHARED, needs_real_data
 from tests.support.services import wait_until
-from tests.support.world import TEST, entry
+from tests.support.world import TEST, fresh_entry
 
 
 def open_challenge(installation, labels, email):
@@ -56,9 +56,10 @@ def test_twenty_simultaneous_uploads_get_exactly_three_slots(installation, chall
     last_bytes = threading.Event()
 
     def body():
-        yield entry()[:10]
+        data = fresh_entry()
+        yield data[:10]
         last_bytes.wait(60)
-        yield entry()[10:]
+        yield data[10:]
 
     with ThreadPoolExecutor(20) as pool:
         uploads = [pool.submit(members[number % 2].upload, body()) for number in range(20)]

@@ -20,7 +20,7 @@ from tests.system.test_end_to_end import start_upload
 
 
 def scoring_child_of(process):
-    return wait_until(lambda: descendants(process, "scoring_child"))[0]
+    return wait_until(lambda: descendants(process, "score_child"))[0]
 
 
 def assert_scored_once(team, submission):
@@ -112,7 +112,6 @@ def test_workers_that_are_stopped_killed_or_paused(installation, challenge_file)
         sleeper.send_signal(signal.SIGSTOP)
     installation.worker()
     assert_scored_once(team, submission)
-    wait_until(lambda: has_ended(child))
     sleeper.send_signal(signal.SIGCONT)
     wait_until(lambda: not psutil.pid_exists(child.pid))
     sleeper.terminate()
@@ -129,7 +128,7 @@ def test_a_file_that_kills_its_scorer_every_time(one_machine, challenge_file):
     submission = team.submit()
 
     def kill_its_scorer():
-        for child in descendants(server, "scoring_child"):
+        for child in descendants(server, "score_child"):
             with suppress(psutil.NoSuchProcess):
                 child.kill()
         return team.report(submission)["state"] == "failed"
@@ -139,7 +138,7 @@ def test_a_file_that_kills_its_scorer_every_time(one_machine, challenge_file):
     work = organizer.do("GET", f"{CHALLENGE}/jobs")
     [job] = work["jobs"]
     assert (job["failures"], "status -9" in job["last_failure"], bool(work["workers"])) == (3, True, True)
-    organizer.do("PATCH", TEST, closes_at="2020-01-01T00:00Z")
+    organizer.do("PATCH", TEST, closed=True)
     organizer.do("POST", f"{CHALLENGE}/jobs/{job['id']}/retry")
     assert_scored_once(team, submission)
 

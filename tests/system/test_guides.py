@@ -21,9 +21,9 @@ TEST = "/api/v1/challenges/roads/splits/test"
 
 
 def download_sos(folder):
-    label = np.zeros((64, 64), np.uint8)
-    label[40:60, 20:40] = 254
     for number in range(140):
+        label = np.zeros((64, 64), np.uint8)
+        label[40:60, number // 7 : 40] = 254
         stem = f"sequence_{number // 7 + 1:03}/{number % 7 * 8:06}"
         write(folder / f"semantic_ood/{stem}_semantic_ood.png", imagecodecs.png_encode(label))
         write(folder / f"raw_data/{stem}_raw_data.jpg", imagecodecs.jpeg8_encode(toy_frame(0, 0)[0]))

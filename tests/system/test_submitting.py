@@ -46,6 +46,7 @@ def test_tuspy_resumes_after_the_server_is_killed(one_machine, team, tmp_path):
     assert (submission["method"], team.slots()) == ("Über", 2)
     assert team.report(submission["id"])["file"]["sha256"] == hashlib.sha256(LARGE).hexdigest()
 
+    team.do("POST", f"/api/v1/submissions/{submission['id']}/cancel")
     url = begin(team, len(LARGE))
     with socket.create_connection(("127.0.0.1", one_machine.client.base_url.port)) as dead:
         lines = [

@@ -46,7 +46,4 @@ class SecurityHeaders:
                 add_safety_headers(MutableHeaders(scope=message), scope)
             await send(message)
 
-        if scope["type"] == "http":
-            # PostgreSQL fails on a NUL, where the answer should be "not found".
-            scope["path"] = scope["path"].replace("\0", "\ufffd")
         await self._app(scope, receive, send_with_headers)

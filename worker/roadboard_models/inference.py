@@ -4,7 +4,6 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import accumulate, groupby
 from pathlib import Path
@@ -16,7 +15,7 @@ from roadboard.dataset.frames import Frame
 from roadboard.dataset.images import Images
 from roadboard.errors import RoadboardError
 from roadboard.limits import readable_size
-from roadboard.model_catalog import EXPOSURES, MODELS, Provenance, RunSettings
+from roadboard.model_catalog import EXPOSURES, MODELS, FinishedRun, Provenance, RunSettings
 from roadboard.submission.info import SubmissionInfo
 from roadboard.util.parallel import Progress, default_jobs, no_progress
 from roadboard_models.devices import explaining_memory
@@ -26,14 +25,6 @@ from roadboard_models.registry import ModelContext, load_model
 from roadboard_models.writers import WRITERS
 
 _FRAMES_FOR_A_FORECAST = 10
-
-
-@dataclass(frozen=True)
-class Run:
-    method: str
-    provenance: Provenance
-    uses_video: bool
-    uses_outlier_exposure: bool
 
 
 def run_model(
@@ -46,7 +37,7 @@ def run_model(
     progress: Progress = no_progress,
     room: int | None = None,
     stills: bool = False,
-) -> Run:
+) -> FinishedRun:
     """`room` is the most bytes that the file may take. By default, all that its disk has free.
 
     With `stills`, each image is a sequence of its own.
@@ -67,7 +58,7 @@ def run_model(
         "Software": libraries,
     }
     provenance = Provenance(settings.model, loaded.weights, configuration)
-    return Run(method, provenance, loaded.uses_video and not stills, loaded.exposure is not None)
+    return FinishedRun(method, provenance, loaded.uses_video and not stills, loaded.exposure is not None)
 
 
 def write_predictions(

@@ -1,33 +1,39 @@
 """One attempt at a job of any kind."""
 
-import errno
 import logging
-import os
 import threading
 import time
 import traceback
-from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
-from typing import Any
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
+from roadboard.util.disk import is_disk_full
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import JobKind
-from roadboard_server.settings import Settings
 from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions import results
+from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_worker.jobs.draw import draw
 from roadboard_worker.jobs.predict import predict
 from roadboard_worker.jobs.score import OtherRelease, score
-from roadboard_worker.process.runner import Child, ChildAbandoned, ChildFailed, ChildTimedOut
+from roadboard_worker.process.messages import Request
+from roadboard_worker.process.runner import (
+    Answer,
+    Child,
+    ChildAbandoned,
+    ChildFailed,
+    ChildMetFullDisk,
+    ChildTimedOut,
+)
 from roadboard_worker.process.workdir import job_folder
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
 _WORK = {JobKind.SCORE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
+_OUTAGES = (OperationalError, StoreUnreachable, OtherRelease)
 
 _log = logging.getLogger(__name__)
 
@@ -44,7 +50,7 @@ class _Heartbeat(threading.Thread):
 
     def run(self) -> None:
         settings = self._site.settings
-        give_up_at = time.monotonic() + _limits(settings, self._claim)[0] + _TRANSFER_SECONDS
+        give_up_at = time.monotonic() + JOB_SPECS[self._claim.kind].limits(settings)[0] + _TRANSFER_SECONDS
         while not self.has_ended.wait(self.seconds):
             try:
                 with self._site.db.write() as session:
@@ -69,43 +75,43 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
         heartbeat.progress = progress
         return not (stopping.is_set() or heartbeat.has_ended.is_set())
 
-    def in_child(module: str, request: Mapping[str, object]) -> Any:
-        seconds, memory = _limits(settings, claim)
-        if module not in children:
-            children[module] = running.enter_context(closing(Child(module, folder, seconds)))
-        limits = {"threads": settings.scoring_threads, "memory_limit": memory}
-        return children[module].ask({**request, **limits}, heartbeat.seconds, may_go_on)
+    def in_child(request: Request, *kinds: type[Answer]) -> Answer:
+        if request.module not in children:
+            child = Child(request.module, folder, *JOB_SPECS[claim.kind].limits(settings))
+            children[request.module] = running.enter_context(closing(child))
+        return children[request.module].ask(request, kinds, heartbeat.seconds, may_go_on)
 
     heartbeat.start()
     try:
         with job_folder() as folder, ExitStack() as running:
             _WORK[claim.kind](site, claim, folder, in_child)
     except Exception as error:
-        reason = str(error) if isinstance(error, ChildFailed) else traceback.format_exc()
-        is_outage = isinstance(error, OperationalError | StoreUnreachable | OtherRelease) or not _has_store(
-            site
-        )
-        with site.db.write() as session:
-            # A service manager stops the child along with the worker, and that is no failure.
-            if isinstance(error, ChildAbandoned) or stopping.is_set():
+        # A service manager stops the child along with the worker, and that is no failure.
+        if isinstance(error, ChildAbandoned) or stopping.is_set():
+            with site.db.write() as session:
                 leases.release(session, claim)
-            elif (job := leases.held_job(session, claim)) and isinstance(error, ChildTimedOut):
-                results.record_time_out(site, session, job, reason)
-            elif job:
-                # A model would fill the disk again at every try.
-                is_full = os.strerror(errno.ENOSPC) in reason and job.kind is not JobKind.PREDICT
-                is_retryable = is_outage or is_full
-                record = results.record_outage if is_retryable else results.record_failure
-                record(site, session, job, reason, settings.retry_seconds)
+        else:
+            _record_error(site, claim, error)
     finally:
         heartbeat.has_ended.set()
 
 
-def _limits(settings: Settings, claim: Claim) -> tuple[float, int]:
-    """Seconds and bytes."""
-    if claim.kind is JobKind.PREDICT:
-        return settings.model_time_limit_seconds, settings.model_memory_limit
-    return settings.job_time_limit_seconds, settings.job_memory_limit
+def _record_error(site: Site, claim: Claim, error: Exception) -> None:
+    reason = str(error) if isinstance(error, ChildFailed) else "".join(traceback.format_exception(error))
+    is_full = isinstance(error, ChildMetFullDisk) or is_disk_full(error)
+    is_outage = (
+        isinstance(error, _OUTAGES)
+        or (is_full and JOB_SPECS[claim.kind].waits_for_disk)
+        or not _has_store(site)
+    )
+    with site.db.write() as session:
+        if (job := leases.held_job(session, claim)) is None:
+            return
+        if isinstance(error, ChildTimedOut):
+            results.record_time_out(site, session, job, reason)
+        else:
+            record = results.record_outage if is_outage else results.record_failure
+            record(site, session, job, reason, site.settings.retry_seconds)
 
 
 def _has_store(site: Site) -> bool:

@@ -77,8 +77,9 @@ def rescore(
         from roadboard_server.challenges.audit import SystemActor
         from roadboard_server.jobs.models import SCORING_QUEUE
         from roadboard_server.jobs.presence import has_worker
-        from roadboard_server.organizing.context import organizer_read, organizer_write
+        from roadboard_server.organizing.context import organizer_read
         from roadboard_server.organizing.label_guard import remarks_on
+        from roadboard_server.organizing.transactions import organizer_write
         from roadboard_server.organizing.truth_updates import RescoreAction, set_truth, steer_rescoring
         from roadboard_server.submissions.rescoring import progress_of
 

@@ -27,7 +27,8 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 def organizer_context(slug: str, *, changes: bool = True) -> Iterator[OrganizerContext]:
     with configured_site() as site:
         from roadboard_server.challenges.audit import SystemActor
-        from roadboard_server.organizing.context import organizer_read, organizer_write
+        from roadboard_server.organizing.context import organizer_read
+        from roadboard_server.organizing.transactions import organizer_write
 
         with (organizer_write if changes else organizer_read)(site, SystemActor.HOST, slug) as context:
             yield context

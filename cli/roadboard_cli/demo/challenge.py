@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from roadboard_server.submissions.details import Visibility
+from roadboard.submission.visibility import Visibility
 
 
 class MadeUpMethod(Protocol):

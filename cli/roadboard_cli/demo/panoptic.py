@@ -9,12 +9,12 @@ import imagecodecs
 import numpy as np
 
 import roadboard
+from roadboard.submission.visibility import Visibility
 from roadboard.tracks.panoptic.tfrecord import encode_record
 from roadboard.tracks.panoptic.writer import encode_label
 from roadboard.v1.waymo_frame_pb2 import Frame
 from roadboard_cli.demo import scenes
 from roadboard_cli.demo.challenge import DemoChallenge, DemoEntry
-from roadboard_server.submissions.details import Visibility
 
 _SEEDS = {"validation": range(1, 7), "test": range(7, 15)}
 _STEPS = 5

@@ -1,23 +1,42 @@
 """`roadboard models run`."""
 
+import inspect
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from roadboard import RoadboardError
-from roadboard.model_catalog import RunSettings, model_named
+from roadboard.model_catalog import RUN_OPTIONS, RunSettings, model_named
 from roadboard_cli.admin.common import slug_and_name
-from roadboard_cli.models.options import DeviceOption, Seed
+from roadboard_cli.models.options import DeviceOption
 from roadboard_cli.site_loader import configured_site
 from roadboard_worker.extras import require_models_extra
 
 _POLL_SECONDS = 0.5
 
 
+def _with_run_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature."""
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[option.type, Option(metavar=option.metavar, help=option.help)],
+        )
+        for name, option in RUN_OPTIONS.items()
+    ]
+    vars(command)["__signature__"] = inspect.Signature([*own, *added])
+    return command
+
+
+@_with_run_options
 def run(
     model: Annotated[str, Argument(metavar="MODEL", help="A name from `roadboard models list`.")],
     split: Annotated[
@@ -29,27 +48,14 @@ def run(
     out: Annotated[Path | None, Option(metavar="FILE", help="The submission to write.")] = None,
     queue: Annotated[bool, Option("--queue", help="Run it on a worker, and list it as a baseline.")] = False,
     wait: Annotated[bool, Option("--wait", help="With --queue: until it is scored.")] = False,
-    weights: Annotated[
-        str | None,
-        Option(metavar="SOURCE", help="A folder, or OWNER/NAME[@REVISION] on the Hugging Face hub."),
-    ] = None,
-    classifier: Annotated[str | None, Option(metavar="SOURCE", help="ZS-SAM2's CLIP weights.")] = None,
     method: Annotated[
         str | None, Option(metavar="NAME", help="On the board. By default the model's.")
     ] = None,
-    width: Annotated[int | None, Option(metavar="PIXELS", help="Of the network's input.")] = None,
-    clip_length: Annotated[int | None, Option(metavar="N", help="Frames that are seen together.")] = None,
-    batch_size: Annotated[
-        int | None, Option(metavar="N", help="By default 4 images on CUDA, else 1.")
-    ] = None,
-    points: Annotated[
-        int | None, Option(metavar="N", help="ZS-SAM2's grid is N by N. By default 32.")
-    ] = None,
-    seed: Seed = None,
     device: DeviceOption = None,
+    **options: Any,
 ) -> None:
     """Turn a split's images into a submission, here or on a worker."""
-    settings = RunSettings(model, weights, classifier, width, clip_length, batch_size, points, seed)
+    settings = RunSettings(model, **options)
     settings.require_fit(model_named(model).track)
     if queue == (out is not None):
         raise RoadboardError("Give --out FILE to run it here, or --queue to run it on a worker.")
@@ -59,7 +65,7 @@ def run(
         _run_here(settings, Path(split), out, method, device)
     else:
         _queue(
-            replace(settings, weights=_absolute(weights), classifier=_absolute(classifier)),
+            replace(settings, weights=_absolute(settings.weights), classifier=_absolute(settings.classifier)),
             split,
             method,
             wait,
@@ -110,12 +116,12 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
         from roadboard_server.jobs.models import GPU_QUEUE
         from roadboard_server.jobs.presence import has_worker
         from roadboard_server.organizing import baselines
-        from roadboard_server.organizing.context import organizer_read, organizer_write
+        from roadboard_server.organizing.context import organizer_read
+        from roadboard_server.organizing.transactions import organizer_write
 
         with organizer_write(site, SystemActor.HOST, slug) as context:
             run = baselines.start(context, context.split(name), settings, method)
             ranking, is_taken = context.split(name).ranking, has_worker(context.session, GPU_QUEUE)
-        site.broker.wake(GPU_QUEUE)
         print(f"Queued as job {run.id}.", flush=True)
         if not is_taken:
             print(

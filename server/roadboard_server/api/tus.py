@@ -4,7 +4,7 @@ from datetime import datetime
 from email.utils import format_datetime
 from http import HTTPStatus
 
-from fastapi import APIRouter, BackgroundTasks, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
@@ -20,7 +20,6 @@ from roadboard_server.http.streaming import (
     in_upload_thread,
     raw_body,
 )
-from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.site import Site
 from roadboard_server.submissions.details import EntryDetails, sha256_digest
 from roadboard_server.submissions.models import Upload
@@ -73,7 +72,6 @@ def create_upload(
     slug: str,
     split: str,
     request: Request,
-    background: BackgroundTasks,
     client: ClientAddress,
     user: SignedIn,
     site: CurrentSite,
@@ -94,13 +92,11 @@ def create_upload(
     upload = uploads.finalize_upload(
         site, uploads.begin(site, values.entry(user, slug, split, client), size, header), utc_now()
     )
-    return _answer(site, upload, background, 201, {"Location": f"/api/v1/uploads/{upload.id}"})
+    return _answer(site, upload, 201, {"Location": f"/api/v1/uploads/{upload.id}"})
 
 
 @router.head(_UPLOAD, response_class=Response)
-async def find_offset(
-    upload_id: str, background: BackgroundTasks, user: SignedIn, site: CurrentSite
-) -> Response:
+async def find_offset(upload_id: str, user: SignedIn, site: CurrentSite) -> Response:
     """`Upload-Offset` says where to go on. 410 if the whole file was refused."""
 
     def find() -> Upload:
@@ -110,13 +106,11 @@ async def find_offset(
     if (upload := await _finalized(site, await in_upload_thread(find), None)).refusal:
         raise Gone(upload.refusal)
     given = {"Upload-Metadata": upload.client_metadata} if upload.client_metadata else {}
-    return _answer(site, upload, background, 200, {"Upload-Length": str(upload.size), **given})
+    return _answer(site, upload, 200, {"Upload-Length": str(upload.size), **given})
 
 
 @router.patch(_UPLOAD, status_code=204, openapi_extra=raw_body(tus_middleware.MEDIA_TYPE))
-async def add_bytes(
-    upload_id: str, request: Request, background: BackgroundTasks, user: SignedIn, site: CurrentSite
-) -> Response:
+async def add_bytes(upload_id: str, request: Request, user: SignedIn, site: CurrentSite) -> Response:
     """Adds the body at `Upload-Offset`. The last byte makes the submission, however often it is sent."""
     if request.headers.get("content-type") != tus_middleware.MEDIA_TYPE:
         raise WrongMediaType(f"Send the header `Content-Type: {tus_middleware.MEDIA_TYPE}`.")
@@ -145,7 +139,7 @@ async def add_bytes(
         upload = await _finalized(site, upload, utc_now() if offset > present else None)
     if not upload.is_finalized:
         await in_upload_thread(part.sync)
-    return _answer(site, upload, background, 204, {})
+    return _answer(site, upload, 204, {})
 
 
 @router.delete(_UPLOAD, status_code=204)
@@ -199,9 +193,7 @@ def upload_info(site: Site, upload: Upload) -> UploadInfo:
     )
 
 
-def _answer(
-    site: Site, upload: Upload, background: BackgroundTasks, status: int, headers: dict[str, str]
-) -> Response:
+def _answer(site: Site, upload: Upload, status: int, headers: dict[str, str]) -> Response:
     if upload.refusal:
         status = upload.refusal_status or HTTPStatus.GONE
         raise HTTPException(HTTPStatus.FORBIDDEN if status == HTTPStatus.CONFLICT else status, upload.refusal)
@@ -213,5 +205,4 @@ def _answer(
     }
     if upload.is_finalized:
         headers["Roadboard-Submission"] = upload.repeat_of or upload.id
-        background.add_task(site.broker.wake, SCORING_QUEUE)
     return Response(None, status, headers)

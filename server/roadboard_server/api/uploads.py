@@ -1,6 +1,6 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, BackgroundTasks, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from roadboard_server.accounts.models import User
@@ -14,7 +14,6 @@ from roadboard_server.http.streaming import (
     raw_body,
     require_raw,
 )
-from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.submissions.details import EntryDetails, sha256_digest
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.times import utc_now
@@ -63,7 +62,6 @@ async def submit(
     values: Annotated[UploadValues, Query()],
     request: Request,
     response: Response,
-    background: BackgroundTasks,
     client: ClientAddress,
     user: SignedIn,
     site: CurrentSite,
@@ -81,7 +79,6 @@ async def submit(
             submission_id, is_repeat = await in_ending_thread(upload.accept, arriving, utc_now())
     finally:
         await in_upload_thread(upload.close)
-    background.add_task(site.broker.wake, SCORING_QUEUE)
     response.headers["Location"] = f"/api/v1/submissions/{submission_id}"
     return Accepted(id=submission_id, is_repeat=is_repeat)
 

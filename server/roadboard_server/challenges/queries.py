@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, selectinload
 
 from roadboard_server.challenges.models import Challenge, Split
-from roadboard_server.database import advisory_lock
+from roadboard_server.database import PlainText, advisory_lock
 from roadboard_server.errors import NotFound
 
 _WITH_SPLITS = sa.select(Challenge).options(selectinload(Challenge.splits).joinedload(Split.challenge))
@@ -18,7 +18,7 @@ def all_challenges(session: Session) -> Sequence[Challenge]:
 
 def find_challenge(session: Session, slug: str) -> Challenge | None:
     """In any letter case. A site may have older ones that differ only so, and then the spelling decides."""
-    alike = _WITH_SPLITS.where(sa.func.lower(Challenge.slug) == slug.lower())
+    alike = _WITH_SPLITS.where(sa.func.lower(Challenge.slug, type_=PlainText) == slug.lower())
     return session.scalar(alike.order_by(Challenge.slug != slug, Challenge.id).limit(1))
 
 

@@ -127,7 +127,7 @@ def _require_free_mailbox(session: Session, address: str, challenge: Challenge, 
 
 def _asked_for(session: Session, slug: str) -> Challenge:
     if slug:
-        return get_challenge(session, slug.replace("\0", ""))
+        return get_challenge(session, slug)
     challenges = challenges_to_ask(session)
     if not challenges:
         raise Conflict("This site has no challenge yet. Ask its host for an account.")

@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem details."""
 
-import errno
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -14,6 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
 from roadboard_server.challenges.config import explain
+from roadboard_server.database import is_out_of_space
 from roadboard_server.errors import InsufficientStorage, ServiceError, Unavailable
 from roadboard_server.storage.base import StoreUnreachable
 
@@ -63,10 +63,10 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
 
 
 def _outage(error: Exception) -> ServiceError | None:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_out_of_space(error):
         return InsufficientStorage()
     if isinstance(error, OperationalError | PoolTimeout):
-        return InsufficientStorage() if "disk is full" in str(error) else Unavailable("database")
+        return Unavailable("database")
     return Unavailable("storage") if isinstance(error, StoreUnreachable) else None
 
 

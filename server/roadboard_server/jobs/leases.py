@@ -54,7 +54,7 @@ def release(session: Session, claim: Claim) -> None:
 
 def postpone(session: Session, job: Job, reason: str, wait_seconds: float) -> None:
     _requeue(job)
-    job.last_failure = reason.replace("\0", "")
+    job.last_failure = reason
     job.not_before = database_time(session) + timedelta(seconds=wait_seconds)
 
 
@@ -65,7 +65,7 @@ def end(session: Session, job: Job, state: JobState) -> None:
 
 def count_failure(session: Session, job: Job, reason: str, max_attempts: int, wait_seconds: float) -> None:
     """Leaves the job queued or, after its last attempt, failed."""
-    job.failures, job.last_failure = job.failures + 1, reason.replace("\0", "")
+    job.failures, job.last_failure = job.failures + 1, reason
     if job.failures - job.forgiven < max_attempts:
         _requeue(job)
         job.not_before = database_time(session) + timedelta(

@@ -1,15 +1,13 @@
 """The order of waiting jobs. Owners take turns, so that neither a burst nor a rescoring starves anyone."""
 
+from functools import partial
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.jobs.models import Job, JobKind, JobState
-
-
-def new_jobs(session: Session, kind: JobKind, queue: str, owner: str, count: int = 1) -> list[Job]:
-    """For the caller to add."""
-    first = next_turn(session, queue, owner)
-    return [Job(kind=kind, queue=queue, owner=owner, turn=turn) for turn in range(first, first + count)]
+from roadboard_server.broker import Broker
+from roadboard_server.database import after_commit, changed
+from roadboard_server.jobs.models import Job, JobState
 
 
 def next_turn(session: Session, queue: str, owner: str) -> int:
@@ -29,3 +27,10 @@ def position_of(session: Session, job: Job) -> int:
     is_before = sa.tuple_(Job.turn, Job.id) < (job.turn, job.id)
     before = sa.select(sa.func.count()).where(Job.state == JobState.QUEUED, Job.queue == job.queue, is_before)
     return session.scalars(before).one() + 1
+
+
+def wake_workers(broker: Broker, session: Session) -> None:
+    """A rule of every transaction: a job that it has queued gets a message, once that can find it."""
+    queued = [job for job in changed(session, Job, "state") if job.state is JobState.QUEUED]
+    for queue in sorted({job.queue for job in queued if job.not_before is None}):
+        after_commit(session, partial(broker.wake, queue))

@@ -21,7 +21,7 @@ from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.challenges.schedule import is_frozen
 from roadboard_server.errors import NotFound
 from roadboard_server.leaderboards.boards import PAGE_LENGTH
-from roadboard_server.leaderboards.cache import final_rows, latest_rows, remembered, version_of
+from roadboard_server.leaderboards.cache import BoardCache, final_rows, latest_rows, version_of
 from roadboard_server.leaderboards.entries import BoardRow
 from roadboard_server.leaderboards.standings import Uncertainty
 from roadboard_server.teams.queries import team_of
@@ -130,8 +130,8 @@ def combined_board(
     ranking = Ranking(splits[0].track, **config.ranking_config(), undefined=undefined)
     team = team_of(session, viewer, challenge)
     version = (repr(config), *((split.id, version_of(split)) for split in splits))
-    combined = remembered(
-        session, (challenge.id, COMBINED), version, lambda: _Combined(session, splits, config, ranking)
+    combined = BoardCache.of(session).get(
+        (challenge.id, COMBINED), version, lambda: _Combined(session, splits, config, ranking)
     )
     places = range(len(combined.entries))
     places = places[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH] if page else places

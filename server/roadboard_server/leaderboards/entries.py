@@ -1,9 +1,11 @@
-"""A board's lines, read from the listings."""
+"""A board's rows, read from the listings."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,12 +17,12 @@ from roadboard.model_catalog import Provenance
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
-from roadboard_server.leaderboards.resamples import ranking_bytes, ranking_resamples, stored_intervals
-from roadboard_server.leaderboards.submission_detail import UNRANKED
+from roadboard_server.leaderboards.resamples import column_resamples, metrics_behind, stored_intervals
 from roadboard_server.submissions.listings import About
-from roadboard_server.submissions.models import Evaluation, Listing, Submission
+from roadboard_server.submissions.models import Evaluation, Listing, MetricResamples, Submission
 from roadboard_server.text import folded_name
 
+UNRANKED = "It has no scores for this split's present labels."
 _MOST_NAMED_IDS = 500
 
 
@@ -67,8 +69,8 @@ class BoardRow:
     """Of the ranking metric."""
 
     @property
-    def row(self) -> tuple[int | None, str, bool]:
-        """A later line replaces it. An anonymous line that replaced a named one would give its team away."""
+    def place(self) -> tuple[int | None, str, bool]:
+        """A later row takes it. An anonymous row that replaced a named one would give its team away."""
         return self.team_id, self.entry.method, self.entry.team is None
 
     @cached_property
@@ -84,7 +86,7 @@ class BoardRow:
         return replace(self, entry=replace(self.entry, unranked_for=reason))
 
     def less_what_is_hidden(self, present: "BoardRow") -> "BoardRow":
-        """An old line, with no more about its team than the present one tells."""
+        """An old row, with no more about its team than the present one tells."""
         if present.entry.about is None:
             return replace(
                 self, entry=replace(self.entry, team=None, about=None, method=present.entry.method)
@@ -111,38 +113,50 @@ def load_rows(
     are_wanted = (
         Listing.id.in_(listing_ids) if len(listing_ids) <= _MOST_NAMED_IDS else Listing.split_id == split.id
     )
+    is_needed = (MetricResamples.evaluation_id == Evaluation.id) & MetricResamples.metric.in_(
+        metrics_behind(ranking)
+    )
     query = (
-        sa.select(*columns, ranking_bytes(ranking).label("resamples"))
+        sa.select(*columns, MetricResamples.metric, MetricResamples.scores)
         .join(Listing.evaluation)
         .join(Evaluation.submission)
+        .outerjoin(MetricResamples, is_needed)
+        .where(are_wanted)
+        .order_by(Listing.id if ranking.weights else None)  # Then each has several records.
     )
     no_scores: Scores = dict.fromkeys(metric.name for metric in ranking.track.metrics)
-    name, lines = ranking.metric.name, {}
-    for row in session.execute(query.where(are_wanted).execution_options(yield_per=_MOST_NAMED_IDS)):
-        if row.id not in listing_ids:
+    name, rows = ranking.metric.name, {}
+    for listing_id, (record, *others) in groupby(
+        session.execute(query.execution_options(yield_per=_MOST_NAMED_IDS)), itemgetter(0)
+    ):
+        if listing_id not in listing_ids:
             continue
-        scores, intervals = ranking.scores(row.metrics or no_scores), stored_intervals(row.intervals)
-        resamples = ranking_resamples(row.resamples, ranking) if row.resamples else None
+        scores, intervals = (
+            ranking.scores(no_scores | (record.metrics or {})),
+            stored_intervals(record.intervals),
+        )
+        stored = {each.metric: each.scores for each in (record, *others) if each.metric}
+        resamples = column_resamples(stored, ranking).get(name)
         if resamples is not None and name not in intervals:
-            intervals[name] = bootstrap.interval(resamples, scores[name], row.sequence_count)
+            intervals[name] = bootstrap.interval(resamples, scores[name], record.sequence_count)
         entry = BoardEntry(
-            team=row.team_name,
-            method=row.method,
-            submission_id=row.submission_id,
-            submitted_at=row.submitted_at,
+            team=record.team_name,
+            method=record.method,
+            submission_id=record.submission_id,
+            submitted_at=record.submitted_at,
             metrics=scores,
             interval=intervals.get(name),
             intervals=intervals,
-            about=About(**row.about) if row.about else None,
-            baseline=Provenance.from_json(row.baseline),
-            unranked_for=None if row.metrics else UNRANKED,
+            about=About(**record.about) if record.about else None,
+            baseline=Provenance.from_json(record.baseline),
+            unranked_for=None if record.metrics else UNRANKED,
         )
-        lines[row.id] = BoardRow(
-            row.team_id,
+        rows[listing_id] = BoardRow(
+            record.team_id,
             entry,
-            row.arrival,
-            row.truth_id,
-            row.sequence_count or 0,
+            record.arrival,
+            record.truth_id,
+            record.sequence_count or 0,
             resamples if entry.interval else None,
         )
-    return lines
+    return rows

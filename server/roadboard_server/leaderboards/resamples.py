@@ -1,43 +1,41 @@
 """Reads the resampled scores that a worker stored. Nothing here resamples."""
 
+from collections.abc import Mapping
+
 import numpy as np
-import sqlalchemy as sa
 
 from roadboard.metrics import bootstrap
 from roadboard.metrics.bootstrap import RESAMPLES, Interval, Resamples
 from roadboard_server.challenges.ranking import WEIGHTED, Ranking
 from roadboard_server.submissions.models import Evaluation
 
-_ROW_BYTES = 4 * RESAMPLES
+_UNDEFINED = np.full(RESAMPLES, np.nan, np.float32)
 
 
-def ranking_bytes(ranking: Ranking) -> sa.SQLColumnExpression[bytes | None]:
-    """No more than `ranking_resamples` needs, since a board reads them for every entry."""
+def metrics_behind(ranking: Ranking) -> list[str]:
+    """No more than the ranking metric needs, since a board reads them for every row."""
+    if not ranking.weights:
+        return [ranking.metric.name]
+    return [each.name for each in ranking.track.metrics if {each.name, each.group} & ranking.weights.keys()]
+
+
+def column_resamples(stored: Mapping[str, bytes], ranking: Ranking) -> dict[str, Resamples]:
+    """By the board's columns, from the stored ones by metric. Any that is not stored is NaN."""
+    if not stored:
+        return {}
+    by_name = {
+        each.name: np.frombuffer(stored[each.name], "<f4") if each.name in stored else _UNDEFINED
+        for each in ranking.track.metrics
+    }
     if ranking.weights:
-        return Evaluation.resamples
-    start = list(ranking.track.metrics).index(ranking.metric) * _ROW_BYTES
-    return sa.func.substr(Evaluation.resamples, start + 1, _ROW_BYTES, type_=sa.LargeBinary)
-
-
-def ranking_resamples(data: bytes, ranking: Ranking) -> Resamples:
-    rows = _rows(data)
-    return (
-        bootstrap.weighted_resamples(ranking.track.metrics, rows, ranking.weights)
-        if ranking.weights
-        else rows[0]
-    )
+        rows = np.stack(list(by_name.values()))
+        by_name[WEIGHTED] = bootstrap.weighted_resamples(ranking.track.metrics, rows, ranking.weights)
+    return by_name
 
 
 def all_resamples(evaluation: Evaluation, ranking: Ranking) -> dict[str, Resamples]:
     """By column; empty with too few sequences."""
-    if not evaluation.resamples:
-        return {}
-    resamples = dict(
-        zip([metric.name for metric in ranking.track.metrics], _rows(evaluation.resamples), strict=True)
-    )
-    return resamples | (
-        {WEIGHTED: ranking_resamples(evaluation.resamples, ranking)} if ranking.weights else {}
-    )
+    return column_resamples({each.metric: each.scores for each in evaluation.resamples}, ranking)
 
 
 def stored_intervals(stored: dict[str, list[float] | None] | None) -> dict[str, Interval | None]:
@@ -50,7 +48,3 @@ def intervals_of(evaluation: Evaluation, ranking: Ranking) -> dict[str, Interval
         score = ranking.scores(evaluation.metrics or {})[WEIGHTED]
         intervals[WEIGHTED] = bootstrap.interval(resamples[WEIGHTED], score, evaluation.sequence_count or 0)
     return intervals
-
-
-def _rows(data: bytes) -> Resamples:
-    return np.frombuffer(data, "<f4").reshape(-1, RESAMPLES)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.metrics.bootstrap import Interval
 from roadboard.model_catalog import Provenance
+from roadboard.submission.visibility import Visibility
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
@@ -17,9 +18,9 @@ from roadboard_server.errors import Forbidden
 from roadboard_server.jobs.models import JobState
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.jobs.queues import position_of
+from roadboard_server.leaderboards.entries import UNRANKED
 from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
 from roadboard_server.leaderboards.resamples import intervals_of
-from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
@@ -29,7 +30,6 @@ from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_tea
 from roadboard_server.teams.queries import team_of
 
 HISTORY_LENGTH = 200
-UNRANKED = "It has no scores for this split's present labels."
 
 
 class State(enum.StrEnum):

@@ -4,10 +4,14 @@ from typing import Literal
 
 from alembic import context
 
-from roadboard_server.database import ModelJson, UtcDateTime
+from roadboard_server.database import ModelJson, PlainText, UtcDateTime
 from roadboard_server.tables import metadata
 
-_PLAIN_TYPES: dict[type, str] = {UtcDateTime: "sa.DateTime(timezone=True)", ModelJson: "sa.JSON()"}
+_PLAIN_TYPES: dict[type, str] = {
+    PlainText: "sa.Text()",
+    UtcDateTime: "sa.DateTime(timezone=True)",
+    ModelJson: "sa.JSON()",
+}
 
 
 def _render(kind: str, item: object, autogen_context: object) -> str | Literal[False]:

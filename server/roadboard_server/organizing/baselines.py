@@ -14,14 +14,14 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.jobs import leases
-from roadboard_server.jobs.models import GPU_QUEUE, Job, JobKind, JobState
+from roadboard_server.jobs.models import GPU_QUEUE, Job, JobState
 from roadboard_server.jobs.presence import has_worker
-from roadboard_server.jobs.queues import new_jobs
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.submissions import actions
 from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.evaluations import CURRENT
+from roadboard_server.submissions.job_specs import PREDICT
 from roadboard_server.submissions.models import BaselineRun, Evaluation, Listing, Outcome, Submission
 from roadboard_server.text import public_name
 
@@ -67,7 +67,6 @@ class Baselines:
 
 
 def start(context: OrganizerContext, split: Split, settings: RunSettings, method: str | None) -> RunInfo:
-    """The caller should wake the gpu queue after the commit."""
     try:
         settings.require_fit(split.track.name)
     except RoadboardError as error:
@@ -86,7 +85,7 @@ def start(context: OrganizerContext, split: Split, settings: RunSettings, method
         )
     if split.next_truth_id:
         raise Conflict(f'The split "{split.name}" is being rescored. Start the baseline once that has ended.')
-    [job] = new_jobs(context.session, JobKind.PREDICT, GPU_QUEUE, f"challenge {context.challenge.id}")
+    [job] = PREDICT.new_jobs(context.session, f"challenge {context.challenge.id}")
     name = public_name(method, "method name") if method and method.strip() else None
     run = BaselineRun(
         job=job, split=split, settings=asdict(settings), method=name, arrival=next_arrival(context.session)

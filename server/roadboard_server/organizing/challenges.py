@@ -1,8 +1,7 @@
-"""Creates and edits challenges and splits. After any of the edits, call `require_consistent`."""
+"""Creates and edits challenges and splits."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,19 +25,15 @@ from roadboard_server.challenges.image_store import are_stored
 from roadboard_server.challenges.models import Challenge, RulesText, Split
 from roadboard_server.challenges.people_models import Organizer
 from roadboard_server.challenges.queries import find_challenge, find_split, lock_challenge
-from roadboard_server.challenges.ranking import Ranking, require_known
-from roadboard_server.challenges.truth_store import require_no_leak, truth_version
+from roadboard_server.challenges.truth_store import truth_version
 from roadboard_server.database import advisory_lock
 from roadboard_server.errors import Conflict, Forbidden, Invalid
 from roadboard_server.organizing.baselines import forget_runs
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.organizing.label_guard import record_label_uses
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring
 from roadboard_server.submissions.final_entries import count_late
-from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
-from roadboard_server.teams.label_access import mark_teams
 from roadboard_server.times import utc_now
 from roadboard_server.uploads import resumable
 
@@ -60,7 +55,7 @@ def create_challenge(
     if isinstance(actor, User):
         session.add(Organizer(user_id=actor.id, challenge_id=challenge.id))
     session.flush()
-    context = OrganizerContext(site, session, actor, challenge)
+    context = OrganizerContext(site, session, actor, challenge, is_new=True)
     context.record("created the challenge", settings.title)
     return context
 
@@ -139,7 +134,6 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
             split.closed_at = utc_now() if new.closed else None
         _require_fit(context, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
-            publish(context.session, split)
             words += f"; late entries: {late}" if (late := count_late(context.session, split)) else ""
         context.record("edited a split", f"{split.name}: {words}")
 
@@ -204,27 +198,6 @@ def has_submissions(context: OrganizerContext, split: Split, condition: sa.Colum
     return bool(
         context.session.scalar(sa.select(sa.exists().where(Submission.split_id == split.id, condition)))
     )
-
-
-def require_consistent(context: OrganizerContext, may_reveal: bool = False) -> None:
-    """What concerns tracks, or several splits. With `may_reveal`, hidden labels may become public."""
-    tracks, undefined = {split.name: split.track for split in context.challenge.splits}, {}
-    for split in context.challenge.splits:
-        undefined[split.name] = (split.next_truth or split.truth).undefined_metrics
-        replace(split.live_ranking, undefined=tuple(undefined[split.name])).validate(f"splits.{split.name}")
-        for table in split.settings.reported:
-            known = [metric.name for metric in split.track.metrics]
-            require_known(f"splits.{split.name}.reported.columns", table.columns, known)
-    if combined := context.challenge.settings.combined:
-        require_known("combined.splits", list(combined.splits), list(tracks))
-        track, *others = {tracks[name] for name in combined.splits}
-        if others:
-            raise Invalid("combined.splits: they must be of one track.")
-        lacking = tuple(metric for name in combined.splits for metric in undefined[name])
-        Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
-    require_no_leak(context.session, context.site.blobs, context.challenge)
-    record_label_uses(context, may_reveal)
-    mark_teams(context.site.settings, context.session, context.challenge)
 
 
 def _require_fit(context: OrganizerContext, split: Split) -> None:

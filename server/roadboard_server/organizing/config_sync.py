@@ -26,15 +26,13 @@ from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizers_of
 from roadboard_server.challenges.queries import (
     all_challenges,
-    find_challenge,
     find_split,
-    get_challenge,
-    lock_challenge,
 )
 from roadboard_server.challenges.truth_store import store_truth
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing import accounts, challenges, label_guard
-from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.organizing.context import OrganizerContext, organizer_read
+from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.site import Site
 from roadboard_server.submissions.final_entries import count_late
 
@@ -65,17 +63,12 @@ def apply_challenge(
         store_truth(site.blobs, truth)
     images = {name: store_images(site.blobs, truth) for name, truth in truths.items()}
 
-    with site.db.write(is_slow=True) as session:
-        lock_challenge(session, config.slug)
-        given = given_values(config, ChallengeSettings)
-        existing = find_challenge(session, config.slug)
-        required_before = existing.required_rules_version if existing else 1
-        if existing:
-            context = OrganizerContext(site, session, SystemActor.HOST, existing)
-            context.hold_frozen_views()
-        else:
-            settings = ChallengeSettings().model_copy(update=given)
-            context = challenges.create_challenge(site, session, SystemActor.HOST, config.slug, settings)
+    given = given_values(config, ChallengeSettings)
+    settings = ChallengeSettings().model_copy(update=given)
+    with organizer_write(
+        site, SystemActor.HOST, config.slug, may_reveal=may_reveal, if_missing=settings
+    ) as context:
+        required_before, is_new = context.challenge.required_rules_version, context.is_new
         earlier = list(context.challenge.splits)
         notes = _apply_splits(context, config, truths, may_rescore)
         challenges.edit_challenge(
@@ -83,19 +76,16 @@ def apply_challenge(
         )
         context.challenge.file_keys = list(given)
         notes += _drop_splits(context, config, earlier)
-        if not existing:
+        if is_new:
             _require_no_copy(context)
         for name, images_hash in images.items():
             challenges.give_images(context, context.split(name), images_hash)
-        challenges.require_consistent(context, may_reveal)
-        notes += [
-            note for split in context.challenge.splits for note in label_guard.remarks_on(context, split)
-        ]
         if config.organizers:
             accounts.set_organizers(context, config.organizers)
-        accounts.give_orphans_to_first_organizer(site, session)
-    with site.db.read() as session:
-        challenge = get_challenge(session, config.slug)
+        accounts.give_orphans_to_first_organizer(site, context.session)
+    with organizer_read(site, SystemActor.HOST, config.slug) as context:
+        session, challenge = context.session, context.challenge
+        notes += [note for split in challenge.splits for note in label_guard.remarks_on(context, split)]
         organizers = [user.email for user in organizers_of(session, challenge)]
         notes += [
             f"Entries to {split.name} that came after its closing, and do not count: {late:,}."
@@ -106,7 +96,7 @@ def apply_challenge(
             notes.append(
                 "The rules have changed. A team can submit again once its members have accepted them."
             )
-        return Applied(challenge, organizers, not existing, notes)
+        return Applied(challenge, organizers, is_new, notes)
 
 
 def _apply_splits(

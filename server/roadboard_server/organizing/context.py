@@ -12,9 +12,7 @@ from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes
-from roadboard_server.challenges.queries import get_challenge, locked_challenge, split_named
-from roadboard_server.challenges.schedule import hold_frozen_view
-from roadboard_server.database import database_time
+from roadboard_server.challenges.queries import get_challenge, split_named
 from roadboard_server.errors import Forbidden, NotFound
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import Submission
@@ -28,14 +26,12 @@ class OrganizerContext:
     session: Session
     actor: Actor
     challenge: Challenge
+    is_new: bool = False
+    """The challenge was created in this transaction."""
 
     def __post_init__(self) -> None:
         if isinstance(self.actor, User) and not organizes(self.session, self.actor, self.challenge):
             raise Forbidden("Only an organizer of this challenge may do this.")
-
-    def hold_frozen_views(self) -> None:
-        for split in self.challenge.splits:
-            hold_frozen_view(split, database_time(self.session))
 
     def record(self, action: str, detail: str = "") -> None:
         audit.record(self.session, self.actor, self.challenge, action, detail)
@@ -64,12 +60,3 @@ class OrganizerContext:
 def organizer_read(site: Site, actor: Actor, slug: str) -> Iterator[OrganizerContext]:
     with site.db.read() as session:
         yield OrganizerContext(site, session, actor, get_challenge(session, slug))
-
-
-@contextmanager
-def organizer_write(site: Site, actor: Actor, slug: str) -> Iterator[OrganizerContext]:
-    """One transaction, which takes turns with all other changes to the challenge."""
-    with site.db.write(is_slow=True) as session:
-        context = OrganizerContext(site, session, actor, locked_challenge(session, slug))
-        context.hold_frozen_views()
-        yield context

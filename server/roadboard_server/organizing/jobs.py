@@ -12,12 +12,11 @@ from roadboard_server.jobs.presence import living_workers
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.submissions.evaluations import queue_first_evaluation
+from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.models import (
-    BaselineRun,
     Charge,
     Evaluation,
     Outcome,
-    StoredGallery,
     Submission,
 )
 from roadboard_server.submissions.notifications import notify_of_entry
@@ -95,7 +94,7 @@ def cancel(context: OrganizerContext, job_id: int) -> None:
     job, evaluation = _job(context, job_id)
     if job.state not in (JobState.QUEUED, JobState.RUNNING):
         raise Conflict(f"This job has already ended as {job.state}.")
-    if evaluation and job.kind is JobKind.SCORE and evaluation.submission.outcome is not None:
+    if evaluation and JOB_SPECS[job.kind].gives_scores and evaluation.submission.outcome is not None:
         # Its rescoring then waits, as for any failure, until the organizers say what becomes of the entry.
         job.last_failure = "An organizer stopped it."
         leases.end(context.session, job, JobState.FAILED)
@@ -120,7 +119,7 @@ def retry(context: OrganizerContext, job_id: int) -> None:
     if evaluation and evaluation.submission.outcome in (Outcome.FAILED, Outcome.CANCELLED):
         _score_afresh(context, evaluation)
     else:
-        if evaluation and job.kind is JobKind.SCORE:
+        if evaluation and JOB_SPECS[job.kind].gives_scores:
             evaluation.unfit_for = None
         leases.retry(context.session, job)
     context.record("retried a job", _words(job, evaluation))
@@ -154,15 +153,7 @@ def _score_afresh(context: OrganizerContext, evaluation: Evaluation) -> None:
 
 def _jobs(context: OrganizerContext) -> sa.Select[Job, Evaluation]:
     """The evaluation is None for a reference model's job."""
-    links = sa.union_all(
-        sa.select(Evaluation.job_id, Evaluation.id.label("evaluation_id"), Submission.split_id).join(
-            Submission
-        ),
-        sa.select(StoredGallery.job_id, Evaluation.id, Submission.split_id)
-        .join(StoredGallery.evaluation)
-        .join(Submission),
-        sa.select(BaselineRun.job_id, sa.null(), BaselineRun.split_id),
-    ).subquery()
+    links = sa.union_all(*(spec.subjects for spec in JOB_SPECS.values())).subquery()
     return (
         sa.select(Job, Evaluation)
         .join(links, links.c.job_id == Job.id)

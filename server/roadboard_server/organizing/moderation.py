@@ -10,7 +10,6 @@ from roadboard_server.challenges.people_models import FormerOrganizer
 from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.actions import require_not_final
-from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import ExtraSlot, Submission
 from roadboard_server.submissions.notifications import notify_of_entry
 from roadboard_server.submissions.team_changes import leave
@@ -55,8 +54,6 @@ def remove_member(context: OrganizerContext, team: Team, email: str) -> None:
 def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | None) -> None:
     """None reinstates it. A ranking that is already final stays as it is."""
     team.disqualified_for = _checked(reason)
-    for split in context.challenge.splits:
-        publish(context.session, split, Submission.team_id == team.id)
     verdict = "reinstated" if reason is None else "disqualified"
     context.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
     _tell(context, team, f"Your team is {verdict}", team.disqualified_for or "Its entries are listed again.")
@@ -88,7 +85,6 @@ def set_entry_disqualified(context: OrganizerContext, submission: Submission, re
             "This entry is not disqualified by itself. A whole team is reinstated on the teams page."
         )
     submission.disqualified_for = _checked(reason)
-    publish(context.session, submission.split, Submission.id == submission.id)
     verdict = "reinstated" if reason is None else "disqualified"
     context.record(f"{verdict} an entry", f"{submission.id}. {submission.disqualified_for or ''}")
     notify_of_entry(

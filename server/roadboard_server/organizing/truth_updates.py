@@ -14,9 +14,9 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import find_split
 from roadboard_server.challenges.truth_store import store_truth
 from roadboard_server.errors import Conflict, Invalid
-from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.organizing import challenges
-from roadboard_server.organizing.context import OrganizerContext, organizer_write
+from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring
 
@@ -49,7 +49,7 @@ def set_truth(
             images_hash = store_images(site.blobs, truth)
         except RoadboardError as error:
             raise Invalid(str(error).replace(folder, "the upload")) from None
-    with organizer_write(site, actor, slug) as context:
+    with organizer_write(site, actor, slug, may_reveal=may_reveal) as context:
         if split := find_split(context.challenge, name):
             if must_be_new:
                 raise Conflict(f'There is already a split "{split.name}".')
@@ -57,8 +57,6 @@ def set_truth(
         else:
             challenges.add_split(context, name, truth, AS_UPLOADED)
         challenges.give_images(context, context.split(name), images_hash)
-        challenges.require_consistent(context, may_reveal)
-    site.broker.wake(SCORING_QUEUE)
 
 
 def steer_rescoring(context: OrganizerContext, split: Split, how: RescoreAction) -> None:

@@ -17,7 +17,6 @@ from roadboard_server.submissions import final_choices
 from roadboard_server.submissions.evaluations import CURRENT, cancel_jobs
 from roadboard_server.submissions.files import delete_file_after_commit
 from roadboard_server.submissions.final_entries import may_still_choose
-from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Outcome, Submission
 from roadboard_server.submissions.private_periods import record_private_period
 from roadboard_server.submissions.results import end_free_of_charge
@@ -95,5 +94,4 @@ def require_not_final(session: Session, submission: Submission) -> None:
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:
     record_private_period(session, submission)
-    publish(session, submission.split, Submission.id == submission.id)
     audit.record(session, user, submission.split.challenge, action, f"{submission.id}{detail}")

@@ -4,19 +4,20 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard.model_catalog import FinishedRun
+from roadboard.submission.visibility import Visibility
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
-from roadboard_server.jobs.models import SCORING_QUEUE, JobState
+from roadboard_server.jobs.models import JobState
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import Visibility
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.files import blob_key, new_id
 from roadboard_server.submissions.models import BaselineRun, Submission
@@ -28,7 +29,7 @@ def run_of(session: Session, job_id: int) -> BaselineRun:
     return session.get_one(BaselineRun, job_id)
 
 
-def record_predictions(site: Site, claim: Claim, file: Path, facts: dict[str, Any]) -> None:
+def record_predictions(site: Site, claim: Claim, file: Path, finished: FinishedRun) -> None:
     """From here on the file is scored like any other. No quota, date or roster applies to it."""
     submission_id = new_id()
     with file.open("rb") as stream:
@@ -42,12 +43,12 @@ def record_predictions(site: Site, claim: Claim, file: Path, facts: dict[str, An
                 split=run.split,
                 submitted_at=run.job.created_at,
                 arrival=run.arrival,
-                method=facts["method"],
+                method=finished.method,
                 visibility=Visibility.PUBLIC,
                 description="",
-                uses_video=facts["uses_video"],
-                uses_outlier_exposure=facts["uses_outlier_exposure"],
-                baseline=facts["provenance"],
+                uses_video=finished.uses_video,
+                uses_outlier_exposure=finished.uses_outlier_exposure,
+                baseline=asdict(finished.provenance),
                 blob_key=blob_key(submission_id),
                 size=size,
                 sha256=sha256,
@@ -55,15 +56,15 @@ def record_predictions(site: Site, claim: Claim, file: Path, facts: dict[str, An
             session.flush()
             queue_first_evaluation(session, run.submission)
     if run is None:
-        return site.blobs.delete(blob_key(submission_id))
-    _log.info("A baseline is predicted", extra={"submission_id": submission_id, "job_id": claim.job_id})
-    return site.broker.wake(SCORING_QUEUE)
+        site.blobs.delete(blob_key(submission_id))
+    else:
+        _log.info("A baseline is predicted", extra={"submission_id": submission_id, "job_id": claim.job_id})
 
 
 def record_refusal(site: Site, claim: Claim, refusal: str) -> None:
     with _ending(site, claim) as (_, run):
         if run:
-            run.refusal = refusal.replace("\0", "")
+            run.refusal = refusal
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """What a team says about an entry, with its upload or later."""
 
-import enum
 import re
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from roadboard.submission.visibility import Visibility
 from roadboard_server.errors import Invalid
 from roadboard_server.text import free_text, public_name, web_link
 
@@ -13,12 +13,6 @@ DECLARATIONS = {
     "uses_outlier_exposure": "Outlier exposure",
     "uses_extra_data": "Extra training data",
 }
-
-
-class Visibility(enum.StrEnum):
-    PUBLIC = "public"
-    ANONYMOUS = "anonymous"
-    PRIVATE = "private"
 
 
 class EntryDetails(BaseModel):

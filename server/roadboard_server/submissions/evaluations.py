@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session, contains_eager
 
 from roadboard_server.challenges.models import Split
 from roadboard_server.jobs import leases
-from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
-from roadboard_server.jobs.queues import new_jobs
+from roadboard_server.jobs.models import Job, JobState
+from roadboard_server.submissions.job_specs import SCORE
 from roadboard_server.submissions.models import Evaluation, Submission
 
 WITH_SUBMISSION = (
@@ -25,7 +25,7 @@ def evaluation_of(session: Session, job_id: int) -> Evaluation:
 
 def queue_first_evaluation(session: Session, submission: Submission) -> None:
     owner = f"team {submission.team_id}" if submission.team_id else "baselines"
-    [job] = new_jobs(session, JobKind.SCORE, SCORING_QUEUE, owner)
+    [job] = SCORE.new_jobs(session, owner)
     split = submission.split
     session.add(_evaluation(submission, job, split.truth_id, split.metric_revision, is_current=True))
     session.flush()
@@ -34,7 +34,7 @@ def queue_first_evaluation(session: Session, submission: Submission) -> None:
 def queue_rescorings(session: Session, split: Split, submissions: Sequence[Submission]) -> None:
     assert split.next_truth_id is not None
     assert split.next_metric_revision is not None
-    jobs = new_jobs(session, JobKind.SCORE, SCORING_QUEUE, f"rescoring {split.id}", len(submissions))
+    jobs = SCORE.new_jobs(session, f"rescoring {split.id}", len(submissions))
     session.add_all(
         _evaluation(submission, job, split.next_truth_id, split.next_metric_revision, is_current=False)
         for submission, job in zip(submissions, jobs, strict=True)

@@ -2,9 +2,9 @@
 
 import secrets
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard_server.database import after_commit
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import Submission
 
@@ -20,4 +20,4 @@ def blob_key(submission_id: str) -> str:
 def delete_file_after_commit(site: Site, session: Session, submission: Submission) -> None:
     if key := submission.blob_key:
         submission.blob_key = None
-        sa.event.listen(session, "after_commit", lambda _: site.blobs.delete(key))
+        after_commit(session, lambda: site.blobs.delete(key))

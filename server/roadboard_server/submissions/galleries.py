@@ -13,10 +13,10 @@ from roadboard.tracks.diagnostics import GallerySection
 from roadboard.tracks.registry import track_named
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
-from roadboard_server.jobs.models import PICTURE_QUEUE, JobKind, JobState
-from roadboard_server.jobs.queues import new_jobs
+from roadboard_server.jobs.models import JobState
 from roadboard_server.site import Site
 from roadboard_server.storage.base import BlobStore
+from roadboard_server.submissions.job_specs import DRAW
 from roadboard_server.submissions.models import Evaluation, StoredGallery
 
 
@@ -31,7 +31,7 @@ def queue_drawing(session: Session, evaluation: Evaluation) -> None:
     if not track_named(evaluation.truth.track_name).has_pictures:
         return
     owner = evaluation.job.owner
-    [job] = new_jobs(session, JobKind.DRAW, PICTURE_QUEUE, owner)
+    [job] = DRAW.new_jobs(session, owner)
     session.add(StoredGallery(evaluation=evaluation, job=job))
 
 

@@ -1,5 +1,6 @@
 """Keeps the public record in step with the submissions. The public is shown nothing but listings."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
@@ -8,13 +9,17 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.submission.info import SubmissionInfo
+from roadboard.submission.visibility import Visibility
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import hold_frozen_view
-from roadboard_server.database import database_time
-from roadboard_server.submissions.details import Visibility
+from roadboard_server.database import changed, database_time
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, Outcome, Submission
+from roadboard_server.teams.models import Team
 from roadboard_server.text import web_link, without_email_addresses
+
+_MOST_CONDITIONS = 50
+"""With more, it is quicker to go through the whole split."""
 
 
 @dataclass(frozen=True)
@@ -52,9 +57,25 @@ def about_of(submission: Submission) -> About:
     )
 
 
-def publish(session: Session, split: Split, *conditions: sa.ColumnElement[bool]) -> None:
-    """Call it, with the challenge locked, after any change to the submissions that meet the conditions."""
-    scored = (Submission.split_id == split.id, Submission.outcome == Outcome.SCORED, *conditions)
+def publish_changes(session: Session) -> None:
+    """A rule of every transaction. One that changes a scored submission or a team must lock its challenge."""
+    stale: defaultdict[Split, list[sa.ColumnElement[bool]]] = defaultdict(list)
+    evaluated = [each.submission for each in changed(session, Evaluation, "is_current") if each.is_current]
+    for submission in {*changed(session, Submission), *evaluated}:
+        if submission.outcome is Outcome.SCORED:
+            stale[submission.split].append(Submission.id == submission.id)
+    for team in changed(session, Team, "name", "disqualified_for"):
+        for split in team.challenge.splits:
+            stale[split].append(Submission.team_id == team.id)
+    for split in changed(session, Split, "settings"):  # Its closing may have moved.
+        if split in session:
+            stale[split].append(sa.true())
+    for split, conditions in stale.items():
+        _publish(session, split, sa.or_(*conditions) if len(conditions) <= _MOST_CONDITIONS else sa.true())
+
+
+def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) -> None:
+    scored = (Submission.split_id == split.id, Submission.outcome == Outcome.SCORED, condition)
     final_ids = set(session.scalars(sa.select(FinalEntry.submission_id).join(Submission).where(*scored)))
     listings = session.scalars(sa.select(Listing).join(Submission).where(Listing.until.is_(None), *scored))
     present = {listing.submission_id: listing for listing in listings}

@@ -5,12 +5,13 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, and_, or_
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from roadboard.submission.visibility import Visibility
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.schedule import lateness
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.jobs.models import Job
-from roadboard_server.submissions.details import EntryDetails, Visibility
+from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 
@@ -145,8 +146,6 @@ class Evaluation(Base):
     metrics: Mapped[dict[str, Any] | None]
     intervals: Mapped[dict[str, Any] | None]
     sequence_count: Mapped[int | None]
-    resamples: Mapped[bytes | None] = mapped_column(deferred=True)
-    """`Result.resamples` as little-endian float32."""
     classes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     sequences: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     details: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
@@ -159,6 +158,19 @@ class Evaluation(Base):
     submission: Mapped[Submission] = relationship()
     job: Mapped[Job] = relationship()
     truth: Mapped[TruthVersion] = relationship()
+    resamples: Mapped[list["MetricResamples"]] = relationship()
+    """Empty with too few sequences."""
+
+
+class MetricResamples(Base):
+    """One metric's score in each of an evaluation's bootstrap resamples."""
+
+    __tablename__ = "resamples"
+
+    evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id), primary_key=True)
+    metric: Mapped[str] = mapped_column(primary_key=True)
+    scores: Mapped[bytes]
+    """Little-endian float32."""
 
 
 class StoredGallery(Base):

@@ -1,10 +1,9 @@
 """The rolling quota, read from and written to the ledger."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
@@ -33,28 +32,19 @@ class Quota:
 def quota_of(session: Session, user: User, split: Split, now: datetime) -> Quota:
     """The quota of the user's team or, if they have none, what they would bring to one."""
     team = team_of(session, user, split.challenge)
-    charges = _of_team(session, team) if team else _of_people([user.id])
-    times = _counted(session, split, now, charges).values()
-    extra = session.scalars(_unused_extras(split).where(ExtraSlot.team_id == team.id)).all() if team else []
-    return _quota(split, times, len(extra))
+    if team:
+        return quotas_by_team(session, split, [team.id], now)[team.id]
+    return _quota(split, _of_person(session, split, now, user).values(), 0)
 
 
 def quotas_by_team(
-    session: Session, split: Split, team_ids: Iterable[int], now: datetime
+    session: Session, split: Split, team_ids: Collection[int], now: datetime
 ) -> dict[int, Quota]:
-    on_teams = sa.select(Charge.team_id, Charge.id, Charge.charged_at).where(_counts(split, now))
-    on_members = (
-        _carried(Membership.team_id, Charge.id, Charge.charged_at)
-        .join(Charge, ChargedMember.charge_id == Charge.id)
-        .join(Membership, Membership.user_id == User.id)
-        .where(_counts(split, now), Membership.challenge_id == split.challenge_id)
+    charges = _of_teams(session, split, now, team_ids)
+    extras = Counter(
+        slot.team_id for slot in session.scalars(_unused_extras(split).where(ExtraSlot.team_id.in_(team_ids)))
     )
-    times: defaultdict[int, list[datetime]] = defaultdict(list)
-    rows: Iterable[Any] = session.execute(sa.union(on_teams, on_members))
-    for row in rows:
-        times[row.team_id].append(row.charged_at)
-    extras = Counter(slot.team_id for slot in session.scalars(_unused_extras(split)))
-    return {team_id: _quota(split, times[team_id], extras[team_id]) for team_id in team_ids}
+    return {team_id: _quota(split, charges[team_id].values(), extras[team_id]) for team_id in team_ids}
 
 
 def require_slot(session: Session, user: User, split: Split, now: datetime) -> Quota:
@@ -76,8 +66,8 @@ def joinable_at(session: Session, user: User, team: Team, split: Split, now: dat
     rule = split.settings.effective_quota
     if rule is None or split.finalized_at:
         return None
-    own = _counted(session, split, now, _of_people([user.id]))
-    theirs = _counted(session, split, now, _of_team(session, team))
+    own = _of_person(session, split, now, user)
+    theirs = _of_teams(session, split, now, [team.id])[team.id]
     only_own = [at for id_, at in own.items() if id_ not in theirs]
     only_theirs = [at for id_, at in theirs.items() if id_ not in own]
     together = sorted((own | theirs).values(), reverse=True)
@@ -92,7 +82,8 @@ def share_charges(session: Session, team: Team) -> None:
     in_challenge = Charge.split_id.in_([split.id for split in team.challenge.splits])
     carried = aliased(ChargedMember)
     is_new = ~sa.exists().where(carried.user_id == Membership.user_id, carried.charge_id == Charge.id)
-    pairs = sa.select(Membership.user_id, Charge.id).join_from(Membership, Charge, _of_team(session, team))
+    is_the_teams = Charge.id.in_(sa.select(_team_charges([team.id]).c.charge_id))
+    pairs = sa.select(Membership.user_id, Charge.id).join_from(Membership, Charge, is_the_teams)
     new = pairs.where(Membership.team_id == team.id, in_challenge, is_new)
     session.execute(sa.insert(ChargedMember).from_select(["user_id", "charge_id"], new))
 
@@ -127,29 +118,40 @@ def charged_addresses(session: Session, submission: Submission) -> set[str]:
     return set(session.scalars(charged.where(Charge.submission_id == submission.id)))
 
 
-def _of_people(user_ids: list[int]) -> sa.ColumnElement[bool]:
-    return Charge.id.in_(_carried(ChargedMember.charge_id).where(User.id.in_(user_ids)))
-
-
-def _carried(*columns: Any) -> sa.Select[*tuple[Any, ...]]:
-    """Each user with each charge on their mailbox, which an older site may have several accounts of."""
+def _personal_charges() -> sa.Select[int]:
+    """Joined with each user whose mailbox they are on. An older site may have several accounts of one."""
     charged = aliased(User)
-    on_accounts = (
-        sa.select(*columns).select_from(ChargedMember).join(charged, charged.id == ChargedMember.user_id)
-    )
+    on_accounts = sa.select(ChargedMember.charge_id).join(charged, charged.id == ChargedMember.user_id)
     return on_accounts.join(User, User.mailbox == charged.mailbox)
 
 
-def _of_team(session: Session, team: Team) -> sa.ColumnElement[bool]:
-    return sa.or_(Charge.team_id == team.id, _of_people([user.id for user in members_of(session, team.id)]))
+def _team_charges(team_ids: Collection[int]) -> sa.Subquery:
+    """`charge_id` and `team_id` for each charge on one of the teams, or on one of its members."""
+    own = sa.select(Charge.id.label("charge_id"), Charge.team_id).where(Charge.team_id.in_(team_ids))
+    of_members = (
+        _personal_charges().add_columns(Membership.team_id).join(Membership, Membership.user_id == User.id)
+    )
+    return sa.union(own, of_members.where(Membership.team_id.in_(team_ids))).subquery()
 
 
-def _counted(
-    session: Session, split: Split, now: datetime, charges: sa.ColumnElement[bool]
-) -> dict[int, datetime]:
-    """The times of those that use a slot now, by their ids."""
-    rows = session.execute(sa.select(Charge.id, Charge.charged_at).where(_counts(split, now), charges))
-    return {row.id: row.charged_at for row in rows}
+def _of_teams(
+    session: Session, split: Split, now: datetime, team_ids: Collection[int]
+) -> dict[int, dict[int, datetime]]:
+    """For each team, the times of the charges that use a slot now, by their ids."""
+    pairs, charges = _team_charges(team_ids), defaultdict[int, dict[int, datetime]](dict)
+    counted = sa.select(pairs.c.team_id, Charge.id, Charge.charged_at).join(
+        Charge, Charge.id == pairs.c.charge_id
+    )
+    for team_id, charge_id, charged_at in session.execute(counted.where(_counts(split, now))):
+        charges[team_id][charge_id] = charged_at
+    return charges
+
+
+def _of_person(session: Session, split: Split, now: datetime, user: User) -> dict[int, datetime]:
+    is_theirs = Charge.id.in_(_personal_charges().where(User.id == user.id))
+    return dict(
+        session.execute(sa.select(Charge.id, Charge.charged_at).where(_counts(split, now), is_theirs)).all()
+    )
 
 
 def _counts(split: Split, now: datetime) -> sa.ColumnElement[bool]:

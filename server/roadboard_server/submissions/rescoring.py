@@ -25,7 +25,6 @@ from roadboard_server.submissions.evaluations import (
     queue_first_evaluation,
     queue_rescorings,
 )
-from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, Evaluation, Outcome, Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import notify_team
@@ -187,7 +186,6 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
             new.is_current = True
             if has_new_labels or new.metrics != old.metrics:
                 affected.add(old.submission.team_id)
-    publish(session, split)
     if progress.total:
         what, lacking = ("truth", "unranked") if has_new_labels else ("metrics", "left as they were")
         detail = f"{split.name}: {progress.truth_hash}, {progress.total} entries, {progress.unfit} {lacking}"

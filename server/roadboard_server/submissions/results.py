@@ -23,14 +23,14 @@ from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
-from roadboard_server.jobs.models import Job, JobKind, JobState
+from roadboard_server.jobs.models import Job, JobState
 from roadboard_server.site import Site
 from roadboard_server.submissions import final_choices, galleries, notifications, rescoring
 from roadboard_server.submissions.eligibility import eligibility_problems, method_name
 from roadboard_server.submissions.evaluations import evaluation_of, queue_rescorings
 from roadboard_server.submissions.files import delete_file_after_commit
-from roadboard_server.submissions.listings import publish
-from roadboard_server.submissions.models import Evaluation, Outcome, Submission
+from roadboard_server.submissions.job_specs import JOB_SPECS
+from roadboard_server.submissions.models import Evaluation, MetricResamples, Outcome, Submission
 from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
 
@@ -82,7 +82,9 @@ def record_result(site: Site, claim: Claim, result: dict[str, Any], statistics: 
     statistics_key = f"statistics/{claim.job_id}-{claim.attempt}.npz"
     site.blobs.put_copy(statistics, statistics_key)
     with np.load(statistics) as arrays:
-        resamples = arrays["resamples"].astype("<f4").tobytes() if "resamples" in arrays else None
+        # The scorer wrote both in the order of its own metrics.
+        rows = zip(result["intervals"], arrays["resamples"], strict=True) if "resamples" in arrays else ()
+        resamples = [MetricResamples(metric=name, scores=row.astype("<f4").tobytes()) for name, row in rows]
     with _ending(site, claim) as (session, evaluation):
         if evaluation:
             submission, is_first = evaluation.submission, evaluation.submission.outcome is None
@@ -149,8 +151,8 @@ def record_outage(site: Site, session: Session, job: Job, reason: str, wait_seco
 
 def _logged(session: Session, job: Job, news: str, reason: str) -> Submission | None:
     """A reference model's job has no submission yet."""
-    find = {JobKind.SCORE: evaluation_of, JobKind.DRAW: galleries.evaluation_of}.get(job.kind)
-    submission = find(session, job.id).submission if find else None
+    evaluation = JOB_SPECS[job.kind].evaluation_of(session, job.id)
+    submission = evaluation.submission if evaluation else None
     facts = {"job_id": job.id, "attempt": job.attempt, "worker": job.worker}
     facts |= {"submission_id": submission.id} if submission else {}
     _log.warning("%s: %s", news, reason, extra=facts)
@@ -191,7 +193,7 @@ def _ineligibility(session: Session, submission: Submission, info: SubmissionInf
 
 
 def _store_scores(
-    evaluation: Evaluation, result: dict[str, Any], statistics_key: str, resamples: bytes | None
+    evaluation: Evaluation, result: dict[str, Any], statistics_key: str, resamples: list[MetricResamples]
 ) -> None:
     evaluation.resamples, evaluation.sequence_count = resamples, len(result["sequences"])
     for name in _STORED_AS_GIVEN:
@@ -207,7 +209,6 @@ def _list(site: Site, session: Session, evaluation: Evaluation, info: Submission
     submission.method = method_name(submission.method, info.method)
     submission.info, submission.outcome = asdict(info), Outcome.SCORED
     final_choices.replace_earlier_choices(session, submission)
-    publish(session, submission.split, Submission.id == submission.id)
     notifications.notify_of_scores(site.settings, session, evaluation)
     split = submission.split
     scored_for = (evaluation.truth_id, evaluation.metric_revision)

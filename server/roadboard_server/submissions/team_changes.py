@@ -9,7 +9,6 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import rosters_lock_at
 from roadboard_server.errors import Conflict, RateLimited
 from roadboard_server.settings import Settings
-from roadboard_server.submissions.listings import publish
 from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
 from roadboard_server.submissions.quota import joinable_at, share_charges
 from roadboard_server.teams.models import Invitation, Team
@@ -78,5 +77,3 @@ def rename(session: Session, user: User, team: Team, name: str) -> None:
     name = public_name(name, "team name")
     audit.record(session, user, team.challenge, "renamed a team", f"{team.name} → {name}")
     team.folded_name, team.name = require_free_name(session, team.challenge, name, team), name
-    for split in team.challenge.splits:
-        publish(session, split, Submission.team_id == team.id)

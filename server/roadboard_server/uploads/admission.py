@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.limits import readable_size
@@ -12,6 +11,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split, lock_challenge
 from roadboard_server.challenges.schedule import require_open
+from roadboard_server.database import after_commit
 from roadboard_server.errors import Invalid, TooLarge
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.site import Site
@@ -94,9 +94,10 @@ def require_may_submit(
         )
     with pointing_to(alike):
         require_open(split, now)
-        team = require_team(session, user, split.challenge)
-        require_good_standing(team)
-        require_accepted_rules(session, team)
+    team = require_team(session, user, split.challenge)
+    require_good_standing(team)
+    require_accepted_rules(session, team)
+    with pointing_to(alike):
         if not (alike and (sha256 or can_wait)):
             require_slot(session, user, split, now)
         require_size(size, upload_limit(site, split))
@@ -122,7 +123,7 @@ def permit_upload(
 def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) -> str:
     """The id of the new submission, which is the file's, or of the earlier one that it repeats.
 
-    A refusal comes before any change. The caller should wake the scoring queue after the commit.
+    A refusal comes before any change.
     """
     if entry.declared_sha256 not in (None, file.sha256):
         raise Invalid(f"The file that arrived has the SHA-256 {file.sha256}, and not the declared one.")
@@ -157,7 +158,5 @@ def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) 
     queue_first_evaluation(session, submission)
     charge(session, submission, team, quota)
     make_room(site, session, team.id, split.id)
-    sa.event.listen(
-        session, "after_commit", lambda _: _log.info("Accepted", extra={"submission_id": file.id})
-    )
+    after_commit(session, lambda: _log.info("Accepted", extra={"submission_id": file.id}))
     return submission.id

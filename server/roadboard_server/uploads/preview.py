@@ -8,13 +8,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.errors import InvalidSubmission
+from roadboard.submission.visibility import Visibility
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Invalid
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails, Visibility
+from roadboard_server.submissions.details import EntryDetails
 from roadboard_server.submissions.eligibility import account_problem, method_name
 from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Listing, Submission
 from roadboard_server.submissions.quota import Quota, quota_of

@@ -12,6 +12,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.challenges.schedule import require_open
+from roadboard_server.database import after_commit
 from roadboard_server.errors import Conflict, Gone, NotFound, ServiceError
 from roadboard_server.site import Site
 from roadboard_server.submissions.arrivals import next_arrival
@@ -137,7 +138,7 @@ def discard(site: Site, user: User, upload_id: str) -> None:
 def remove(site: Site, session: Session, upload: Upload) -> None:
     path = partial_file(site, upload).path
     session.delete(upload)
-    sa.event.listen(session, "after_commit", lambda _: path.unlink(missing_ok=True))
+    after_commit(session, lambda: path.unlink(missing_ok=True))
 
 
 def sweep_uploads(site: Site) -> None:

@@ -19,6 +19,7 @@ _WATCH_SECONDS = 0.5
 _RETRY_SECONDS = 0.02
 _REPORT_SECONDS = 10
 _UNSENT_BYTES = 128 * KIB
+_TCP_NOTSENT_LOWAT = 25  # Linux's number. The Python of conda-forge lacks the name.
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Server(uvicorn.Server):
         # asyncio sets this only on sockets of its own making, and without it each answer waits 40 ms.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Or the kernel takes megabytes of an answer, and a slow reader looks like one that has stopped.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+        listener.setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
         listener.setblocking(False)
         listener.listen(config.backlog)
 

@@ -6,7 +6,7 @@ from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
 from roadboard_server.submissions import galleries
-from roadboard_worker.jobs import draw_child
+from roadboard_worker.jobs.messages import PICTURES_FILE, Drawn, DrawRequest
 from roadboard_worker.process.runner import InChild
 
 
@@ -17,10 +17,11 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     if file_key is None:
         return galleries.record_gallery(site, claim, None, None)
     with site.blobs.fetched(file_key, folder) as file:
-        request = {
-            "truth": str(fetch_truth(site.blobs, truth).path),
-            "submission": str(file),
-            "details": details,
-        }
-        exhibits = in_child(draw_child.__name__, request)
-    return galleries.record_gallery(site, claim, exhibits, folder / draw_child.PICTURES)
+        request = DrawRequest(
+            truth=fetch_truth(site.blobs, truth).path,
+            submission=file,
+            details=details or {},
+            threads=site.settings.scoring_threads,
+        )
+        drawn = in_child(request, Drawn)
+    return galleries.record_gallery(site, claim, drawn.exhibits, folder / PICTURES_FILE)

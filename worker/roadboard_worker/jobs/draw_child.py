@@ -3,27 +3,22 @@
 import zipfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import roadboard
-from roadboard_worker.process.child import ProgressPrinter, serve
+from roadboard.util.parallel import Progress
+from roadboard_worker.jobs.messages import PICTURES_FILE, Drawn, DrawRequest
+from roadboard_worker.process.child import serve
 
-PICTURES = "pictures.zip"
 
-
-def draw_gallery(request: dict[str, Any], folder: Path) -> list[dict[str, Any]]:
+def handle(request: DrawRequest, folder: Path, progress: Progress) -> Drawn:
     gallery = roadboard.illustrate(
-        request["truth"],
-        request["submission"],
-        request["details"],
-        jobs=request["threads"],
-        progress=ProgressPrinter(),
+        request.truth, request.submission, request.details, jobs=request.threads, progress=progress
     )
-    with zipfile.ZipFile(folder / PICTURES, "w") as archive:
+    with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
         for name, image in gallery.images.items():
             archive.writestr(name, image)
-    return list(map(asdict, gallery.exhibits))
+    return Drawn(list(map(asdict, gallery.exhibits)))
 
 
 if __name__ == "__main__":
-    serve(draw_gallery)
+    serve(handle)

@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 
 from roadboard.dataset.truth import are_stills
+from roadboard.model_catalog import FinishedRun, RunSettings
 from roadboard_server.challenges.image_store import fetch_images
 from roadboard_server.challenges.truth_store import fetch_manifest
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
 from roadboard_server.submissions import baseline_runs
+from roadboard_worker.jobs.messages import PredictRequest, Refused
 from roadboard_worker.process.runner import InChild
-
-_CHILD = "roadboard_worker.jobs.predict_child"
 
 _log = logging.getLogger(__name__)
 
@@ -24,20 +24,21 @@ def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     assert split.images_hash is not None
     _log.info("Running %s", run.settings["model"], extra={"job_id": claim.job_id, "attempt": claim.attempt})
     truth = fetch_manifest(site.blobs, split.truth)
-    request = {
-        "settings": run.settings,
-        "method": run.method,
-        "images": str(fetch_images(site.blobs, split.images_hash).path),
-        "frames": truth.frames,
-        "stills": are_stills(truth.settings),
-        "weights_folder": str(site.settings.weights_dir or site.settings.data_dir / "weights"),
-        "out": str(file := folder / "predictions"),
-        "room": _room(site, folder),
-    }
-    outcome = in_child(_CHILD, request)
-    if "refusal" in outcome:
-        return baseline_runs.record_refusal(site, claim, outcome["refusal"])
-    return baseline_runs.record_predictions(site, claim, file, outcome)
+    request = PredictRequest(
+        settings=RunSettings(**run.settings),
+        method=run.method,
+        images=fetch_images(site.blobs, split.images_hash).path,
+        frames=truth.frames,
+        stills=are_stills(truth.settings),
+        weights_folder=site.settings.weights_dir or site.settings.data_dir / "weights",
+        out=folder / "predictions",
+        room=_room(site, folder),
+    )
+    match in_child(request, FinishedRun, Refused):
+        case Refused(reason):
+            baseline_runs.record_refusal(site, claim, reason)
+        case FinishedRun() as finished:
+            baseline_runs.record_predictions(site, claim, request.out, finished)
 
 
 def _room(site: Site, folder: Path) -> int:

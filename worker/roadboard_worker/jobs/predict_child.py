@@ -1,36 +1,34 @@
 """The child process that runs a model for a job. It is given the images, and never the labels."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from roadboard.dataset.frames import Frame
 from roadboard.dataset.images import Images
 from roadboard.errors import RoadboardError
-from roadboard.model_catalog import RunSettings
+from roadboard.model_catalog import FinishedRun
+from roadboard.util.parallel import Progress
 from roadboard_models.devices import Device
 from roadboard_models.inference import run_model
 from roadboard_models.registry import ModelContext
-from roadboard_worker.process.child import ProgressPrinter, serve
+from roadboard_worker.jobs.messages import PredictRequest, Refused
+from roadboard_worker.process.child import serve
 
 
-def _run(request: dict[str, Any], folder: Path) -> dict[str, Any]:
+def handle(request: PredictRequest, folder: Path, progress: Progress) -> FinishedRun | Refused:
     try:
-        run = run_model(
-            RunSettings(**request["settings"]),
-            Images(Path(request["images"])),
-            [Frame(*row) for row in request["frames"]],
-            Path(request["out"]),
-            ModelContext(Device.named(None), Path(request["weights_folder"])),
-            request["method"],
-            ProgressPrinter(),
-            request["room"],
-            request["stills"],
+        return run_model(
+            request.settings,
+            Images(request.images),
+            request.frames,
+            request.out,
+            ModelContext(Device.named(None), request.weights_folder),
+            request.method,
+            progress,
+            request.room,
+            request.stills,
         )
     except RoadboardError as error:
-        return {"refusal": str(error)}
-    return asdict(run)
+        return Refused(str(error))
 
 
 if __name__ == "__main__":
-    serve(_run)
+    serve(handle)

@@ -2,17 +2,16 @@
 
 import hashlib
 import logging
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from roadboard.submission.info import SubmissionInfo
 from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
 from roadboard_server.submissions import results
 from roadboard_server.submissions.evaluations import evaluation_of
-from roadboard_worker.jobs import score_child
+from roadboard_worker.jobs.messages import STATISTICS_FILE, Checked, Invalid, Scored, ScoreRequest
 from roadboard_worker.process.runner import ChildFailed, InChild
 
 _log = logging.getLogger(__name__)
@@ -47,38 +46,37 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     )
     with site.blobs.fetched(submission.blob_key, folder) as file:
         _require_intact(file, submission.sha256)
-        request = {
-            "truth": str(fetch_truth(site.blobs, truth).path),
-            "submission": str(file),
-            "other_splits": {
-                split.name: str(fetch_manifest(site.blobs, split.truth).path) for split in others
-            },
-            "only_checks": False,
-            "progress": (0, 1),
-        }
-        if may_be_free:
-            checking = {"only_checks": True, "progress": (0, results.CHECKED_PROGRESS)}
-            outcome = in_child(score_child.__name__, request | checking)
-            if "problems" in outcome:
-                return _record_invalid(site, claim, outcome)
-            if not results.record_check(
-                site, claim, SubmissionInfo.from_json(outcome["info"]), outcome["warnings"]
-            ):
-                return None
-            request["progress"] = (results.CHECKED_PROGRESS, 1)
-        outcome = in_child(score_child.__name__, request)
-    if "result" in outcome:
-        return results.record_result(site, claim, outcome["result"], folder / score_child.STATISTICS)
-    if may_be_free:  # The report might tell of the labels.
-        raise ChildFailed(
-            "\n".join(["The scorer refused a file that had passed its check:", *outcome["problems"]])
+        request = ScoreRequest(
+            truth=fetch_truth(site.blobs, truth).path,
+            submission=file,
+            other_splits={split.name: fetch_manifest(site.blobs, split.truth).path for split in others},
+            threads=site.settings.scoring_threads,
         )
-    return _record_invalid(site, claim, outcome)
+        if may_be_free:
+            if not _passes_check(site, claim, request, in_child):
+                return None
+            request = replace(request, progress=(results.CHECKED_PROGRESS, 1))
+        match in_child(request, Scored, Invalid):
+            case Scored(result):
+                results.record_result(site, claim, result, folder / STATISTICS_FILE)
+            case Invalid(problems) if may_be_free:  # The report might tell of the labels.
+                raise ChildFailed(
+                    "\n".join(["The scorer refused a file that had passed its check:", *problems])
+                )
+            case Invalid(problems, info):
+                results.record_invalid(site, claim, problems, info)
+    return None
 
 
-def _record_invalid(site: Site, claim: Claim, outcome: dict[str, Any]) -> None:
-    info = outcome["info"] and SubmissionInfo.from_json(outcome["info"])
-    results.record_invalid(site, claim, outcome["problems"], info)
+def _passes_check(site: Site, claim: Claim, request: ScoreRequest, in_child: InChild) -> bool:
+    """It reads no label, and ends a submission that fails."""
+    checking = replace(request, only_checks=True, progress=(0, results.CHECKED_PROGRESS))
+    match in_child(checking, Checked, Invalid):
+        case Checked(info, warnings):
+            return results.record_check(site, claim, info, warnings)
+        case Invalid(problems, info):
+            results.record_invalid(site, claim, problems, info)
+    return False
 
 
 def _require_intact(file: Path, sha256: str) -> None:

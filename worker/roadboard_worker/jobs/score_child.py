@@ -1,45 +1,32 @@
 """The child process that checks and scores a file."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypedDict
 
 import roadboard
 from roadboard.dataset.frame_list import FrameList
-from roadboard.util.parallel import stage
-from roadboard_worker.process.child import ProgressPrinter, serve
-
-STATISTICS = "statistics.npz"
-
-
-class ScoringRequest(TypedDict):
-    truth: str
-    submission: str
-    other_splits: dict[str, str]
-    only_checks: bool
-    progress: tuple[float, float]
-    """The part of the job's that this request covers."""
-    threads: int | None
+from roadboard.util.parallel import Progress, stage
+from roadboard_worker.jobs.messages import STATISTICS_FILE, Checked, Invalid, Scored, ScoreRequest
+from roadboard_worker.process.child import serve
 
 
-def _score(request: ScoringRequest, folder: Path) -> dict[str, Any]:
-    other_splits = {
+def handle(request: ScoreRequest, folder: Path, progress: Progress) -> Checked | Scored | Invalid:
+    others = {
         name: {frame.key for frame in roadboard.open_truth(path).frames}
-        for name, path in request["other_splits"].items()
+        for name, path in request.other_splits.items()
     }
-    truth, file, jobs = roadboard.open_truth(request["truth"]), request["submission"], request["threads"]
-    progress = stage(ProgressPrinter(), *request["progress"])
+    truth, file, jobs = roadboard.open_truth(request.truth), request.submission, request.threads
+    progress = stage(progress, *request.progress)
     try:
-        if request["only_checks"]:
-            frames = FrameList(truth.track, truth.frames, other_splits, truth.settings)
+        if request.only_checks:
+            frames = FrameList(truth.track, truth.frames, others, truth.settings)
             receipt = roadboard.check(frames, file, jobs=jobs, progress=progress)
-            return {"info": asdict(receipt.info), "warnings": receipt.warnings}
-        result = roadboard.score(truth, file, jobs=jobs, progress=progress, other_splits=other_splits)
+            return Checked(receipt.info, list(receipt.warnings))
+        result = roadboard.score(truth, file, jobs=jobs, progress=progress, other_splits=others)
     except roadboard.InvalidSubmission as invalid:
-        return {"problems": invalid.problems, "info": invalid.info and asdict(invalid.info)}
-    result.save_statistics(folder / STATISTICS)
-    return {"result": result.to_json()}
+        return Invalid(invalid.problems, invalid.info)
+    result.save_statistics(folder / STATISTICS_FILE)
+    return Scored(result.to_json())
 
 
 if __name__ == "__main__":
-    serve(_score)
+    serve(handle)

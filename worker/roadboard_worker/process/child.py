@@ -1,42 +1,50 @@
 """The inside of a process that reads a stranger's file. It is given paths, and no access to the database.
 
-For each byte on its input it reads REQUEST from its folder, prints its progress a line at a time,
-leaves OUTCOME there, and prints DONE.
+For each byte on its input it reads a request from its folder, and prints its progress and then its answer.
 """
 
-import json
 import os
+import pickle
 import resource
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from roadboard.util.disk import is_disk_full
+from roadboard_worker.process.messages import REQUEST_FILE, Failure, Progress, encode
 from roadboard_worker.process.parent_watch import when_parent_ends
 
-REQUEST = "request.json"
-OUTCOME = "outcome.json"
-DONE = "the request is done"
+Handler = Callable[[Any, Path, Callable[[float], None]], object]
+"""From a request, the job's folder and a function that takes progress, to an answer."""
+
+_SMALLEST_STEP = 0.005
 
 
-class ProgressPrinter:
-    def __init__(self) -> None:
-        self._printed = 0.0
+def serve(handle: Handler) -> None:
+    folder, memory_limit = Path(sys.argv[1]), int(sys.argv[2])
+    requests, sending, reported = threading.Semaphore(0), threading.Lock(), 0.0
+    # What libraries print goes to the log, and not among the answers.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-    def __call__(self, fraction: float) -> None:
-        if fraction >= self._printed + 0.005:
-            self._printed = fraction
-            print(fraction, flush=True)
+    def send(answer: object) -> None:
+        with sending:
+            answers.write(encode(answer))
 
+    def report(fraction: float) -> None:
+        nonlocal reported
+        if fraction >= reported + _SMALLEST_STEP:
+            send(Progress(reported := fraction))
 
-def serve(work: Callable[[Any, Path], object]) -> None:
-    requests, folder = threading.Semaphore(0), Path(sys.argv[1])
     when_parent_ends(lambda: os._exit(1), requests.release)
+    # Unlike the limit on address space, this one leaves out mapped libraries and reserved arenas.
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, memory_limit))
     while requests.acquire():
-        request = json.loads((folder / REQUEST).read_bytes())
-        # Unlike the limit on address space, this one leaves out mapped libraries and reserved arenas.
-        if sys.platform == "linux":
-            resource.setrlimit(resource.RLIMIT_DATA, (request["memory_limit"], request["memory_limit"]))
-        (folder / OUTCOME).write_text(json.dumps(work(request, folder), allow_nan=False), "utf-8")
-        print(f"\n{DONE}", flush=True)
+        try:
+            send(handle(pickle.loads((folder / REQUEST_FILE).read_bytes()), folder, report))
+        except Exception as error:
+            send(Failure(traceback.format_exc(), is_disk_full(error)))

@@ -2,30 +2,41 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import IO, Any
+from typing import IO, Any, Protocol, TypeVar
+
+from pydantic import TypeAdapter
 
 from roadboard_server.settings import ENV_PREFIX
-from roadboard_worker.process.child import DONE, OUTCOME, REQUEST
+from roadboard_worker.process.messages import REQUEST_FILE, Failure, Progress, Request
 
 _LOG_TAIL_BYTES = 4000
 
-InChild = Callable[[str, Mapping[str, object]], Any]
-"""Runs the module of that name on a request, and gives its outcome. A job's requests share one process."""
+Answer = TypeVar("Answer")
+
+
+class InChild(Protocol):
+    def __call__(self, request: Request, *kinds: type[Answer]) -> Answer:
+        """The child's answer, which must be of one of the kinds. A job's requests share one process."""
 
 
 class ChildFailed(Exception):
-    """It crashed, or was killed."""
+    """It raised an exception, crashed or was killed."""
 
 
 class ChildTimedOut(ChildFailed):
+    pass
+
+
+class ChildMetFullDisk(ChildFailed):
     pass
 
 
@@ -34,9 +45,9 @@ class ChildAbandoned(Exception):
 
 
 class Child:
-    """`python -m module folder`, which takes requests until it is closed. They share the time limit."""
+    """`python -m module`, which takes requests until it is closed. They share the time limit."""
 
-    def __init__(self, module: str, folder: Path, time_limit: float) -> None:
+    def __init__(self, module: str, folder: Path, time_limit: float, memory_limit: int) -> None:
         # The settings hold passwords. BLAS is not used, and would reserve memory for every core.
         environment = {
             name: value
@@ -48,7 +59,7 @@ class Child:
         self._time_limit, self._deadline = time_limit, time.monotonic() + time_limit
         with self._log_path.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(folder)],
+                [sys.executable, "-P", "-m", module, str(folder), str(int(memory_limit))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -59,22 +70,26 @@ class Child:
         self._output = _OutputReader(self._process.stdout)
 
     def ask(
-        self, request: Mapping[str, object], beat_seconds: float, heartbeat: Callable[[float], bool]
-    ) -> Any:
-        """Its outcome. `heartbeat` gets the progress, and returns whether to go on."""
+        self,
+        request: Request,
+        kinds: Sequence[type[Answer]],
+        beat_seconds: float,
+        heartbeat: Callable[[float], bool],
+    ) -> Answer:
+        """`heartbeat` gets the progress, and returns whether to go on."""
         assert self._process.stdin is not None
-        (self._folder / REQUEST).write_text(json.dumps(request), "utf-8")
+        (self._folder / REQUEST_FILE).write_bytes(pickle.dumps(request))
         with suppress(BrokenPipeError):  # Its exit status says more.
             os.write(self._process.stdin.fileno(), b"\n")
-        while (is_done := self._output.wait(beat_seconds)) is None:
+        while (line := self._output.next_line(beat_seconds)) is None:
             if not heartbeat(self._output.progress):
                 raise ChildAbandoned
             if time.monotonic() > self._deadline:
                 raise ChildTimedOut(f"It ran past the time limit of {self._time_limit:g} s.")
-        if not is_done:
+        if not line.endswith(b"\n"):
             status, tail = self._process.wait(), self._log_path.read_bytes()[-_LOG_TAIL_BYTES:]
             raise ChildFailed(f"It exited with status {status}.\n{tail.decode(errors='replace')}".strip())
-        return json.loads((self._folder / OUTCOME).read_bytes())
+        return decode(line, kinds)
 
     def close(self) -> None:
         with self._process:
@@ -82,24 +97,38 @@ class Child:
             self._output.join()
 
 
+def decode(line: bytes | str, kinds: Sequence[type[Answer]]) -> Answer:
+    """Raises ChildFailed for a Failure."""
+    name, values = json.loads(line)
+    by_name: dict[str, Any] = {kind.__name__: kind for kind in (*kinds, Failure)}
+    answer: Answer | Failure = TypeAdapter(by_name[name]).validate_python(values)
+    if isinstance(answer, Failure):
+        raise (ChildMetFullDisk if answer.is_disk_full else ChildFailed)(
+            answer.traceback[-_LOG_TAIL_BYTES:].strip()
+        )
+    return answer
+
+
 class _OutputReader(threading.Thread):
+    _PROGRESS = json.dumps([Progress.__name__]).encode()[:-1]
+
     def __init__(self, lines: IO[bytes]) -> None:
         super().__init__(daemon=True)
         self.progress = 0.0
         self._lines = lines
-        self._endings: SimpleQueue[bool] = SimpleQueue()
+        self._answers: SimpleQueue[bytes] = SimpleQueue()
         self.start()
 
     def run(self) -> None:
         for line in self._lines:
-            if line.strip() == DONE.encode():
-                self._endings.put(True)
-            with suppress(ValueError):
-                self.progress = float(line)
-        self._endings.put(False)
+            if line.startswith(self._PROGRESS) and line.endswith(b"\n"):
+                self.progress = Progress(**json.loads(line)[1]).fraction
+            else:
+                self._answers.put(line)
+        self._answers.put(b"")
 
-    def wait(self, seconds: float) -> bool | None:
-        """True once a request is done, and False if the child has ended."""
+    def next_line(self, seconds: float) -> bytes | None:
+        """None if there is none in that time. One without its end means that the child has ended."""
         with suppress(Empty):
-            return self._endings.get(timeout=seconds)
+            return self._answers.get(timeout=seconds)
         return None

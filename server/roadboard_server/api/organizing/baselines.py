@@ -1,28 +1,27 @@
-from fastapi import APIRouter
-from pydantic import Field, field_validator
+from typing import Any
 
-from roadboard.model_catalog import MODELS, RunSettings
+from fastapi import APIRouter
+from pydantic import Field, create_model, field_validator
+
+from roadboard.model_catalog import MODELS, RUN_OPTIONS, RunSettings
 from roadboard_server.http.dependencies import Body, CurrentSite, RowId, SignedIn
-from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.organizing import baselines
-from roadboard_server.organizing.context import organizer_read, organizer_write
+from roadboard_server.organizing.context import organizer_read
+from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}/baselines", tags=["Organizing: baselines"])
 
 
-class NewBaseline(Body):
+_OPTION_FIELDS: dict[str, Any] = {
+    name: (option.type, Field(default=None, description=option.help)) for name, option in RUN_OPTIONS.items()
+}
+_RunOptions = create_model("RunOptions", __base__=Body, **_OPTION_FIELDS)
+
+
+class NewBaseline(_RunOptions):  # type: ignore[valid-type, misc]
     split: str
     model: str = Field(description=f"One of: {', '.join(MODELS)}.")
     method: str | None = Field(default=None, description="The name on the board. By default the model's.")
-    weights: str | None = Field(
-        default=None, description="OWNER/NAME on the Hugging Face hub, or a folder in ROADBOARD_WEIGHTS_DIR."
-    )
-    classifier: str | None = Field(default=None, description="ZS-SAM2's CLIP weights.")
-    width: int | None = None
-    clip_length: int | None = None
-    batch_size: int | None = None
-    points: int | None = None
-    seed: int | None = None
 
     @field_validator("weights", "classifier")
     @classmethod
@@ -32,12 +31,13 @@ class NewBaseline(Body):
 
 @router.post("", status_code=202)
 def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSite) -> baselines.RunInfo:
-    """Queues a reference model on a split that has images. It is listed once scored, and uses no quota."""
+    """Queues a reference model on a split that has images. It is listed once scored, and uses no quota.
+
+    A folder of weights must be in ROADBOARD_WEIGHTS_DIR.
+    """
     settings = RunSettings(**body.model_dump(exclude={"split", "method"}))
     with organizer_write(site, user, slug) as context:
-        run = baselines.start(context, context.split(body.split), settings, body.method)
-    site.broker.wake(GPU_QUEUE)
-    return run
+        return baselines.start(context, context.split(body.split), settings, body.method)
 
 
 @router.get("")

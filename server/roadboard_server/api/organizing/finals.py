@@ -5,7 +5,7 @@ from roadboard_server.challenges.config import Moment
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.organizing import finals
-from roadboard_server.organizing.context import organizer_write
+from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: the end"])
 

@@ -2,7 +2,8 @@ from fastapi import APIRouter
 
 from roadboard_server.http.dependencies import CurrentSite, RowId, SignedIn
 from roadboard_server.organizing import jobs
-from roadboard_server.organizing.context import organizer_read, organizer_write
+from roadboard_server.organizing.context import organizer_read
+from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"])
 

@@ -9,9 +9,10 @@ from roadboard_server.api.submissions import History
 from roadboard_server.challenges.audit import events_of
 from roadboard_server.http.dependencies import LARGEST_ID, Body, CurrentSite, PageNumber, RowId, SignedIn
 from roadboard_server.organizing import moderation, overview
-from roadboard_server.organizing.context import organizer_read, organizer_write
+from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
+from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and entries"])
 

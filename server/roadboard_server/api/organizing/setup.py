@@ -15,8 +15,9 @@ from roadboard_server.http.streaming import (
     require_raw,
 )
 from roadboard_server.organizing import challenges, truth_updates
-from roadboard_server.organizing.context import organizer_read, organizer_write
+from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.label_guard import remarks_on
+from roadboard_server.organizing.transactions import new_challenge, organizer_write
 from roadboard_server.submissions.rescoring import Rescoring, progress_of
 from roadboard_server.uploads.admission import require_size
 from roadboard_server.uploads.direct import receiving
@@ -59,9 +60,7 @@ class RescoreRequest(Body):
 def create_challenge(body: NewChallenge, user: SignedIn, site: CurrentSite) -> ChallengeInfo:
     """For accounts that the host has made organizers. It is not listed until it has a split."""
     settings = ChallengeSettings(**given_values(body, ChallengeSettings))
-    with site.db.write(is_slow=True) as session:
-        context = challenges.create_challenge(site, session, user, body.slug, settings)
-        challenges.require_consistent(context)
+    with new_challenge(site, user, body.slug, settings) as context:
         return challenge_info(context.challenge, is_organizer=True)
 
 
@@ -70,16 +69,17 @@ def edit_challenge(slug: str, body: ChallengeEdit, user: SignedIn, site: Current
     """Changes the keys that you give."""
     with organizer_write(site, user, slug) as context:
         challenges.edit_challenge(context, given_values(body, ChallengeSettings), body.minor_edit)
-        challenges.require_consistent(context)
+    with organizer_read(site, user, slug) as context:
         return challenge_info(context.challenge, is_organizer=True)
 
 
 @router.patch(_SPLIT)
 def edit_split(slug: str, split: str, body: SplitEdit, user: SignedIn, site: CurrentSite) -> EditedSplit:
     """Changes the keys that you give."""
-    with organizer_write(site, user, slug) as context:
-        challenges.edit_split(context, found := context.split(split), given_values(body, SplitSettings))
-        challenges.require_consistent(context, body.reveal_labels)
+    with organizer_write(site, user, slug, may_reveal=body.reveal_labels) as context:
+        challenges.edit_split(context, context.split(split), given_values(body, SplitSettings))
+    with organizer_read(site, user, slug) as context:
+        found = context.split(split)
         return EditedSplit(**dict(split_info(found, is_organizer=True)), remarks=remarks_on(context, found))
 
 
@@ -88,7 +88,6 @@ def delete_split(slug: str, split: str, user: SignedIn, site: CurrentSite) -> No
     """Only one without submissions."""
     with organizer_write(site, user, slug) as context:
         challenges.delete_split(context, context.split(split))
-        challenges.require_consistent(context)
 
 
 @router.put(f"{_SPLIT}/truth", openapi_extra=raw_body())

@@ -1,0 +1,9 @@
+"""Who sees a submission on a site."""
+
+import enum
+
+
+class Visibility(enum.StrEnum):
+    PUBLIC = "public"
+    ANONYMOUS = "anonymous"
+    PRIVATE = "private"

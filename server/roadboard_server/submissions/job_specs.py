@@ -1,0 +1,64 @@
+"""All that differs between the kinds of job, but for the work itself, which is in roadboard_worker.jobs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE, SCORING_QUEUE, Job, JobKind
+from roadboard_server.jobs.queues import next_turn
+from roadboard_server.settings import Settings
+from roadboard_server.submissions.models import BaselineRun, Evaluation, StoredGallery, Submission
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    kind: JobKind
+    queue: str
+    subjects: sa.Select[int, int | None, int]
+    """A row for each job of this kind: its id, its evaluation's if it has one, and its split's."""
+    limits: Callable[[Settings], tuple[float, int]] = lambda settings: (
+        settings.job_time_limit_seconds,
+        settings.job_memory_limit,
+    )
+    """The seconds and bytes of one attempt."""
+    gives_scores: bool = False
+    """Its failure decides what becomes of a submission or a rescoring."""
+    waits_for_disk: bool = True
+    """A full disk makes it wait, and uses no attempt."""
+
+    def new_jobs(self, session: Session, owner: str, count: int = 1) -> list[Job]:
+        """For the caller to add."""
+        first = next_turn(session, self.queue, owner)
+        return [Job(kind=self.kind, queue=self.queue, owner=owner, turn=first + n) for n in range(count)]
+
+    def evaluation_of(self, session: Session, job_id: int) -> Evaluation | None:
+        subjects = self.subjects.subquery()
+        found = sa.select(Evaluation).join(subjects, subjects.c.evaluation_id == Evaluation.id)
+        return session.scalar(found.where(subjects.c.job_id == job_id))
+
+
+_EVALUATION_ID = Evaluation.id.label("evaluation_id")
+
+SCORE = JobSpec(
+    JobKind.SCORE,
+    SCORING_QUEUE,
+    sa.select(Evaluation.job_id, _EVALUATION_ID, Submission.split_id).join(Submission),
+    gives_scores=True,
+)
+DRAW = JobSpec(
+    JobKind.DRAW,
+    PICTURE_QUEUE,
+    sa.select(StoredGallery.job_id, _EVALUATION_ID, Submission.split_id)
+    .join(StoredGallery.evaluation)
+    .join(Submission),
+)
+PREDICT = JobSpec(
+    JobKind.PREDICT,
+    GPU_QUEUE,
+    sa.select(BaselineRun.job_id, sa.cast(None, sa.Integer).label("evaluation_id"), BaselineRun.split_id),
+    limits=lambda settings: (settings.model_time_limit_seconds, settings.model_memory_limit),
+    waits_for_disk=False,  # A model would fill it again at every try.
+)
+JOB_SPECS = {spec.kind: spec for spec in (SCORE, DRAW, PREDICT)}

@@ -1,0 +1,81 @@
+"""What each kind of job asks of its child, and the answers that it can get."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from roadboard.dataset.frames import Frame
+from roadboard.model_catalog import RunSettings
+from roadboard.submission.info import SubmissionInfo
+from roadboard_worker.process.messages import Request
+
+STATISTICS_FILE = "statistics.npz"
+PICTURES_FILE = "pictures.zip"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileRequest(Request):
+    truth: Path
+    submission: Path
+    threads: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreRequest(FileRequest):
+    module = "roadboard_worker.jobs.score_child"
+    other_splits: dict[str, Path]
+    """The ground truth of each split whose frames the file may not hold."""
+    only_checks: bool = False
+    progress: tuple[float, float] = (0, 1)
+    """The part of the job's progress that this request covers."""
+
+
+@dataclass(frozen=True)
+class Invalid:
+    problems: list[str]
+    info: SubmissionInfo | None
+
+
+@dataclass(frozen=True)
+class Checked:
+    info: SubmissionInfo
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Scored:
+    result: dict[str, Any]
+    """`Result.to_json()`. The statistics are in STATISTICS_FILE."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawRequest(FileRequest):
+    module = "roadboard_worker.jobs.draw_child"
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Drawn:
+    exhibits: list[dict[str, Any]]
+    """Their pictures are in PICTURES_FILE."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictRequest(Request):
+    module = "roadboard_worker.jobs.predict_child"
+    settings: RunSettings
+    method: str | None
+    images: Path
+    frames: list[Frame]
+    stills: bool
+    weights_folder: Path
+    out: Path
+    room: int
+    """The most bytes that the file may take."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Why a model would not run, such as for want of weights."""
+
+    reason: str
