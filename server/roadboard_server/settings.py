@@ -1,4 +1,4 @@
-"""The ROADBOARD_* environment variables. docs/hosting.md explains each."""
+"""The ROADBOARD_* environment variables. docs/settings.md explains each."""
 
 import re
 from pathlib import Path

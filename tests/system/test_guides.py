@@ -84,6 +84,8 @@ def test_an_organizer_a_team_and_an_operator(one_machine, postgres, tmp_path):
     with closing(start_redis(port)):
         assert "scoring,pictures\t" in follow("operator", site, own_words)
         assert site.visitor.board(TEST) == board
+        # Fresh noise, since the same file again would make no new submission.
+        subprocess.run([sys.executable, "predict.py"], cwd=site.folder, env=site.env, check=True)
         later = team.submit((tmp_path / "mine.binproto").read_bytes(), TEST, method="On the cluster")
         assert final_report(team, later)["state"] == "scored"
         assert team.do("GET", f"{TEST}/quota")["remaining"] == 1
