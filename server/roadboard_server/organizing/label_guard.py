@@ -21,8 +21,8 @@ from roadboard_server.errors import Conflict, Forbidden
 from roadboard_server.organizing.context import OrganizerContext
 
 _IF_MEANT = (
-    'To confirm, add --reveal-labels to the command, tick "Confirm revealing hidden ground truth" on the page, '
-    "or pass reveal_labels in the API."
+    'To confirm, add --reveal-labels to the command, tick "Confirm revealing hidden ground truth" '
+    "on the page, or pass reveal_labels in the API."
 )
 
 
