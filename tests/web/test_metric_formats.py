@@ -46,7 +46,9 @@ def test_every_page_shows_an_error_in_metres(world, depth):
         assert "MAE (m)" in page, url
         assert not re.search(r"350\.0|Scores are percentages|hidden ground truth\.", page), url
     leaderboard = pages[f"{PAGE}/day"]
-    assert all(words in leaderboard for words in ("<b>3.50 m</b>", "In percent: Delta 1."))
+    assert all(
+        words in leaderboard for words in ("<b>3.50 m</b>", "In percent: Delta 1.", "Lower is better.")
+    )
     low, high = map(
         float, re.search(r"axis from </span><span>(.+?)<.* to </span><span>(.+?)<", leaderboard).groups()
     )

@@ -97,6 +97,6 @@ class _Exchange:
             HTTPStatus.REQUEST_TIMEOUT,
             f"The request's body stopped for {patience:g} seconds, or came at less than "
             f"{SLOWEST_BYTES_PER_SECOND} bytes a second."
-            + " The upload used no slot."
+            + " The upload did not count against your quota."
             * is_streamed(self._scope),
         )
