@@ -17,20 +17,35 @@ from roadboard_cli.local_commands import Jobs
 if TYPE_CHECKING:
     from roadboard.client.client import Report, UploadPlan
 
-Split = Annotated[str, Argument(metavar="SPLIT", help="`CHALLENGE/SPLIT`, or the leaderboard's address.")]
+Split = Annotated[
+    str,
+    Argument(
+        metavar="SPLIT",
+        help="`CHALLENGE/SPLIT` on the site that you last logged in to, or the address of a leaderboard.",
+    ),
+]
 Submission = Annotated[
-    Path, Argument(metavar="SUBMISSION", help="A file, a folder, or a tar, tar.gz or zip.")
+    Path,
+    Argument(
+        metavar="SUBMISSION", help="The predictions: a file, a folder, or a tar, tar.gz or zip archive."
+    ),
 ]
 
 
 def login(
     url: Annotated[str, Argument(metavar="URL", help="The site's address.")],
-    email: Annotated[str, Option(help="By default it is asked for.")] = "",
+    email: Annotated[
+        str, Option(metavar="EMAIL", help="Your account's e-mail address. By default it is asked for.")
+    ] = "",
     with_token: Annotated[
-        bool, Option("--with-token", help="Take an API token instead of a password.")
+        bool, Option("--with-token", help="Log in with an API token instead of a password.")
     ] = False,
 ) -> None:
-    """Remember a site and a token for it. Without a terminal, the secret is read from standard input."""
+    """Log in to a site, so that later commands can use it.
+
+    It asks for your password or API token. Without a terminal, it reads that from standard input. It then
+    keeps a token in `~/.config/roadboard/tokens.json`, which only you can read.
+    """
     if with_token:
         client = roadboard.Client.login(url, token=_secret("API token").strip())
     elif email or sys.stdin.isatty():
@@ -45,13 +60,17 @@ def check(
         str,
         Argument(
             metavar="SPLIT",
-            help="`CHALLENGE/SPLIT`, the leaderboard's address, a saved frame list or a prepared truth.",
+            help="`CHALLENGE/SPLIT` on the site that you last logged in to, the address of a leaderboard, "
+            "a saved frame list, or a folder of prepared ground truth.",
         ),
     ],
     submission: Submission,
     jobs: Jobs = None,
 ) -> None:
-    """Validate a submission on this machine, as the site would. It needs no labels and uses no slot."""
+    """Check that a submission is valid, on this machine, as the site would.
+
+    It needs no ground truth and no account, and does not count against the quota.
+    """
     from roadboard.dataset.truth import MANIFEST
     from roadboard_cli.display import progress_bar
 
@@ -67,20 +86,56 @@ def check(
 def submit(
     split: Split,
     submission: Submission,
-    method: Annotated[str | None, Option(help="The name on the leaderboard. By default the file's.")] = None,
-    visibility: Annotated[Visibility | None, Option(help="By default public.")] = None,
-    description: str | None = None,
-    link: str | None = None,
-    video: Annotated[
-        bool | None, Option("--video/--no-video", help="It looks at more than one frame.")
+    method: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The method's name on the leaderboard. By default the one in the file."),
     ] = None,
-    outlier_exposure: Annotated[bool | None, Option("--outlier-exposure/--no-outlier-exposure")] = None,
-    extra_data: Annotated[bool | None, Option("--extra-data/--no-extra-data")] = None,
-    wait: Annotated[bool, Option("--wait", help="Wait for the scores, and print them.")] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first, even in a terminal.")] = False,
+    visibility: Annotated[
+        Visibility | None,
+        Option(
+            help="`public` shows it with your team's name, `anonymous` shows it without, and `private` "
+            "keeps it off the leaderboard. By default `public`."
+        ),
+    ] = None,
+    description: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="A short description of the method. By default the one in the file."),
+    ] = None,
+    link: Annotated[
+        str | None,
+        Option(metavar="URL", help="A link to the method's paper or code. By default the one in the file."),
+    ] = None,
+    video: Annotated[
+        bool | None,
+        Option("--video/--no-video", help="Declare whether the method looks at more than one frame."),
+    ] = None,
+    outlier_exposure: Annotated[
+        bool | None,
+        Option(
+            "--outlier-exposure/--no-outlier-exposure",
+            help="Declare whether the method was trained on outliers.",
+        ),
+    ] = None,
+    extra_data: Annotated[
+        bool | None,
+        Option("--extra-data/--no-extra-data", help="Declare whether the method was trained on extra data."),
+    ] = None,
+    wait: Annotated[
+        bool,
+        Option(
+            "--wait",
+            help="Wait for the scores, and print them with the rank. If scoring fails, exit with status 1.",
+        ),
+    ] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before uploading.")] = False,
     jobs: Jobs = None,
 ) -> None:
-    """Check a submission and upload it. If it is cut off, the same command goes on where it stopped."""
+    """Check a submission and upload it.
+
+    It checks the file and its account name. It then shows how much of your quota is left, and which earlier
+    submission this one would replace on the leaderboard. In a terminal, it asks before uploading. If the
+    upload is cut off, the same command continues it.
+    """
     from contextlib import ExitStack
 
     from roadboard_cli.display import progress_bar
@@ -110,9 +165,9 @@ def submit(
 
 
 def download_truth(
-    split: Split, out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")]
+    split: Split, out: Annotated[Path, Option(metavar="DIR", help="The folder to write it to.")]
 ) -> None:
-    """Fetch a split's prepared truth for `roadboard score`, where its organizers offer it."""
+    """Download a split's prepared ground truth for `roadboard score`, if its organizers share it."""
     truth = _client(split).download_truth(split, out)
     print(f"Saved the {printable(truth.track)} truth of {len(truth.frames):,} images in {out}")
 

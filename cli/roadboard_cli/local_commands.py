@@ -12,27 +12,38 @@ import roadboard
 from roadboard_cli.track_options import SETTINGS
 
 Jobs = Annotated[
-    int | None, Option(min=1, max=256, metavar="N", help="Threads. By default one per core, up to 4.")
+    int | None,
+    Option(min=1, max=256, metavar="N", help="The number of threads. By default one per core, up to 4."),
 ]
 
 
 def import_labels(
     context: Context,
     format: Annotated[str, Argument(metavar="FORMAT", help="The data set's format.")],
-    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Files or folders of labels.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    sources: Annotated[
+        list[Path], Argument(metavar="SOURCE...", help="The label files, or folders that hold them.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write the prepared ground truth to.")],
     frames: Annotated[
-        Path | None, Option(metavar="FILE", help="Take only these lines of `sequence,frame` or `sequence`.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Import only the frames that this file lists, in lines of `sequence,frame` or `sequence`.",
+        ),
     ] = None,
     images: Annotated[
         list[Path] | None,
         Option(
-            metavar="SOURCE", help="Also copy the frames' images, for `roadboard models`. May be repeated."
+            metavar="SOURCE",
+            help="Also copy the frames' images from here, for `roadboard models`. May be repeated.",
         ),
     ] = None,
     jobs: Jobs = None,
 ) -> None:
-    """Prepare a data set's labels for scoring."""
+    """Prepare a data set's labels as ground truth for scoring.
+
+    Each installed track adds its own formats and settings to this command.
+    """
     from roadboard_cli.display import progress_bar
 
     with progress_bar("Importing") as progress:
@@ -52,23 +63,32 @@ def import_labels(
 
 
 def score(
-    truth: Annotated[Path, Argument(metavar="DIR", help="A folder written by `roadboard import`.")],
+    truth: Annotated[
+        Path, Argument(metavar="DIR", help="The ground truth, as prepared by `roadboard import`.")
+    ],
     submission: Annotated[
-        Path, Argument(metavar="SUBMISSION", help="A file, a folder, or a tar, tar.gz or zip.")
+        Path,
+        Argument(
+            metavar="SUBMISSION", help="The predictions: a file, a folder, or a tar, tar.gz or zip archive."
+        ),
     ],
     as_json: Annotated[
-        bool, Option("--json", help="Print JSON, with scores unscaled: 0.5, not 50%.")
+        bool, Option("--json", help="Print JSON. Its scores are not scaled for display, so 85% is 0.85.")
     ] = False,
     statistics: Annotated[
-        Path | None, Option(metavar="FILE", help="Also save each sequence's statistics, as .npz.")
+        Path | None,
+        Option(metavar="FILE", help="Also save each sequence's statistics, as a NumPy .npz file."),
     ] = None,
     report: Annotated[
         Path | None,
-        Option(metavar="FILE.html", help="Also write tables, curves and pictures as one offline page."),
+        Option(
+            metavar="FILE.html",
+            help="Also write a report with tables, curves and pictures, as one page that works offline.",
+        ),
     ] = None,
     jobs: Jobs = None,
 ) -> None:
-    """Score a submission, exactly as the server would."""
+    """Score a submission on this machine, exactly as a site would."""
     from roadboard_cli.display import print_result, progress_bar
 
     for out in filter(None, (statistics, report)):
@@ -98,25 +118,35 @@ class Encoding(StrEnum):
 
 def pack(
     folder: Annotated[
-        Path, Argument(metavar="FOLDER", help="Score maps named SEQUENCE/FRAME.npy, .hdf5 or .png.")
+        Path,
+        Argument(metavar="FOLDER", help="The score maps, named `SEQUENCE/FRAME.npy`, `.hdf5` or `.png`."),
     ],
-    out: Annotated[Path, Option(metavar="FILE", help="The submission to write.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The submission file to write.")],
     encoding: Annotated[
         Encoding,
-        Option(help="8-bit rounds all scores to 256 even steps on one scale, which changes the metrics."),
+        Option(
+            help="How scores are stored. `8-bit` rounds them all to 256 even steps on one scale, which "
+            "changes the metrics."
+        ),
     ] = Encoding.LOSSLESS,
     score_range: Annotated[
         tuple[float, float] | None,
         Option(
-            "--range", metavar="LOW HIGH", help="The 8-bit scale. By default the lowest and highest score."
+            "--range",
+            metavar="LOW HIGH",
+            help="With `8-bit`: the ends of the scale. By default the lowest and the highest score.",
         ),
     ] = None,
-    method: Annotated[str, Option(help="The name on the leaderboard.")] = "",
-    account: Annotated[str, Option(help="A team member's e-mail address.")] = "",
-    author: Annotated[list[str] | None, Option(help="May be given several times.")] = None,
-    affiliation: str = "",
-    description: str = "",
-    link: str = "",
+    method: Annotated[str, Option(metavar="NAME", help="The method's name on the leaderboard.")] = "",
+    account: Annotated[
+        str, Option(metavar="EMAIL", help="The e-mail address of a member of your team.")
+    ] = "",
+    author: Annotated[
+        list[str] | None, Option(metavar="NAME", help="An author of the method. May be repeated.")
+    ] = None,
+    affiliation: Annotated[str, Option(metavar="TEXT", help="The authors' affiliation.")] = "",
+    description: Annotated[str, Option(metavar="TEXT", help="A short description of the method.")] = "",
+    link: Annotated[str, Option(metavar="URL", help="A link to the method's paper or code.")] = "",
     jobs: Jobs = None,
 ) -> None:
     """Pack a folder of road-obstacle score maps into one submission file."""

@@ -11,7 +11,9 @@ from typer import Option
 
 from roadboard_cli.site_loader import configured_site
 
-Port = Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")]
+Port = Annotated[
+    int, Option(min=0, max=65535, metavar="N", help="The port to listen on. With 0, a free one is picked.")
+]
 Host = Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")]
 
 
@@ -20,10 +22,13 @@ def serve(
     host: Host = "127.0.0.1",
     with_worker: Annotated[
         bool | None,
-        Option("--worker/--no-worker", help="Run a worker too. By default, unless a broker is set."),
+        Option(
+            "--worker/--no-worker",
+            help="Whether to keep a worker running too. By default it does, unless a broker is set.",
+        ),
     ] = None,
 ) -> None:
-    """Run the site."""
+    """Run the site: its pages and its API."""
     with configured_site(log_level=logging.INFO) as site:
         from roadboard_cli.supervisor import listen, run_site
 
@@ -39,13 +44,18 @@ def worker(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="`scoring`, `pictures` or `gpu`, the most urgent first. By default the first two.",
+            help="A queue to take jobs from: `scoring`, `pictures` or `gpu`. Repeat it for several, the "
+            "most urgent first. By default `scoring`, then `pictures`. The `gpu` queue needs the "
+            "`models` extra.",
         ),
     ] = None,
     supervised: Annotated[bool, Option(hidden=True)] = False,
     log_level: Annotated[int, Option(hidden=True)] = logging.INFO,
 ) -> None:
-    """Run queued jobs, one at a time. Run as many as you like."""
+    """Run queued jobs, one at a time.
+
+    You can run as many workers as you like. On SIGTERM or Ctrl-C, a worker puts its job back in the queue.
+    """
     with configured_site(log_level=log_level) as site:
         from roadboard_worker.process.parent_watch import when_parent_ends
         from roadboard_worker.worker import run_worker
@@ -56,7 +66,11 @@ def worker(
 
 
 def demo(port: Port = 8000, host: Host = "127.0.0.1") -> None:
-    """Run a site with a synthetic challenge and some scored entries."""
+    """Run a demo site, with synthetic panoptic and road-obstacle challenges and scored submissions.
+
+    By default it keeps its data in the folder `roadboard-demo`. It refuses to run on a site that has real
+    data.
+    """
     with configured_site(default_data_dir=Path("roadboard-demo"), log_level=logging.WARNING) as site:
         from roadboard_cli.demo.serve import run_demo
 

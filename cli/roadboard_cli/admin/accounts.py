@@ -14,9 +14,13 @@ app = typer.Typer()
 
 @app.command()
 def add_user(
-    email: Email, organizer: Annotated[bool, Option("--organizer", help="May create challenges.")] = False
+    email: Email,
+    organizer: Annotated[bool, Option("--organizer", help="Let the account create challenges.")] = False,
 ) -> None:
-    """Make a verified account. Without a terminal, its password is generated and printed."""
+    """Create a verified account.
+
+    In a terminal, it asks for a password. Otherwise it generates a password and prints it.
+    """
     with configured_site() as site:
         from roadboard_server.accounts import passwords, users
         from roadboard_server.challenges import audit
@@ -46,7 +50,7 @@ def _ask_for_password() -> str:
 
 @app.command()
 def token(email: Email) -> None:
-    """Print a new API token for an account."""
+    """Print a new API token for an account, and nothing else."""
     with configured_site() as site, site.db.write() as session:
         from roadboard_server.accounts.models import TokenKind
         from roadboard_server.accounts.tokens import issue_token
@@ -61,7 +65,10 @@ def token(email: Email) -> None:
 
 @app.command()
 def reset_link(email: Email) -> None:
-    """Print a link at which any account gets a new password, once and within 24 hours."""
+    """Print a link at which an account's owner can choose a new password.
+
+    The link works once, within 24 hours.
+    """
     with configured_site() as site, site.db.write() as session:
         from roadboard_server.organizing.accounts import reset_link_by_host
 
@@ -82,11 +89,22 @@ def promote(email: Email) -> None:
 @app.command()
 def organizers(
     slug: Slug,
-    add: Annotated[list[str] | None, Option(metavar="EMAIL", help="At once, without their consent.")] = None,
-    invite: Annotated[list[str] | None, Option(metavar="EMAIL", help="They accept or decline.")] = None,
-    remove: Annotated[list[str] | None, Option(metavar="EMAIL", help="Also revokes an invitation.")] = None,
+    add: Annotated[
+        list[str] | None,
+        Option(metavar="EMAIL", help="Make this account an organizer at once, without asking its owner."),
+    ] = None,
+    invite: Annotated[
+        list[str] | None,
+        Option(metavar="EMAIL", help="Invite this account, whose owner can accept or decline."),
+    ] = None,
+    remove: Annotated[
+        list[str] | None, Option(metavar="EMAIL", help="Remove this organizer, or revoke their invitation.")
+    ] = None,
 ) -> None:
-    """Change a challenge's organizers, and list them. A team that has one as a member is not ranked."""
+    """List a challenge's organizers and open invitations, or change them.
+
+    Organizers can see the hidden ground truth, so a team that has one as a member is not ranked.
+    """
     with organizer_context(slug) as context:
         from roadboard_server.accounts.users import get_user
         from roadboard_server.challenges.organizers import organizers_of
@@ -111,10 +129,14 @@ def organizers(
 @app.command()
 def accounts(
     slug: Slug,
-    approve: Annotated[list[str] | None, Option(metavar="EMAIL")] = None,
-    reject: Annotated[list[str] | None, Option(metavar="EMAIL")] = None,
+    approve: Annotated[
+        list[str] | None, Option(metavar="EMAIL", help="Admit this account to the challenge.")
+    ] = None,
+    reject: Annotated[
+        list[str] | None, Option(metavar="EMAIL", help="Reject this account's request.")
+    ] = None,
 ) -> None:
-    """Decide on the accounts that wait for a challenge's approval, and list those that still do."""
+    """List the accounts that are waiting for admission to a challenge, or decide on them."""
     with organizer_context(slug) as context:
         from roadboard_server.organizing import accounts
 
@@ -125,8 +147,14 @@ def accounts(
 
 
 @app.command()
-def registration_code(slug: Slug, revoke: Annotated[bool, Option("--revoke")] = False) -> None:
-    """Print a new code that admits people to a challenge without approval. The one before stops working."""
+def registration_code(
+    slug: Slug,
+    revoke: Annotated[bool, Option("--revoke", help="Revoke the current code, and make no new one.")] = False,
+) -> None:
+    """Print a new registration code, which admits people to a challenge without approval.
+
+    The code is for this challenge only, and the previous code stops working.
+    """
     with organizer_context(slug) as context:
         from roadboard_server.organizing import accounts
 

@@ -24,20 +24,22 @@ from roadboard_cli.site_loader import configured_site
 app = typer.Typer()
 
 RevealLabels = Annotated[
-    bool, Option("--reveal-labels", help="Let labels that have been hidden become public.")
+    bool, Option("--reveal-labels", help="Confirm a change that makes hidden ground truth public.")
 ]
 
 
 @app.command()
 def apply(
-    file: Annotated[Path, Argument(metavar="CHALLENGE.toml")],
-    rescore: Annotated[bool, Option("--rescore", help="Let a changed truth rescore its split.")] = False,
+    file: Annotated[Path, Argument(metavar="CHALLENGE.toml", help="The challenge file.")],
+    rescore: Annotated[
+        bool, Option("--rescore", help="If a split's ground truth has changed, rescore its submissions.")
+    ] = False,
     minor_edit: Annotated[
-        bool, Option("--minor-edit", help="Members need not accept changed rules.")
+        bool, Option("--minor-edit", help="Do not make members accept the changed rules again.")
     ] = False,
     reveal_labels: RevealLabels = False,
 ) -> None:
-    """Create or update a challenge from its file. Safe to repeat."""
+    """Create or update a challenge from its challenge file. It is safe to repeat."""
     with configured_site() as site:
         from roadboard_server.challenges.schedule import phase_of
         from roadboard_server.organizing.config_sync import apply_challenge
@@ -62,14 +64,25 @@ def apply(
 @app.command()
 def rescore(
     path: SplitPath,
-    truth: Annotated[Path | None, Argument(metavar="[DIR]", help="The corrected prepared truth.")] = None,
-    wait: Annotated[bool, Option("--wait", help="Until the board has switched.")] = False,
-    retry: Annotated[bool, Option("--retry", help="Retry the entries that failed on our side.")] = False,
-    skip_failed: Annotated[bool, Option("--skip-failed", help="Leave them unranked instead.")] = False,
-    abandon: Annotated[bool, Option("--abandon", help="Keep the old truth.")] = False,
+    truth: Annotated[
+        Path | None,
+        Argument(metavar="[DIR]", help="The corrected ground truth, as prepared by `roadboard import`."),
+    ] = None,
+    wait: Annotated[bool, Option("--wait", help="Wait until the leaderboard has switched.")] = False,
+    retry: Annotated[bool, Option("--retry", help="Score the failed submissions again.")] = False,
+    skip_failed: Annotated[
+        bool, Option("--skip-failed", help="Leave the failed submissions unranked.")
+    ] = False,
+    abandon: Annotated[
+        bool, Option("--abandon", help="Stop the rescoring, and keep the old ground truth.")
+    ] = False,
     reveal_labels: RevealLabels = False,
 ) -> None:
-    """Replace a split's truth and rescore its entries, or show how far that is."""
+    """Replace a split's ground truth and rescore its submissions, or show a rescoring's progress.
+
+    The leaderboard switches to the new scores once all are ready. Submissions that fail through a fault of
+    the site hold that up, until you give `--retry`, `--skip-failed` or `--abandon`.
+    """
     slug, name = slug_and_name(path)
     with configured_site() as site:
         from roadboard.api import existing
@@ -120,9 +133,18 @@ def rescore(
 @app.command()
 def freeze(
     path: SplitPath,
-    at: Annotated[str | None, Option(metavar="TIME", help="With its zone. By default now.")] = None,
+    at: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="When the freeze starts, with a time zone, as in `2027-05-24T00:00:00Z`. By default now.",
+        ),
+    ] = None,
 ) -> None:
-    """Stop a board from changing for everyone outside an entry's team."""
+    """Freeze a leaderboard, so that the public keeps seeing it as it was at that time.
+
+    Teams can still submit, and see their own results.
+    """
     with context_and_split(path) as (context, split):
         from roadboard_server.challenges.config import zoned_time
         from roadboard_server.organizing import finals
@@ -137,7 +159,7 @@ def freeze(
 
 @app.command()
 def reveal(path: SplitPath) -> None:
-    """End a board's freeze, or call it off."""
+    """End a leaderboard's freeze, or cancel one that has not started."""
     with context_and_split(path) as (context, split):
         from roadboard_server.organizing import finals
 
@@ -148,13 +170,24 @@ def reveal(path: SplitPath) -> None:
 def finalize(
     path: SplitPath,
     award: Annotated[
-        list[str] | None, Option(metavar="LABEL", help="Once for each of ranks 1, 2 and so on.")
+        list[str] | None,
+        Option(
+            metavar="LABEL",
+            help="An award's name. Repeat it for more awards, which are assigned in rank order.",
+        ),
     ] = None,
     despite_failures: Annotated[
-        bool, Option("--despite-failures", help="Leave out submissions that failed on our side.")
+        bool,
+        Option(
+            "--despite-failures",
+            help="Finalize even if some submissions failed through a fault of the site, and leave them out.",
+        ),
     ] = False,
 ) -> None:
-    """Rank each team's final entry for good, and reveal the board."""
+    """Make the final ranking from each team's final submission, and end any freeze.
+
+    The split must have closed. This cannot be undone.
+    """
     with context_and_split(path) as (context, split):
         from roadboard_server.organizing import finals
 
@@ -165,10 +198,12 @@ def finalize(
 @app.command("award")
 def set_award(
     slug: Slug,
-    submission_id: Annotated[str, Argument(metavar="ID")],
-    label: Annotated[str, Argument(metavar="LABEL", help="An empty one removes it.")],
+    submission_id: Annotated[str, Argument(metavar="ID", help="The submission's id.")],
+    label: Annotated[
+        str, Argument(metavar="LABEL", help="The award's name. An empty one removes the award.")
+    ],
 ) -> None:
-    """Label an entry of a final ranking."""
+    """Give an award to a submission in a final ranking, or remove it."""
     with organizer_context(slug) as context:
         from roadboard_server.organizing import finals
 
@@ -177,7 +212,7 @@ def set_award(
 
 @app.command()
 def contacts(path: SplitPath) -> None:
-    """Print a final ranking as CSV, with a row for each member's address."""
+    """Print a final ranking as CSV, with a row for each team member's e-mail address."""
     with context_and_split(path) as (context, split):
         from roadboard_server.organizing import finals
 
@@ -186,9 +221,16 @@ def contacts(path: SplitPath) -> None:
 
 @app.command()
 def audit(
-    slug: Annotated[str | None, Argument(metavar="[CHALLENGE]")] = None, as_json: AsJson = False
+    slug: Annotated[
+        str | None,
+        Argument(
+            metavar="[CHALLENGE]",
+            help="The challenge's slug. Without it, the events that belong to no challenge are printed.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Print a challenge's audit log, or the events that belong to no challenge."""
+    """Print the audit log."""
     with configured_site() as site, site.db.read() as session:
         from roadboard_server.challenges.audit import events_of
         from roadboard_server.challenges.queries import get_challenge

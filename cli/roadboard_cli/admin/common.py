@@ -17,10 +17,15 @@ if TYPE_CHECKING:
     from roadboard_server.challenges.models import Split
     from roadboard_server.organizing.context import OrganizerContext
 
-Email = Annotated[str, Argument(metavar="EMAIL")]
-Slug = Annotated[str, Argument(metavar="CHALLENGE")]
-SplitPath = Annotated[str, Argument(metavar="CHALLENGE/SPLIT")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Email = Annotated[str, Argument(metavar="EMAIL", help="The account's e-mail address.")]
+Slug = Annotated[str, Argument(metavar="CHALLENGE", help="The challenge's slug, such as `pvps`.")]
+SplitPath = Annotated[
+    str,
+    Argument(
+        metavar="CHALLENGE/SPLIT", help="The challenge's slug and the split's name, such as `pvps/test`."
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
 
 @contextmanager

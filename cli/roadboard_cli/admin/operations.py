@@ -15,19 +15,19 @@ from roadboard_cli.site_loader import configured_settings, configured_site
 
 app = typer.Typer()
 
-Folder = Annotated[Path, Argument(metavar="DIR")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The backup's folder.")]
 
 
 @app.command()
 def migrate() -> None:
-    """Create or migrate the database, and check that the blob store is its own."""
+    """Create or migrate the database, check that the file store belongs to it, and exit."""
     with configured_site():
         print("The database is up to date.")
 
 
 @app.command()
 def backup(out: Folder) -> None:
-    """Copy a one-machine site into a new folder, while it runs."""
+    """Back up a site that runs on one machine into a new folder. The site can keep running."""
     settings = configured_settings()
     from roadboard_server.operations.backups import back_up
     from roadboard_server.startup import DATABASE_FILE
@@ -45,7 +45,7 @@ def backup(out: Folder) -> None:
 
 @app.command()
 def restore(backup: Folder) -> None:
-    """Check a backup, and restore it into an empty site: one machine, or a cluster."""
+    """Check a backup, and restore it into an empty site, on one machine or a cluster."""
     settings = configured_settings()
     from roadboard_server.operations import backups
 
@@ -55,8 +55,10 @@ def restore(backup: Folder) -> None:
 
 
 @app.command()
-def clean_up(dry_run: Annotated[bool, Option("--dry-run", help="Only list them.")] = False) -> None:
-    """Delete the blobs that are over a day old and that nothing points at."""
+def clean_up(
+    dry_run: Annotated[bool, Option("--dry-run", help="List the files, but do not delete them.")] = False,
+) -> None:
+    """Delete the stored files that are over a day old and that nothing refers to."""
     with configured_site() as site:
         from roadboard_server.operations import cleanup
 
@@ -71,14 +73,20 @@ def jobs(
     slug: Slug,
     retry: Annotated[
         list[int] | None,
-        Option(metavar="ID", min=1, max=2**31 - 1, help="A failed job, or a stopped submission's."),
+        Option(
+            metavar="ID",
+            min=1,
+            max=2**31 - 1,
+            help="Retry this failed job, or this cancelled job of a submission.",
+        ),
     ] = None,
     cancel: Annotated[
-        list[int] | None, Option(metavar="ID", min=1, max=2**31 - 1, help="A queued or running job.")
+        list[int] | None,
+        Option(metavar="ID", min=1, max=2**31 - 1, help="Cancel this queued or running job."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the workers, and a challenge's failed, running, queued and stopped jobs."""
+    """List the workers, and a challenge's failed, running, queued and cancelled jobs."""
     with organizer_context(slug, changes=bool(retry or cancel)) as context:
         from roadboard_server.organizing import jobs
 
@@ -110,11 +118,13 @@ def baselines(
     slug: Slug,
     remove: Annotated[
         list[int] | None,
-        Option(metavar="ID", min=1, max=2**31 - 1, help="Stop it, or take it off the board."),
+        Option(
+            metavar="ID", min=1, max=2**31 - 1, help="Stop this run, or take its result off the leaderboard."
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List a challenge's runs of reference models."""
+    """List a challenge's baselines, which are its runs of reference models."""
     with organizer_context(slug, changes=bool(remove)) as context:
         from roadboard_server.organizing import baselines
 

@@ -19,9 +19,11 @@ from roadboard_cli.admin.common import (
 
 app = typer.Typer()
 
-TeamName = Annotated[str, Argument(metavar="TEAM", help="Its name.")]
-TeamOption = Annotated[str | None, Option(metavar="NAME")]
-EntryOption = Annotated[str | None, Option(metavar="ID")]
+TeamName = Annotated[str, Argument(metavar="TEAM", help="The team's name.")]
+TeamOption = Annotated[
+    str | None, Option(metavar="NAME", help="The team's name. Give either this or `--entry`.")
+]
+EntryOption = Annotated[str | None, Option(metavar="ID", help="The id of one submission.")]
 
 
 @app.command()
@@ -56,7 +58,7 @@ def teams(slug: Slug, as_json: AsJson = False) -> None:
 
 @app.command()
 def approve_team(slug: Slug, team: TeamName) -> None:
-    """Let a team submit, where teams need approval."""
+    """Let a team submit, in a challenge that has `approve_teams` on."""
     with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
@@ -65,7 +67,7 @@ def approve_team(slug: Slug, team: TeamName) -> None:
 
 @app.command()
 def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
-    """Take someone out of a team, also after closing."""
+    """Remove a member from a team. This also works after the challenge has closed."""
     with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 
@@ -73,8 +75,12 @@ def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
 
 
 @app.command()
-def grant_slot(path: SplitPath, team: TeamName, reason: str = "") -> None:
-    """Give a team one submission beyond its quota."""
+def grant_slot(
+    path: SplitPath,
+    team: TeamName,
+    reason: Annotated[str, Option(metavar="TEXT", help="A note for the audit log.")] = "",
+) -> None:
+    """Grant a team one submission beyond its quota."""
     with context_and_split(path) as (context, split):
         from roadboard_server.organizing import moderation
 
@@ -84,23 +90,31 @@ def grant_slot(path: SplitPath, team: TeamName, reason: str = "") -> None:
 @app.command()
 def disqualify(
     slug: Slug,
-    reason: Annotated[str, Option(help="The team will read it.")],
+    reason: Annotated[
+        str, Option(metavar="TEXT", help="Why. The team can read this, but the public cannot.")
+    ],
     team: TeamOption = None,
     entry: EntryOption = None,
 ) -> None:
-    """Take a team's entries, or one entry, off the boards."""
+    """Take one submission, or all of a team's submissions, off the leaderboards.
+
+    A disqualified team can neither submit nor change its name or members.
+    """
     _set_disqualified(slug, team, entry, reason)
 
 
 @app.command()
 def reinstate(slug: Slug, team: TeamOption = None, entry: EntryOption = None) -> None:
-    """Undo a disqualification."""
+    """Undo the disqualification of a team or of one submission."""
     _set_disqualified(slug, team, entry, None)
 
 
 @app.command()
 def identical_files(slug: Slug, as_json: AsJson = False) -> None:
-    """List the files that more than one team has sent."""
+    """List the files that more than one team has submitted.
+
+    Files are compared by their SHA-256, and failed submissions are included.
+    """
     with organizer_context(slug, changes=False) as context:
         from roadboard_server.organizing.overview import same_files
 
@@ -116,7 +130,7 @@ def identical_files(slug: Slug, as_json: AsJson = False) -> None:
 
 @app.command()
 def overlaps(slug: Slug, as_json: AsJson = False) -> None:
-    """List the teams that have had a member in common, or have uploaded from one network address."""
+    """List the teams that have had a member in common, or have uploaded from the same network address."""
     with organizer_context(slug, changes=False) as context:
         from roadboard_server.organizing.overlaps import overlaps_of
 
@@ -133,9 +147,14 @@ def overlaps(slug: Slug, as_json: AsJson = False) -> None:
 
 @app.command()
 def clear_mark(
-    slug: Slug, team: TeamName, reason: Annotated[str, Option(help="The team will read it.")]
+    slug: Slug,
+    team: TeamName,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. The team can read this.")],
 ) -> None:
-    """Rank a team again whose member was made an organizer by mistake, and did not take the labels."""
+    """Rank a team again after one of its members was made an organizer by mistake.
+
+    Use it only if that member did not take the hidden ground truth.
+    """
     with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
 

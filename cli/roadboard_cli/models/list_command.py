@@ -8,7 +8,7 @@ from roadboard_cli.admin.common import AsJson
 
 
 def list_models(as_json: AsJson = False) -> None:
-    """Show each model, whether weights exist for it, and how far it has been verified."""
+    """List the reference models, whether each has weights, and how far it has been verified."""
     if as_json:
         return print(json.dumps(list(map(asdict, MODELS.values())), indent=2))
     for model in MODELS.values():

@@ -11,5 +11,7 @@ class DeviceName(StrEnum):
     CUDA = "cuda"
 
 
-DeviceOption = Annotated[DeviceName | None, Option(help="By default CUDA, where there is any.")]
-Seed = Annotated[int | None, Option(metavar="N", min=0, max=2**31 - 1)]
+DeviceOption = Annotated[
+    DeviceName | None, Option(help="Where the network runs. By default on CUDA, if it is available.")
+]
+Seed = Annotated[int | None, Option(metavar="N", min=0, max=2**31 - 1, help="The random seed. By default 0.")]

@@ -38,23 +38,34 @@ def _with_run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @_with_run_options
 def run(
-    model: Annotated[str, Argument(metavar="MODEL", help="A name from `roadboard models list`.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A model's name, from `roadboard models list`.")],
     split: Annotated[
         str,
         Argument(
-            metavar="SPLIT", help="A folder from `roadboard import --images`; with --queue, CHALLENGE/SPLIT."
+            metavar="SPLIT",
+            help="A folder written by `roadboard import --images`. With `--queue`, give `CHALLENGE/SPLIT` "
+            "instead.",
         ),
     ],
-    out: Annotated[Path | None, Option(metavar="FILE", help="The submission to write.")] = None,
-    queue: Annotated[bool, Option("--queue", help="Run it on a worker, and list it as a baseline.")] = False,
-    wait: Annotated[bool, Option("--wait", help="With --queue: until it is scored.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Run the model here, and write the submission to this file.")
+    ] = None,
+    queue: Annotated[bool, Option("--queue", help="Run the model on a worker, as a baseline.")] = False,
+    wait: Annotated[
+        bool, Option("--wait", help="With `--queue`: wait for the scores, and print them.")
+    ] = False,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="On the board. By default the model's.")
+        str | None, Option(metavar="NAME", help="The name on the leaderboard. By default the model's name.")
     ] = None,
     device: DeviceOption = None,
     **options: Any,
 ) -> None:
-    """Turn a split's images into a submission, here or on a worker."""
+    """Run a reference model on a split's images, to make a submission.
+
+    With `--out`, it runs on this machine, which needs the `models` extra. With `--queue`, it runs on one of
+    the site's workers and becomes a baseline on the leaderboard. That needs the `server` extra and the site's
+    settings.
+    """
     settings = RunSettings(model, **options)
     settings.require_fit(model_named(model).track)
     if queue == (out is not None):

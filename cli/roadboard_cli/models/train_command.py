@@ -22,7 +22,6 @@ from roadboard_worker.extras import require_models_extra
 if TYPE_CHECKING:
     from roadboard_models.training.trainer import Step
 
-Count = Annotated[int | None, Option(metavar="N", min=1)]
 _LOG_SECONDS = 30
 
 
@@ -33,43 +32,96 @@ def train(
         Argument(
             metavar="DATA",
             exists=True,
-            help="Cityscapes, Cityscapes-VPS, a folder of clips, or Waymo's files.",
+            help="The training data: Cityscapes, Cityscapes-VPS, a folder of clips, or Waymo's files.",
         ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="For the weights. The same command resumes there.")],
+    out: Annotated[
+        Path,
+        Option(
+            metavar="DIR",
+            help="The folder for the weights and checkpoints. The same command resumes from it.",
+        ),
+    ],
     encoder: Annotated[
-        str | None, Option(metavar="SOURCE", help="A pretrained Swin, SAM 2 or ResNet.")
+        str | None,
+        Option(
+            metavar="SOURCE",
+            help="A pretrained Swin, SAM 2 or ResNet encoder: a folder, or `OWNER/NAME` on the Hugging "
+            "Face hub.",
+        ),
     ] = None,
-    init: Annotated[str | None, Option(metavar="SOURCE", help="A Mask2Former to start from.")] = None,
-    freeze_encoder: Annotated[bool, Option("--freeze-encoder")] = False,
-    decoder_layers: Count = None,
-    steps: Annotated[int | None, Option(metavar="N", min=1, help="For each stage.")] = None,
-    epochs: Count = None,
-    batch_size: Count = None,
-    at_once: Annotated[int, Option(metavar="N", min=1, help="Clips of a batch that share the memory.")] = 2,
-    learning_rate: Annotated[float | None, Option(metavar="RATE", min=1e-12, max=1)] = None,
-    weight_decay: Annotated[float | None, Option(metavar="RATE", min=0, max=1)] = None,
+    init: Annotated[
+        str | None, Option(metavar="SOURCE", help="A Mask2Former to start from, given in the same way.")
+    ] = None,
+    freeze_encoder: Annotated[bool, Option("--freeze-encoder", help="Do not train the encoder.")] = False,
+    decoder_layers: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="The number of Mask2Former's decoder layers. By default 9."),
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many steps to train for, in each stage.")
+    ] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many epochs to train for, instead of `--steps`.")
+    ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many clips make one step.")
+    ] = None,
+    at_once: Annotated[
+        int,
+        Option(
+            metavar="N",
+            min=1,
+            help="How many clips of a batch go through the network together. Lower it to save memory.",
+        ),
+    ] = 2,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", min=1e-12, max=1, help="AdamW's learning rate.")
+    ] = None,
+    weight_decay: Annotated[
+        float | None, Option(metavar="RATE", min=0, max=1, help="AdamW's weight decay.")
+    ] = None,
     width: Annotated[
-        int | None, Option(metavar="PIXELS", min=32, max=8192, help="Frames are scaled to it.")
+        int | None, Option(metavar="PIXELS", min=32, max=8192, help="The width to which frames are scaled.")
     ] = None,
     crop: Annotated[
-        tuple[int, int] | None, Option(metavar="WIDTH HEIGHT", help="Cut from frames at random scales.")
+        tuple[int, int] | None,
+        Option(metavar="WIDTH HEIGHT", help="Train on crops of this size, cut from frames at random scales."),
     ] = None,
-    clip_length: Count = None,
-    classes: Annotated[int | None, Option(metavar="N", min=2, max=254, help="By default 19.")] = None,
+    clip_length: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many frames a video model sees together.")
+    ] = None,
+    classes: Annotated[
+        int | None,
+        Option(
+            metavar="N", min=2, max=254, help="The number of classes in a folder of clips. By default 19."
+        ),
+    ] = None,
     ignore: Annotated[
         list[int] | None,
-        Option(metavar="CLASS", min=0, max=255, help="Treat it as unlabelled. May be repeated."),
+        Option(metavar="CLASS", min=0, max=255, help="Treat this class as unlabelled. May be repeated."),
     ] = None,
     outliers: Annotated[
         Path | None,
-        Option(metavar="PATH", exists=True, help="A folder of images and masks, or COCO's instances JSON."),
+        Option(
+            metavar="PATH",
+            exists=True,
+            help="Objects to paste in for outlier exposure: COCO's instances JSON, ADE20K's folder, or a "
+            "folder of images and masks.",
+        ),
     ] = None,
-    outlier_probability: Annotated[float | None, Option(metavar="P", min=0.001, max=1)] = None,
+    outlier_probability: Annotated[
+        float | None,
+        Option(metavar="P", min=0.001, max=1, help="The share of training images that get an outlier."),
+    ] = None,
     seed: Seed = None,
     device: DeviceOption = None,
 ) -> None:
-    """Train a model. Whatever you leave out is as in its paper."""
+    """Train a reference model, or resume its training.
+
+    Options that you leave out have the model's own defaults, which are its paper's where the paper gives
+    them.
+    """
     if crop and min(crop) < 32:
         raise RoadboardError("A crop's sides must be 32 pixels or more.")
     recipe = recipe_for(

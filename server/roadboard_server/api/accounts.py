@@ -26,44 +26,50 @@ router = APIRouter(tags=["Accounts"])
 
 
 class Address(Body):
-    email: str
+    email: str = Field(description="The account's e-mail address.")
 
 
 class NewAccount(Address):
-    password: str = Field(default="", description="Only on a site without mail.")
-    code: str = ""
-    challenge: str = ""
+    password: str = Field(default="", description="Your new password. Give it only on a site without e-mail.")
+    code: str = Field(
+        default="", description="A challenge's registration code, which admits you to it at once."
+    )
+    challenge: str = Field(
+        default="",
+        description="Without a code: the slug of the challenge whose organizers should approve you.",
+    )
 
 
 class SignedUp(BaseModel):
-    next_step: NextStep
+    next_step: NextStep = Field(description="What to do now: `read mail`, `await approval` or `sign in`.")
 
 
 class PasswordByLink(Body):
-    link: str
-    password: str
+    link: str = Field(description="The password link, or only its last part.")
+    password: str = Field(description="The new password.")
 
 
 class PasswordChange(Body):
-    current_password: str
-    new_password: str
+    current_password: str = Field(description="The password that you have now.")
+    new_password: str = Field(description="The password that replaces it.")
 
 
 class Preferences(Body):
-    wants_mail: bool | None = None
+    wants_mail: bool | None = Field(
+        default=None, description="Whether you get e-mails about results and organizers' decisions."
+    )
 
 
 class AccountInfo(BaseModel):
     email: str
     wants_mail: bool
     may_create_challenges: bool
-    organizes: list[str]
-    teams: dict[str, str]
-    """By challenge."""
+    organizes: list[str] = Field(description="The slugs of the challenges that you organize.")
+    teams: dict[str, str] = Field(description="The names of your teams, by the slug of their challenge.")
 
 
 class NewToken(Body):
-    name: str = ""
+    name: str = Field(default="", description="A name by which you will recognize the token later.")
 
 
 class Credentials(NewToken, Address):
@@ -88,8 +94,11 @@ class TokenList(BaseModel):
 def sign_up(
     body: NewAccount, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
 ) -> SignedUp:
-    """With mail, give only `email`, and a link follows. Without, give a `password` too, and a registration
-    `code` or the `challenge` whose organizers should approve you."""
+    """Creates an account.
+
+    On a site that sends e-mail, give only `email`. You then get a link at which you choose your password. On
+    a site without e-mail, also give a `password`, and either `code` or `challenge`.
+    """
     background.add_task(send_pending_emails, site.settings, site.db)
     return SignedUp(
         next_step=registration.sign_up(site, body.email, body.password, body.code, body.challenge, client)
@@ -100,14 +109,20 @@ def sign_up(
 def ask_for_reset(
     body: Address, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
 ) -> None:
-    """Mails a password link, if the address has an account. 409 on a site without mail."""
+    """Sends a password link by e-mail, if the address has an account.
+
+    A site without e-mail answers 409. There, ask an organizer for a link.
+    """
     background.add_task(send_pending_emails, site.settings, site.db)
     registration.ask_for_reset(site, body.email, client)
 
 
 @router.post("/passwords", status_code=204, dependencies=HASHES_A_PASSWORD)
 def set_password(body: PasswordByLink, caller: CurrentCaller, site: CurrentSite) -> None:
-    """Uses a password link. It ends the account's sessions and revokes its API tokens."""
+    """Sets a new password with a password link.
+
+    This ends the account's sessions and revokes its API tokens.
+    """
     passwords.set_password_by_link(
         site.db, body.link.strip().partition("?")[0].rpartition("/")[2], body.password, caller
     )
@@ -115,7 +130,7 @@ def set_password(body: PasswordByLink, caller: CurrentCaller, site: CurrentSite)
 
 @router.post("/tokens", status_code=201, dependencies=HASHES_A_PASSWORD)
 def sign_in(body: Credentials, caller: CurrentCaller, site: CurrentSite) -> Secret:
-    """Trades an address and its password for a new API token."""
+    """Returns a new API token for an e-mail address and its password."""
     return Secret(
         token=passwords.sign_in(site.db, body.email, body.password, caller, TokenKind.API, body.name).secret
     )
@@ -123,7 +138,7 @@ def sign_in(body: Credentials, caller: CurrentCaller, site: CurrentSite) -> Secr
 
 @router.get("/account")
 def show_account(user: SignedIn, site: CurrentSite) -> AccountInfo:
-    """Who you are, your teams, and what you organize."""
+    """Returns your e-mail address, your teams, and the challenges that you organize."""
     with site.db.read() as session:
         return AccountInfo(
             email=user.email,
@@ -136,7 +151,7 @@ def show_account(user: SignedIn, site: CurrentSite) -> AccountInfo:
 
 @router.patch("/account", status_code=204)
 def edit_account(body: Preferences, user: SignedIn, site: CurrentSite) -> None:
-    """Turns mail about results and decisions on or off."""
+    """Changes your preferences."""
     with site.db.write() as session:
         if body.wants_mail is not None:
             session.get_one(User, user.id).wants_mail = body.wants_mail
@@ -151,7 +166,7 @@ def change_password(
     user: SignedIn,
     site: CurrentSite,
 ) -> None:
-    """Signs out every other browser. API tokens keep working."""
+    """Changes your password, and signs out every other browser. API tokens keep working."""
     own_session = request.cookies.get(SESSION_COOKIE, "")
     marks = passwords.change_password(
         site.db, user, body.current_password, body.new_password, caller, own_session
@@ -162,7 +177,7 @@ def change_password(
 
 @router.get("/account/tokens")
 def list_tokens(user: SignedIn, site: CurrentSite) -> TokenList:
-    """Your API tokens, without their secrets."""
+    """Lists your API tokens, without their secrets."""
     with site.db.read() as session:
         own = tokens.api_tokens(session, user)
     return TokenList(tokens=[TokenInfo.model_validate(token, from_attributes=True) for token in own])
@@ -170,13 +185,13 @@ def list_tokens(user: SignedIn, site: CurrentSite) -> TokenList:
 
 @router.post("/account/tokens", status_code=201)
 def create_token(body: NewToken, user: SignedIn, site: CurrentSite) -> Secret:
-    """Its secret is shown this once."""
+    """Creates another API token. The token is shown only in this answer."""
     with site.db.write() as session:
         return Secret(token=tokens.issue_token(session, user, TokenKind.API, body.name))
 
 
 @router.delete("/account/tokens/{token_id}", status_code=204)
 def revoke_token(token_id: RowId, user: SignedIn, site: CurrentSite) -> None:
-    """It stops working at once."""
+    """Revokes one of your API tokens. It stops working at once."""
     with site.db.write() as session:
         tokens.revoke_api_token(session, user, token_id)

@@ -3,7 +3,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse, StreamingResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.truth_archive import tar_of_truth
@@ -29,8 +29,8 @@ _SPLIT = "/challenges/{slug}/splits/{split}"
 class SplitInfo(SplitSettings):
     name: str
     track: str
-    frames: int
-    phase: Phase
+    frames: int = Field(description="The number of images to predict.")
+    phase: Phase = Field(description="`upcoming`, `open`, `closed` or `final`.")
     frozen_at: datetime | None
     ranking_metric: str
     metrics: list[Metric]
@@ -38,7 +38,9 @@ class SplitInfo(SplitSettings):
 
 class ChallengeInfo(ChallengeSettings):
     slug: str
-    rules_version: int
+    rules_version: int = Field(
+        description="Rises when the rules change so that members must accept them again."
+    )
     splits: list[SplitInfo]
 
 
@@ -48,7 +50,7 @@ class ChallengeList(BaseModel):
 
 @router.get("/challenges")
 def list_challenges(viewer: Viewer, site: CurrentSite) -> ChallengeList:
-    """Every challenge that has a split, newest first."""
+    """Lists every challenge that has a split, newest first."""
     with site.db.read() as session:
         listed = [each for each in all_challenges(session) if each.splits]
         return ChallengeList(
@@ -58,7 +60,10 @@ def list_challenges(viewer: Viewer, site: CurrentSite) -> ChallengeList:
 
 @router.get("/challenges/{slug}")
 def show_challenge(slug: str, viewer: Viewer, site: CurrentSite) -> ChallengeInfo:
-    """One challenge with its rules, in Markdown, and its splits. Each `quota` is the one in force."""
+    """Returns a challenge with its rules, in Markdown, and its splits with their dates and metrics.
+
+    Each split's `quota` is the one in force, also where the organizers have left it at its default.
+    """
     with site.db.read() as session:
         found = get_challenge(session, slug)
         return challenge_info(found, organizes(session, viewer, found))
@@ -66,8 +71,11 @@ def show_challenge(slug: str, viewer: Viewer, site: CurrentSite) -> ChallengeInf
 
 @router.get(f"{_SPLIT}/frames")
 def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
-    """All that `roadboard check` needs: `frames` as `[sequence, name, height, width]`, `other_splits`,
-    and the truth's `settings`."""
+    """Returns the split's frame list, which is all that `roadboard check` needs.
+
+    Each of the `frames` is `[sequence, name, height, width]`. `other_splits` names the frames of the
+    challenge's other splits, and `settings` are those with which the ground truth was prepared.
+    """
     with site.db.read() as session:
         found = get_split(session, slug, split)
         frames = {each.name: fetch_manifest(site.blobs, each.truth).frames for each in found.challenge.splits}
@@ -80,7 +88,7 @@ def download_frame_list(slug: str, split: str, site: CurrentSite) -> Response:
 
 @router.get(f"{_SPLIT}/frames.csv", response_class=CsvResponse)
 def download_frames_as_csv(slug: str, split: str, site: CurrentSite) -> CsvResponse:
-    """The images to predict."""
+    """Lists the images to predict, as CSV."""
     with site.db.read() as session:
         frames = fetch_manifest(site.blobs, get_split(session, slug, split).truth).frames
     return csv_download(csv_text(["sequence", "frame", "height", "width"], frames), f"{slug}-{split}-frames")
@@ -88,7 +96,10 @@ def download_frames_as_csv(slug: str, split: str, site: CurrentSite) -> CsvRespo
 
 @router.get(f"{_SPLIT}/truth", response_class=Response)
 def download_truth(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> Response:
-    """The prepared truth as a tar file: for organizers, and for all where a public split shares it."""
+    """Returns the prepared ground truth as a tar file, for use with `roadboard score`.
+
+    Only a public split can share its ground truth, with the setting `share_truth`.
+    """
     with site.db.read() as session:
         found = get_split(session, slug, split)
         if not may_download_truth(found, organizes(session, viewer, found.challenge)):

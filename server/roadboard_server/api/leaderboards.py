@@ -21,27 +21,39 @@ _SPLIT = f"{_CHALLENGE}/splits/{{split}}"
 
 View = Annotated[BoardQuery, Query()]
 TwoEntries = Annotated[
-    list[str], Query(default_factory=list, description="A submission's id. Give it twice.")
+    list[str],
+    Query(
+        default_factory=list, description="A submission's id. Give this key twice, once for each submission."
+    ),
 ]
 
 
 @router.get(f"{_SPLIT}/leaderboard")
 def show_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: CurrentSite) -> Board:
-    """Each team's latest scored entry per method, best first. Scores are fractions."""
+    """Returns the leaderboard: each team's latest scored submission per method, best first.
+
+    Scores are not scaled for display, so 85% is 0.85. `interval` is the 95% interval of the ranking metric,
+    and `intervals` has that of every metric. `rank_range` is the range of ranks that chance allows.
+    `level_with_leader` is true when the 95% interval of the difference from the leader includes zero.
+    `baseline` is set for a reference model that the organizers ran, and `team` is null for a baseline or an
+    anonymous submission.
+
+    The query is the same as that of the leaderboard's page.
+    """
     with site.db.read() as session:
         return board_of(session, get_split(session, slug, split), viewer, view)
 
 
 @router.get(f"{_SPLIT}/leaderboard.csv", response_class=CsvResponse)
 def download_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: CurrentSite) -> CsvResponse:
-    """Its entries in UTF-8 CSV. A name that a spreadsheet would take for a formula gets a leading `'`."""
+    """Returns the leaderboard as CSV."""
     board = show_leaderboard(slug, split, view, viewer, site)
     return csv_download(board_csv(board.columns, board.entries), f"{slug}-{split}")
 
 
 @router.get(f"{_SPLIT}/leaderboard.tex", response_class=PlainTextResponse)
 def show_latex_table(slug: str, split: str, view: View, viewer: Viewer, site: CurrentSite) -> str:
-    """Its entries as a LaTeX table."""
+    """Returns the leaderboard as a LaTeX table."""
     with site.db.read() as session:
         found = get_split(session, slug, split)
         board = board_of(session, found, viewer, view)
@@ -50,7 +62,10 @@ def show_latex_table(slug: str, split: str, view: View, viewer: Viewer, site: Cu
 
 @router.get(f"{_SPLIT}/final.csv", response_class=CsvResponse)
 def download_final_ranking(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> CsvResponse:
-    """Each team's final entry with its award. 404 until the ranking is final."""
+    """Returns the final ranking as CSV: each team's final submission, with its award.
+
+    The answer is 404 until the ranking is final.
+    """
     board = show_leaderboard(slug, split, BoardQuery(page=1), viewer, site)
     if board.final is None:
         raise NotFound("This ranking is not final yet.")
@@ -59,19 +74,28 @@ def download_final_ranking(slug: str, split: str, viewer: Viewer, site: CurrentS
 
 @router.get(f"{_CHALLENGE}/{COMBINED}")
 def show_combined_board(slug: str, viewer: Viewer, site: CurrentSite) -> CombinedBoard:
-    """The methods that are listed on all of its splits, by their mean. 404 where the challenge has none."""
+    """Returns the combined leaderboard, which ranks methods by their mean score over several splits.
+
+    It lists only the methods that are on all of those splits, and each row's `splits` has the score on each.
+    The answer is 404 if the challenge has no combined leaderboard.
+    """
     with site.db.read() as session:
         return combined_board(session, get_challenge(session, slug), viewer)
 
 
 @router.get(f"{_CHALLENGE}/{COMBINED}.csv", response_class=CsvResponse)
 def download_combined_board(slug: str, viewer: Viewer, site: CurrentSite) -> CsvResponse:
-    """Its entries in UTF-8 CSV."""
+    """Returns the combined leaderboard as CSV."""
     return csv_download(combined_csv(show_combined_board(slug, viewer, site)), f"{slug}-{COMBINED}")
 
 
 @router.get("/comparison")
 def show_comparison(entry: TwoEntries, viewer: Viewer, site: CurrentSite) -> Comparison:
-    """The paired differences between two entries of one split, and where each is ahead."""
+    """Compares two submissions to one split, with a paired 95% interval for each difference.
+
+    A `difference` is the first score minus the second. `ahead` is 0 if the first is better and 1 if the
+    second is. It is null if they are equal or the interval includes zero. If you may see the ground truth,
+    `breakdowns` compares them by class and by sequence.
+    """
     with site.db.read() as session:
         return compare(session, entry, viewer)

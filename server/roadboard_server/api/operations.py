@@ -13,7 +13,7 @@ router = APIRouter(tags=["Operations"])
 
 @router.get("/healthz")
 def health(site: CurrentSite) -> dict[str, str]:
-    """200 when the site is ready, and 503 without its database. It needs no broker."""
+    """Answers 200 when the site is ready, and 503 when its database is down. It does not check the broker."""
     with site.db.read() as session:
         session.execute(sa.select(1))
     return {"status": "ok"}
@@ -21,7 +21,10 @@ def health(site: CurrentSite) -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response)
 def metrics(request: Request, site: CurrentSite) -> Response:
-    """For Prometheus, with the host's metrics token. 404 where none is set."""
+    """Returns the site's monitoring figures in Prometheus's format.
+
+    Send the value of `ROADBOARD_METRICS_TOKEN` as the bearer token. The answer is 404 if that is not set.
+    """
     if not (token := site.settings.metrics_token):
         raise NotFound("This site serves no metrics.")
     if not hmac.compare_digest(request.headers.get("Authorization", "").encode(), f"Bearer {token}".encode()):

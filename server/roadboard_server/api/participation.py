@@ -18,7 +18,7 @@ class AdmissionRequest(Body):
 
 
 class AdmissionInfo(BaseModel):
-    admission: Admission
+    admission: Admission = Field(description="`admitted`, `waiting` for the organizers, or `not admitted`.")
 
 
 class ReceivedInvitations(BaseModel):
@@ -26,12 +26,17 @@ class ReceivedInvitations(BaseModel):
 
 
 class InvitationAcceptance(Body):
-    accept_unranked: bool = Field(default=False, description="Needed if a team of yours would lose its rank.")
+    accept_unranked: bool = Field(
+        default=False, description="Must be true if a team of yours would lose its rank."
+    )
 
 
 @router.get("/challenges/{slug}/admission")
 def show_admission(slug: str, user: SignedIn, site: CurrentSite) -> AdmissionInfo:
-    """Whether you may start or join a team in this challenge."""
+    """Says whether you are admitted to the challenge, and so may start or join a team.
+
+    Admission is needed only on a site without e-mail.
+    """
     with site.db.read() as session:
         challenge = get_challenge(session, slug)
         return AdmissionInfo(admission=participants.admission_of(site.settings, session, user, challenge))
@@ -41,7 +46,10 @@ def show_admission(slug: str, user: SignedIn, site: CurrentSite) -> AdmissionInf
 def ask_for_admission(
     slug: str, user: SignedIn, site: CurrentSite, body: AdmissionRequest | None = None
 ) -> AdmissionInfo:
-    """On a site without mail: gives the challenge's registration `code`, or asks its organizers' approval."""
+    """Asks for admission to the challenge, on a site without e-mail.
+
+    With the registration code you are admitted at once. Otherwise the request waits for the organizers.
+    """
     with site.db.write() as session:
         challenge, code = locked_challenge(session, slug), body.code if body else ""
         return AdmissionInfo(
@@ -51,14 +59,14 @@ def ask_for_admission(
 
 @router.delete("/challenges/{slug}/admission", status_code=204)
 def withdraw_request(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Withdraws a request that still waits."""
+    """Withdraws your request for admission, if it is still waiting."""
     with site.db.write() as session:
         participants.withdraw_request(session, user, locked_challenge(session, slug))
 
 
 @router.get("/account/organizer-invitations")
 def list_organizer_invitations(user: SignedIn, site: CurrentSite) -> ReceivedInvitations:
-    """The challenges that you are invited to organize."""
+    """Lists the challenges that you are invited to organize."""
     with site.db.read() as session:
         return ReceivedInvitations(invitations=organizer_invitations.invitations_to(session, user))
 
@@ -67,8 +75,12 @@ def list_organizer_invitations(user: SignedIn, site: CurrentSite) -> ReceivedInv
 def accept_organizer_invitation(
     slug: str, user: SignedIn, site: CurrentSite, body: InvitationAcceptance | None = None
 ) -> None:
-    """Makes you an organizer. No team of this challenge is ranked once it has you in it, even after you step
-    down, so your present team's other members must have allowed it."""
+    """Accepts an invitation, which makes you an organizer of the challenge.
+
+    Organizers can see the hidden ground truth. From then on, any team that you are in is not ranked in this
+    challenge, even after you step down. If you are in a team now, its other members must first allow
+    organizers.
+    """
     with site.db.write() as session:
         organizer_invitations.accept_invitation(
             site.settings, session, user, locked_challenge(session, slug), bool(body and body.accept_unranked)
@@ -77,6 +89,6 @@ def accept_organizer_invitation(
 
 @router.post("/challenges/{slug}/organizer-invitation/decline", status_code=204)
 def decline_organizer_invitation(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Ends the invitation."""
+    """Declines an invitation to organize the challenge."""
     with site.db.write() as session:
         organizer_invitations.decline_invitation(session, user, locked_challenge(session, slug))

@@ -37,21 +37,29 @@ class History(BaseModel):
 
 @router.get(f"{_SPLIT}/submissions")
 def list_own_submissions(slug: str, split: str, user: SignedIn, site: CurrentSite) -> History:
-    """Your team's latest 200 submissions to this split, newest first."""
+    """Lists your team's latest 200 submissions to this split, newest first."""
     with site.db.read() as session:
         return History(submissions=own_history(session, get_split(session, slug, split), user))
 
 
 @router.get(_SUBMISSION)
 def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> SubmissionDetail:
-    """Its state, progress from 0 to 1, and its scores or its error. 404 for those who may not see it."""
+    """Returns a submission with its state, and its scores or its error.
+
+    `state` goes from `queued` to `running`, and ends as `scored`, `failed` or `cancelled`. Until then,
+    `queue` has its place in the queue, and `progress` goes from 0 to 1. A scored submission has `metrics`,
+    and may have `warnings`. A failed one has the reason in `error`.
+
+    On a hidden split, only organizers get `sequences`, `details` and `pictures`, and others get `classes`
+    only if the split has `show_classes`. The answer is 404 for anyone who may not see the submission.
+    """
     with site.db.read() as session:
         return report_of(session, entry_id(session, submission_id, viewer), viewer)
 
 
 @router.get(f"{_SUBMISSION}/pictures/{{name}}", response_class=Response)
 def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSite) -> Response:
-    """A PNG file that the report's `pictures` names. It is as secret as the labels."""
+    """Returns one of the PNG pictures that are named in the submission's `pictures`."""
     with site.db.read() as session:
         access = result_access(session, submission_id, viewer)
         image = read_picture(site.blobs, session, access.evaluation, name) if access.has_labels else None
@@ -62,7 +70,7 @@ def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSit
 
 @router.get(f"{_SUBMISSION}/metrics.binproto", response_class=Response)
 def download_metrics(submission_id: str, viewer: Viewer, site: CurrentSite) -> Response:
-    """A panoptic entry's scores as Waymo's `CameraSegmentationMetrics`."""
+    """Returns a panoptic submission's scores as Waymo's `CameraSegmentationMetrics` message."""
     with site.db.read() as session:
         report = report_of(session, submission_id, viewer)
         track = get_split(session, report.challenge, report.split).track
@@ -77,7 +85,10 @@ def download_metrics(submission_id: str, viewer: Viewer, site: CurrentSite) -> R
 def edit_submission(
     submission_id: str, body: EntryDetails, user: SignedIn, site: CurrentSite
 ) -> SubmissionDetail:
-    """Changes the keys that you give. A null description or link goes back to the file's."""
+    """Changes a submission's details.
+
+    Setting `description` or `link` to null brings back the one in the submitted file.
+    """
     with _own(site, submission_id, user) as (session, submission):
         actions.edit(session, user, submission, given_values(body, EntryDetails))
     return show_submission(submission_id, user, site)
@@ -85,9 +96,9 @@ def edit_submission(
 
 @router.post(f"{_SUBMISSION}/cancel")
 def cancel_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
-    """Stops your team's submission and frees its slot.
+    """Cancels a submission that is waiting to be scored, so that it does not count against the quota.
 
-    409 once it has a result, or is being scored on hidden labels.
+    The answer is 409 once it has a result, or while it is being scored against hidden ground truth.
     """
     with _own(site, submission_id, user) as (session, submission):
         actions.cancel(site, session, user, submission)
@@ -96,7 +107,7 @@ def cancel_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> 
 
 @router.post(f"{_SUBMISSION}/withdraw")
 def withdraw_submission(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
-    """Takes your team's scored submission off the board. Its slot stays used."""
+    """Takes a scored submission off the leaderboard. It still counts against the quota."""
     with _own(site, submission_id, user) as (session, submission):
         actions.withdraw(session, user, submission)
     return show_submission(submission_id, user, site)
@@ -104,7 +115,10 @@ def withdraw_submission(submission_id: str, user: SignedIn, site: CurrentSite) -
 
 @router.put(f"{_SUBMISSION}/final")
 def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
-    """Makes it your team's final entry on its split, once it has scores. Only before closing."""
+    """Chooses this as your team's final submission on its split.
+
+    You can choose only before the split closes. The choice takes effect once the submission has scores.
+    """
     with _own(site, submission_id, user) as (session, submission):
         actions.choose_as_final(session, user, submission, True)
     return show_submission(submission_id, user, site)
@@ -112,7 +126,10 @@ def choose_final_entry(submission_id: str, user: SignedIn, site: CurrentSite) ->
 
 @router.delete(f"{_SUBMISSION}/final")
 def take_back_final_choice(submission_id: str, user: SignedIn, site: CurrentSite) -> SubmissionDetail:
-    """Your team's latest entry is the final one again. If this one still waits, the earlier choice holds."""
+    """Takes back that choice, so that your team's latest submission is the final one again.
+
+    If this submission was still waiting for its scores, your earlier choice holds.
+    """
     with _own(site, submission_id, user) as (session, submission):
         actions.choose_as_final(session, user, submission, False)
     return show_submission(submission_id, user, site)

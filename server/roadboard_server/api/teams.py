@@ -16,8 +16,13 @@ router = APIRouter(prefix="/challenges/{slug}", tags=["Teams"])
 
 
 class Acceptance(Body):
-    accept_rules: bool = False
-    rules_version: int | None = Field(default=None, description="The one you read. 409 if it is out of date.")
+    accept_rules: bool = Field(
+        default=False, description="Must be true, to say that you accept the challenge's rules."
+    )
+    rules_version: int | None = Field(
+        default=None,
+        description="The version of the rules that you read. If they have changed since, the answer is 409.",
+    )
 
     @property
     def consent(self) -> rosters.Consent:
@@ -25,29 +30,34 @@ class Acceptance(Body):
 
 
 class NewTeam(Acceptance):
-    name: str
+    name: str = Field(description="The team's name, as the leaderboard shows it.")
 
 
 class Renaming(Body):
-    name: str
+    name: str = Field(description="The team's new name.")
 
 
 class NewMember(Acceptance):
-    invitation: str
+    invitation: str = Field(description="The invitation from a member of the team, or its whole link.")
 
 
 class TeamInfo(BaseModel):
     id: int
     name: str
     members: list[Member]
-    methods: list[str]
-    """The names that it has used, the latest first."""
+    methods: list[str] = Field(description="The method names that the team has used, the latest first.")
     open_invitations: int
     awaits_approval: bool
-    disqualified_for: str | None
-    saw_labels_at: datetime | None
-    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
-    locked_since: datetime | None
+    disqualified_for: str | None = Field(
+        description="The organizers' reason, if they have disqualified the team."
+    )
+    saw_labels_at: datetime | None = Field(
+        description="When the team first had a member who could see the hidden ground truth. Such a team is "
+        "not ranked."
+    )
+    locked_since: datetime | None = Field(
+        description="When the team's name and members were locked, at the challenge's last closing."
+    )
 
 
 class InvitationInfo(BaseModel):
@@ -58,7 +68,7 @@ class InvitationInfo(BaseModel):
 
 @router.post("/teams", status_code=201)
 def create_team(slug: str, body: NewTeam, user: SignedIn, site: CurrentSite) -> TeamInfo:
-    """Starts a team with you as its first member. A person is in one team per challenge."""
+    """Starts a team with you as its first member. You can be in only one team per challenge."""
     with site.db.write() as session:
         team = rosters.create_team(
             site.settings, session, user, locked_challenge(session, slug), body.name, body.consent
@@ -68,21 +78,21 @@ def create_team(slug: str, body: NewTeam, user: SignedIn, site: CurrentSite) -> 
 
 @router.get("/team")
 def show_team(slug: str, user: SignedIn, site: CurrentSite) -> TeamInfo:
-    """Your team."""
+    """Returns your team in this challenge."""
     with site.db.read() as session:
         return team_info(session, require_team(session, user, get_challenge(session, slug)))
 
 
 @router.post("/team/rename", status_code=204)
 def rename_team(slug: str, body: Renaming, user: SignedIn, site: CurrentSite) -> None:
-    """Until rosters lock."""
+    """Renames your team. This is possible until teams are locked, at the challenge's last closing."""
     with site.db.write() as session:
         rename(session, user, require_team(session, user, locked_challenge(session, slug)), body.name)
 
 
 @router.post("/invitations", status_code=201)
 def invite(slug: str, user: SignedIn, site: CurrentSite) -> InvitationInfo:
-    """Makes a link with which one person can join your team within 7 days."""
+    """Creates a link with which one person can join your team within 7 days."""
     with site.db.write() as session:
         secret, expires_at = rosters.invite(session, user, locked_challenge(session, slug))
     return InvitationInfo(
@@ -92,15 +102,18 @@ def invite(slug: str, user: SignedIn, site: CurrentSite) -> InvitationInfo:
 
 @router.delete("/invitations", status_code=204)
 def revoke_invitations(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Ends all of your team's open invitations."""
+    """Revokes all of your team's open invitations."""
     with site.db.write() as session:
         rosters.revoke_invitations(session, require_team(session, user, locked_challenge(session, slug)))
 
 
 @router.post("/members", status_code=201)
 def join_team(slug: str, body: NewMember, user: SignedIn, site: CurrentSite) -> TeamInfo:
-    """Joins the team that made the `invitation`, which may be given as its link. 429 while the slots that you
-    and the team have used do not fit one quota."""
+    """Joins the team that invited you.
+
+    Your recent submissions then count against that team's quota. While yours and the team's together exceed
+    the quota, the answer is 429, and `Retry-After` says when you can join.
+    """
     with site.db.write() as session:
         team = join(
             site.settings, session, user, locked_challenge(session, slug), body.invitation, body.consent
@@ -110,29 +123,38 @@ def join_team(slug: str, body: NewMember, user: SignedIn, site: CurrentSite) -> 
 
 @router.post("/team/accept-rules", status_code=204)
 def accept_rules(slug: str, body: Acceptance, user: SignedIn, site: CurrentSite) -> None:
-    """After the rules have changed, a team cannot submit until each member has done this."""
+    """Accepts the challenge's current rules.
+
+    After the rules have changed, a team cannot submit until every member has accepted them.
+    """
     with site.db.write() as session:
         rosters.accept_rules(session, user, locked_challenge(session, slug), body.consent)
 
 
 @router.put("/team/allow-organizers", status_code=204)
 def allow_organizers(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Once every member has done this, an organizer can join, or a member can become one. The team then
-    loses its rank."""
+    """Gives your consent to having an organizer in your team.
+
+    Once every member has consented, an organizer can join, or a member can become one. When that happens, the
+    team loses its rank.
+    """
     with site.db.write() as session:
         rosters.allow_organizers(session, user, locked_challenge(session, slug), True)
 
 
 @router.delete("/team/allow-organizers", status_code=204)
 def disallow_organizers(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Takes that back. A team that has already lost its rank stays unranked."""
+    """Takes back that consent. A team that has already lost its rank stays unranked."""
     with site.db.write() as session:
         rosters.allow_organizers(session, user, locked_challenge(session, slug), False)
 
 
 @router.post("/team/leave", status_code=204)
 def leave_team(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Its entries stay with the team, and the slots that it has used count for both of you."""
+    """Leaves your team, which keeps its submissions.
+
+    Those submissions go on counting against both the team's quota and your own.
+    """
     with site.db.write() as session:
         team = require_team(session, user, locked_challenge(session, slug))
         rosters.require_unlocked(team)

@@ -3,10 +3,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from email.utils import format_datetime
 from http import HTTPStatus
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from roadboard_server.api.uploads import UploadValues
 from roadboard_server.challenges.queries import get_split
@@ -38,14 +39,17 @@ _CLIENTS_OWN_KEYS = {"filename", "filetype", "name", "type", "relativePath", "fi
 class UploadInfo:
     id: str
     size: int
-    offset: int
+    offset: Annotated[int, Field(description="How many bytes have arrived.")]
     expires_at: datetime
-    sha256: str | None
-    """As declared."""
+    sha256: Annotated[str | None, Field(description="The SHA-256 that you declared, if any.")]
     details: EntryDetails
     metadata: dict[str, str]
-    submission_id: str | None
-    refusal: str | None
+    submission_id: Annotated[
+        str | None, Field(description="The submission, once the whole file has been accepted.")
+    ]
+    refusal: Annotated[
+        str | None, Field(description="The reason, if the whole file arrived and was refused.")
+    ]
 
 
 class UploadList(BaseModel):
@@ -53,13 +57,20 @@ class UploadList(BaseModel):
 
 
 class Amendment(Body):
-    details: EntryDetails | None = None
-    sha256: str | None = None
+    details: EntryDetails | None = Field(
+        default=None,
+        description="Replaces all of the details: the query keys of a plain upload, except `sha256`.",
+    )
+    sha256: str | None = Field(
+        default=None,
+        description="The file's SHA-256. If you declare it before the deadline, the upload may finish in the "
+        "grace period.",
+    )
 
 
 @router.options(_ENDPOINT, status_code=204)
 def describe_uploads(slug: str, split: str, site: CurrentSite) -> Response:
-    """The tus version, extensions and size limit."""
+    """Returns the tus version, the extensions and the size limit, as headers."""
     with site.db.read() as session:
         limit = upload_limit(site, get_split(session, slug, split))
     return Response(
@@ -76,10 +87,10 @@ def create_upload(
     user: SignedIn,
     site: CurrentSite,
 ) -> Response:
-    """Starts a tus 1.0.0 upload. `Upload-Metadata` takes the query keys of a plain upload.
+    """Starts a resumable upload, and returns its address in `Location`.
 
-    The last part of `Location` is also the id of the submission that it becomes. A file that your team
-    has sent already makes none where there is a quota, and `Roadboard-Submission` then names the earlier one.
+    `Upload-Metadata` takes the query keys of a plain upload. The quota and the deadline are checked now, and
+    again when the last byte arrives.
     """
     size, header = byte_count(request, "Upload-Length"), request.headers.get("Upload-Metadata", "")
     metadata = tus_middleware.read_metadata(header)
@@ -97,7 +108,10 @@ def create_upload(
 
 @router.head(_UPLOAD, response_class=Response)
 async def find_offset(upload_id: str, user: SignedIn, site: CurrentSite) -> Response:
-    """`Upload-Offset` says where to go on. 410 if the whole file was refused."""
+    """Returns in `Upload-Offset` the byte at which to continue.
+
+    The answer is 410 if the whole file arrived and was refused.
+    """
 
     def find() -> Upload:
         with site.db.read() as session:
@@ -111,7 +125,15 @@ async def find_offset(upload_id: str, user: SignedIn, site: CurrentSite) -> Resp
 
 @router.patch(_UPLOAD, status_code=204, openapi_extra=raw_body(tus_middleware.MEDIA_TYPE))
 async def add_bytes(upload_id: str, request: Request, user: SignedIn, site: CurrentSite) -> Response:
-    """Adds the body at `Upload-Offset`. The last byte makes the submission, however often it is sent."""
+    """Adds the body to the upload, at the byte `Upload-Offset`.
+
+    The last byte creates the submission, which gets the upload's id. Repeating that request never creates a
+    second one. A refusal at this point is final, and later requests get 410.
+
+    On a split with a quota, a file that your team has already sent creates no new submission. The header
+    `Roadboard-Submission` then names the earlier one, and `GET /api/v1/submissions/{submission_id}` with the
+    upload's id returns it.
+    """
     if request.headers.get("content-type") != tus_middleware.MEDIA_TYPE:
         raise WrongMediaType(f"Send the header `Content-Type: {tus_middleware.MEDIA_TYPE}`.")
     offset = byte_count(request, "Upload-Offset")
@@ -144,13 +166,13 @@ async def add_bytes(upload_id: str, request: Request, user: SignedIn, site: Curr
 
 @router.delete(_UPLOAD, status_code=204)
 def discard_upload(upload_id: str, user: SignedIn, site: CurrentSite) -> None:
-    """Throws away an unfinished upload."""
+    """Discards an unfinished upload."""
     uploads.discard(site, user, upload_id)
 
 
 @router.get(_ENDPOINT)
 def list_uploads(slug: str, split: str, user: SignedIn, site: CurrentSite) -> UploadList:
-    """Your unfinished uploads to this split."""
+    """Lists your unfinished uploads to this split."""
     with site.db.read() as session:
         unfinished = uploads.unfinished_uploads(session, user, get_split(session, slug, split))
     return UploadList(uploads=[upload_info(site, upload) for upload in unfinished])
@@ -158,7 +180,7 @@ def list_uploads(slug: str, split: str, user: SignedIn, site: CurrentSite) -> Up
 
 @router.get(_UPLOAD)
 def show_upload(upload_id: str, user: SignedIn, site: CurrentSite) -> UploadInfo:
-    """How far it is, and what became of it."""
+    """Returns an upload's progress and, once it is complete, its submission or the reason for refusing it."""
     with site.db.read() as session:
         return upload_info(site, uploads.get_upload(session, user, upload_id))
 

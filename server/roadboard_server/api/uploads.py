@@ -26,7 +26,9 @@ router = APIRouter(prefix="/challenges/{slug}/splits/{split}", tags=["Uploads"])
 
 class UploadValues(EntryDetails):
     sha256: str | None = Field(
-        default=None, description="With it, the upload may finish in the grace period."
+        default=None,
+        description="The file's SHA-256. If you declare it before the deadline, the upload may finish in the "
+        "grace period.",
     )
 
     @model_validator(mode="before")
@@ -43,16 +45,23 @@ class UploadValues(EntryDetails):
 
 class Accepted(BaseModel):
     id: str
-    is_repeat: bool
-    """Your team had sent this file already, so no slot was used. The id is that entry's."""
+    is_repeat: bool = Field(
+        description="True if your team had already sent this file. Then `id` is the earlier submission's, "
+        "and no more of the quota is used."
+    )
 
 
 class PreviewRequest(Body):
-    details: EntryDetails = EntryDetails()
-    size: int = Field(default=0, ge=0)
-    sha256: str | None = None
-    method_in_file: str = ""
-    account_in_file: str = ""
+    details: EntryDetails = Field(
+        default=EntryDetails(),
+        description="The submission's details: the query keys of an upload, except `sha256`.",
+    )
+    size: int = Field(default=0, ge=0, description="The file's size in bytes.")
+    sha256: str | None = Field(
+        default=None, description="The file's SHA-256, to find out whether your team has already sent it."
+    )
+    method_in_file: str = Field(default="", description="The method name that is written in the file.")
+    account_in_file: str = Field(default="", description="The account name that is written in the file.")
 
 
 @router.post("/submissions", status_code=202, openapi_extra=raw_body())
@@ -66,9 +75,15 @@ async def submit(
     user: SignedIn,
     site: CurrentSite,
 ) -> Accepted:
-    """Queues the file in the raw body. A bad file then ends as `failed`, and uses no slot.
+    """Uploads a submission, and queues it for scoring. Send the file itself as the body.
 
-    Over the quota, the answer is 429 with `Retry-After`, and comes before a large body is read.
+    An invalid file is accepted at first. It then ends as `failed`, with a report in `error`, and does not
+    count against the quota. The three `uses_` keys are null until you declare them.
+
+    An upload over the quota or the hourly limit gets 429, and one that declares too many bytes gets 413. Both
+    refusals come before the body is read, unless the file may repeat an earlier submission: it has the same
+    `sha256`, or it has the same size and is at most 64 MiB. The server discards the rest of a refused body
+    for only five minutes, so check your quota first if your file takes longer than that to send.
     """
     require_raw(request)
     entry = values.entry(user, slug, split, client)
@@ -85,7 +100,12 @@ async def submit(
 
 @router.post("/preview")
 def preview_upload(slug: str, split: str, plan: PreviewRequest, user: SignedIn, site: CurrentSite) -> Preview:
-    """What an upload would do, or the refusal that it would meet. It changes nothing."""
+    """Says what an upload would do, or gives the error that it would get. Nothing is changed.
+
+    `replaces` is the submission whose place on the leaderboard it would take, and `same_file` is an earlier
+    submission of the same file. `similar_methods` lists your team's method names of which this one may be a
+    typo. `names_team` warns that an anonymous submission has a method name that your team has used in public.
+    """
     sha256 = sha256_digest(plan.sha256) if plan.sha256 else ""
     claims = FileClaims(plan.size, sha256, plan.method_in_file, plan.account_in_file)
     with site.db.read() as session:
@@ -94,6 +114,11 @@ def preview_upload(slug: str, split: str, plan: PreviewRequest, user: SignedIn, 
 
 @router.get("/quota")
 def show_quota(slug: str, split: str, user: SignedIn, site: CurrentSite) -> Quota:
-    """Your team's slots. `remaining` is null without a quota, and `next_slot_at` while slots remain."""
+    """Returns your team's quota on this split: it may make `submissions` in any period of `days`.
+
+    `remaining` is how many it may make now, including the `extra` ones that organizers have granted. It is
+    null if the split has no quota. `next_slot_at` is when the team may submit again, and is null while some
+    remain.
+    """
     with site.db.read() as session:
         return quota_of(session, user, get_split(session, slug, split), utc_now())

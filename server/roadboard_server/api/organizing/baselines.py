@@ -19,9 +19,11 @@ _RunOptions = create_model("RunOptions", __base__=Body, **_OPTION_FIELDS)
 
 
 class NewBaseline(_RunOptions):  # type: ignore[valid-type, misc]
-    split: str
+    split: str = Field(description="The name of the split to run the model on.")
     model: str = Field(description=f"One of: {', '.join(MODELS)}.")
-    method: str | None = Field(default=None, description="The name on the board. By default the model's.")
+    method: str | None = Field(
+        default=None, description="The name on the leaderboard. By default the model's name."
+    )
 
     @field_validator("weights", "classifier")
     @classmethod
@@ -31,9 +33,10 @@ class NewBaseline(_RunOptions):  # type: ignore[valid-type, misc]
 
 @router.post("", status_code=202)
 def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSite) -> baselines.RunInfo:
-    """Queues a reference model on a split that has images. It is listed once scored, and uses no quota.
+    """Queues a run of a reference model on a split whose ground truth was prepared with images.
 
-    A folder of weights must be in ROADBOARD_WEIGHTS_DIR.
+    Once it is scored, it appears on the leaderboard as a baseline. No quota applies. Options that you leave
+    out have the model's own defaults. A folder of weights must be in the workers' `ROADBOARD_WEIGHTS_DIR`.
     """
     settings = RunSettings(**body.model_dump(exclude={"split", "method"}))
     with organizer_write(site, user, slug) as context:
@@ -42,13 +45,13 @@ def start_baseline(slug: str, body: NewBaseline, user: SignedIn, site: CurrentSi
 
 @router.get("")
 def list_baselines(slug: str, user: SignedIn, site: CurrentSite) -> baselines.Baselines:
-    """The runs, newest first, with their progress and their scores or errors."""
+    """Lists the runs, newest first, with their progress and their scores or errors."""
     with organizer_read(site, user, slug) as context:
         return baselines.baselines_of(context)
 
 
 @router.delete("/{job_id}", status_code=204)
 def remove_baseline(slug: str, job_id: RowId, user: SignedIn, site: CurrentSite) -> None:
-    """Stops a run, or takes its entry off the board."""
+    """Stops a run, or takes its result off the leaderboard. `{job_id}` is the run's `id`."""
     with organizer_write(site, user, slug) as context:
         baselines.remove(context, job_id)

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from roadboard_server.api.accounts import Address
 from roadboard_server.api.submissions import History
@@ -14,7 +14,7 @@ from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and entries"])
+router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and submissions"])
 
 OptionalId = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 
@@ -28,12 +28,12 @@ class SameFiles(BaseModel):
 
 
 class Grant(Body):
-    split: str
-    reason: str = ""
+    split: str = Field(description="The name of the split.")
+    reason: str = Field(default="", description="A note for the audit log.")
 
 
 class Reason(Body):
-    reason: str
+    reason: str = Field(description="Why. The team can read this, but the public cannot.")
 
 
 class Event(BaseModel):
@@ -50,86 +50,99 @@ class AuditLog(BaseModel):
 
 @router.get("/teams")
 def list_teams(slug: str, user: SignedIn, site: CurrentSite) -> TeamList:
-    """Each with its members and its use of each split's quota."""
+    """Lists the teams, with their members and their use of each split's quota."""
     with organizer_read(site, user, slug) as context:
         return TeamList(teams=overview.team_overviews(context))
 
 
 @router.post("/teams/{team_id}/approve", status_code=204)
 def approve_team(slug: str, team_id: RowId, user: SignedIn, site: CurrentSite) -> None:
-    """Lets it submit, where teams need approval."""
+    """Lets a team submit, in a challenge that has `approve_teams` on."""
     with organizer_write(site, user, slug) as context:
         moderation.approve_team(context, context.team(team_id))
 
 
 @router.post("/teams/{team_id}/slots", status_code=204)
 def grant_slot(slug: str, team_id: RowId, body: Grant, user: SignedIn, site: CurrentSite) -> None:
-    """One submission beyond the quota."""
+    """Grants a team one submission beyond its quota."""
     with organizer_write(site, user, slug) as context:
         moderation.grant_slot(context, context.team(team_id), context.split(body.split), body.reason)
 
 
 @router.post("/teams/{team_id}/remove-member", status_code=204)
 def remove_member(slug: str, team_id: RowId, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Also after closing."""
+    """Removes a member from a team. This also works after the challenge has closed."""
     with organizer_write(site, user, slug) as context:
         moderation.remove_member(context, context.team(team_id), body.email)
 
 
 @router.post("/teams/{team_id}/disqualify", status_code=204)
 def disqualify_team(slug: str, team_id: RowId, body: Reason, user: SignedIn, site: CurrentSite) -> None:
-    """Takes its entries off the boards, and stops its uploads. The team reads the reason."""
+    """Disqualifies a team. Its submissions leave the leaderboards, and it cannot submit."""
     with organizer_write(site, user, slug) as context:
         moderation.set_team_disqualified(context, context.team(team_id), body.reason)
 
 
 @router.post("/teams/{team_id}/reinstate", status_code=204)
 def reinstate_team(slug: str, team_id: RowId, user: SignedIn, site: CurrentSite) -> None:
-    """Undoes a disqualification."""
+    """Undoes a team's disqualification."""
     with organizer_write(site, user, slug) as context:
         moderation.set_team_disqualified(context, context.team(team_id), None)
 
 
 @router.get("/submissions")
 def list_submissions(
-    slug: str, user: SignedIn, site: CurrentSite, team: OptionalId = None, page: PageNumber = 1
+    slug: str,
+    user: SignedIn,
+    site: CurrentSite,
+    team: Annotated[OptionalId, Query(description="Only those of the team with this id.")] = None,
+    page: Annotated[PageNumber, Query(description="Which page, of 100 submissions each.")] = 1,
 ) -> History:
-    """Those of all teams or of one, newest first, 100 to a page."""
+    """Lists the submissions of all teams, newest first."""
     with organizer_read(site, user, slug) as context:
         return History(submissions=overview.all_submissions(context, team, page))
 
 
 @router.post("/submissions/{submission_id}/disqualify", status_code=204)
 def disqualify_entry(slug: str, submission_id: str, body: Reason, user: SignedIn, site: CurrentSite) -> None:
-    """Takes it off the board. Its slot stays used, and the team reads the reason."""
+    """Disqualifies one submission. It leaves the leaderboard, but still counts against the quota."""
     with organizer_write(site, user, slug) as context:
         moderation.set_entry_disqualified(context, context.submission(submission_id), body.reason)
 
 
 @router.post("/submissions/{submission_id}/reinstate", status_code=204)
 def reinstate_entry(slug: str, submission_id: str, user: SignedIn, site: CurrentSite) -> None:
-    """Undoes a disqualification."""
+    """Undoes a submission's disqualification."""
     with organizer_write(site, user, slug) as context:
         moderation.set_entry_disqualified(context, context.submission(submission_id), None)
 
 
 @router.get("/identical-files")
 def list_identical_files(slug: str, user: SignedIn, site: CurrentSite) -> SameFiles:
-    """Files that more than one team has sent."""
+    """Lists the files that more than one team has submitted."""
     with organizer_read(site, user, slug) as context:
         return SameFiles(files=overview.same_files(context))
 
 
 @router.get("/overlaps")
 def list_overlaps(slug: str, user: SignedIn, site: CurrentSite) -> Overlaps:
-    """Teams that have had a member in common, or have uploaded from one network address."""
+    """Lists the teams that may be connected.
+
+    `members` has the teams that have had a member in common, and `networks` those that have uploaded from the
+    same network address. `organizers` has former team members who have since become organizers.
+    """
     with organizer_read(site, user, slug) as context:
         return overlaps_of(context)
 
 
 @router.get("/audit")
-def show_audit_log(slug: str, user: SignedIn, site: CurrentSite, before: OptionalId = None) -> AuditLog:
-    """The latest 100 events, or those before the one with the given id."""
+def show_audit_log(
+    slug: str,
+    user: SignedIn,
+    site: CurrentSite,
+    before: Annotated[OptionalId, Query(description="Only events before the one with this id.")] = None,
+) -> AuditLog:
+    """Returns the latest 100 events of the challenge's audit log, newest first."""
     with organizer_read(site, user, slug) as context:
         events = events_of(context.session, context.challenge, before, PAGE_LENGTH)
     return AuditLog(events=[Event.model_validate(event, from_attributes=True) for event in events])

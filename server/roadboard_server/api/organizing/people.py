@@ -1,5 +1,5 @@
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from roadboard_server.api.accounts import Address
 from roadboard_server.challenges.organizers import organizers_of
@@ -14,8 +14,7 @@ router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: people"])
 
 class OrganizerList(BaseModel):
     organizers: list[str]
-    invited: list[str]
-    """Those who have not answered yet."""
+    invited: list[str] = Field(description="Those who are invited and have not answered yet.")
 
 
 class WaitingList(BaseModel):
@@ -32,7 +31,7 @@ class Code(BaseModel):
 
 @router.get("/organizers")
 def list_organizers(slug: str, user: SignedIn, site: CurrentSite) -> OrganizerList:
-    """Their addresses."""
+    """Lists the e-mail addresses of the challenge's organizers."""
     with organizer_read(site, user, slug) as context:
         return OrganizerList(
             organizers=[each.email for each in organizers_of(context.session, context.challenge)],
@@ -42,55 +41,64 @@ def list_organizers(slug: str, user: SignedIn, site: CurrentSite) -> OrganizerLi
 
 @router.post("/organizers", status_code=204)
 def send_organizer_invitation(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Invites an account. If it accepts within 7 days, it has all of your power, hidden labels included."""
+    """Invites an existing account to be a co-organizer.
+
+    If they accept within 7 days, they can do all that you can, and see the hidden ground truth.
+    """
     with organizer_write(site, user, slug) as context:
         invite_organizer(context, body.email)
 
 
 @router.post("/organizers/remove", status_code=204)
 def remove_organizer(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Removes any organizer but the last, or revokes an invitation."""
+    """Removes an organizer, or revokes an invitation. The last organizer cannot be removed."""
     with organizer_write(site, user, slug) as context:
         co_organizers.remove_organizer(context, body.email)
 
 
 @router.get("/accounts")
 def list_waiting_accounts(slug: str, user: SignedIn, site: CurrentSite) -> WaitingList:
-    """Those that have asked to take part in this challenge, and wait for approval."""
+    """Lists the accounts that are waiting for admission to the challenge, on a site without e-mail."""
     with organizer_read(site, user, slug) as context:
         return WaitingList(accounts=accounts.waiting_accounts(context))
 
 
 @router.post("/accounts/approve", status_code=204)
 def approve_account(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Admits it to this challenge."""
+    """Admits a waiting account to the challenge."""
     with organizer_write(site, user, slug) as context:
         accounts.decide_on_account(context, body.email, True)
 
 
 @router.post("/accounts/reject", status_code=204)
 def reject_account(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
-    """Ends its request. An account that has never been admitted anywhere is deleted."""
+    """Rejects a request for admission. An account that was never admitted to any challenge is deleted."""
     with organizer_write(site, user, slug) as context:
         accounts.decide_on_account(context, body.email, False)
 
 
 @router.post("/accounts/reset-link", status_code=201)
 def make_reset_link(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> Link:
-    """On a site without mail, for a participant who is no organizer and is only in your challenges."""
+    """Creates a password link for a participant, on a site without e-mail.
+
+    The participant must not be an organizer, and must take part only in challenges that you organize.
+    """
     with organizer_write(site, user, slug) as context:
         return Link(link=accounts.reset_link(context, body.email))
 
 
 @router.post("/registration-code", status_code=201)
 def renew_registration_code(slug: str, user: SignedIn, site: CurrentSite) -> Code:
-    """On a site without mail, whoever has it needs no approval. It replaces the one before."""
+    """Creates a registration code, which replaces the previous one.
+
+    On a site without e-mail, whoever has the code is admitted to the challenge without approval.
+    """
     with organizer_write(site, user, slug) as context:
         return Code(code=accounts.renew_registration_code(context))
 
 
 @router.delete("/registration-code", status_code=204)
 def revoke_registration_code(slug: str, user: SignedIn, site: CurrentSite) -> None:
-    """Accounts that it has admitted stay."""
+    """Revokes the registration code. Accounts that it has admitted stay admitted."""
     with organizer_write(site, user, slug) as context:
         accounts.revoke_registration_code(context)

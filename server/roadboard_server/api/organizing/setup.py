@@ -1,6 +1,7 @@
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
@@ -28,37 +29,53 @@ _SPLIT = "/{slug}/splits/{split}"
 
 
 class NewChallenge(ChallengeSettings):
-    slug: Slug
-    title: Title
+    slug: Slug = Field(description="The challenge's short name in addresses: letters, digits, `-` and `_`.")
+    title: Title = Field(description="The challenge's full name.")
 
 
 class ChallengeEdit(ChallengeSettings):
-    minor_edit: bool = Field(default=False, description="Members need not accept the new rules.")
+    minor_edit: bool = Field(
+        default=False, description="If true, members need not accept the changed rules again."
+    )
 
 
 class SplitEdit(SplitSettings):
-    reveal_labels: bool = Field(default=False, description="Labels that have been hidden may become public.")
+    reveal_labels: bool = Field(
+        default=False, description="Confirms a change that makes hidden ground truth public."
+    )
 
 
 class EditedSplit(SplitInfo):
-    remarks: list[str]
-    """On its hidden labels, such as that they have been public."""
+    remarks: list[str] = Field(
+        description="Notes on the hidden ground truth, such as that it was public earlier."
+    )
 
 
 class TruthState(BaseModel):
-    truth_hash: str
-    remarks: list[str]
-    """On its hidden labels, such as that they have been public."""
-    rescoring: Rescoring | None
+    truth_hash: str = Field(description="The hash of the ground truth that the leaderboard's scores are for.")
+    remarks: list[str] = Field(
+        description="Notes on the hidden ground truth, such as that it was public earlier."
+    )
+    rescoring: Rescoring | None = Field(
+        description="The progress of a rescoring, or null if none is under way. `unfit` counts the "
+        "submissions that no longer fit the frames, and `failed` those that failed through a "
+        "fault of the site."
+    )
 
 
 class RescoreRequest(Body):
-    action: truth_updates.RescoreAction
+    action: truth_updates.RescoreAction = Field(
+        description="`retry` scores the failed submissions again, `skip-failed` leaves them unranked, and "
+        "`abandon` keeps the old ground truth."
+    )
 
 
 @router.post("", status_code=201)
 def create_challenge(body: NewChallenge, user: SignedIn, site: CurrentSite) -> ChallengeInfo:
-    """For accounts that the host has made organizers. It is not listed until it has a split."""
+    """Creates a challenge, with you as its organizer. It is not listed until it has a split.
+
+    The keys mean the same as in the challenge file.
+    """
     settings = ChallengeSettings(**given_values(body, ChallengeSettings))
     with new_challenge(site, user, body.slug, settings) as context:
         return challenge_info(context.challenge, is_organizer=True)
@@ -66,7 +83,7 @@ def create_challenge(body: NewChallenge, user: SignedIn, site: CurrentSite) -> C
 
 @router.patch("/{slug}")
 def edit_challenge(slug: str, body: ChallengeEdit, user: SignedIn, site: CurrentSite) -> ChallengeInfo:
-    """Changes the keys that you give."""
+    """Changes a challenge's settings. The keys mean the same as in the challenge file."""
     with organizer_write(site, user, slug) as context:
         challenges.edit_challenge(context, given_values(body, ChallengeSettings), body.minor_edit)
     with organizer_read(site, user, slug) as context:
@@ -75,7 +92,7 @@ def edit_challenge(slug: str, body: ChallengeEdit, user: SignedIn, site: Current
 
 @router.patch(_SPLIT)
 def edit_split(slug: str, split: str, body: SplitEdit, user: SignedIn, site: CurrentSite) -> EditedSplit:
-    """Changes the keys that you give."""
+    """Changes a split's settings. The keys mean the same as in the challenge file."""
     with organizer_write(site, user, slug, may_reveal=body.reveal_labels) as context:
         challenges.edit_split(context, context.split(split), given_values(body, SplitSettings))
     with organizer_read(site, user, slug) as context:
@@ -85,7 +102,7 @@ def edit_split(slug: str, split: str, body: SplitEdit, user: SignedIn, site: Cur
 
 @router.delete(_SPLIT, status_code=204)
 def delete_split(slug: str, split: str, user: SignedIn, site: CurrentSite) -> None:
-    """Only one without submissions."""
+    """Deletes a split that has no submissions."""
     with organizer_write(site, user, slug) as context:
         challenges.delete_split(context, context.split(split))
 
@@ -97,12 +114,18 @@ async def set_truth(
     request: Request,
     user: SignedIn,
     site: CurrentSite,
-    new: bool = False,
-    reveal_labels: bool = False,
+    new: Annotated[
+        bool, Query(description="If true, refuse to replace the ground truth of a split that exists.")
+    ] = False,
+    reveal_labels: Annotated[
+        bool, Query(description="Confirms that a public split may get ground truth that has been hidden.")
+    ] = False,
 ) -> TruthState:
-    """Takes a prepared truth as a zip, tar or tar.gz. It rescores a split that exists, and otherwise makes
-    one, hidden and closed. With `new=true`, one that exists is refused. With `reveal_labels=true`,
-    a public split may take labels that have been hidden."""
+    """Creates a split, or replaces its ground truth and rescores its submissions.
+
+    Send the prepared ground truth as the body, in a zip, tar or tar.gz file. A new split starts hidden and
+    closed.
+    """
     limit = site.settings.max_upload_size
 
     def permit() -> None:
@@ -121,7 +144,7 @@ async def set_truth(
 
 @router.get(f"{_SPLIT}/rescoring")
 def show_rescoring(slug: str, split: str, user: SignedIn, site: CurrentSite) -> TruthState:
-    """The truth in force and, until the board switches, the progress of its successor."""
+    """Returns the hash of the ground truth in force, and the progress of any rescoring."""
     with organizer_read(site, user, slug) as context:
         found = context.split(split)
         return TruthState(
@@ -135,7 +158,7 @@ def show_rescoring(slug: str, split: str, user: SignedIn, site: CurrentSite) -> 
 def steer_rescoring(
     slug: str, split: str, body: RescoreRequest, user: SignedIn, site: CurrentSite
 ) -> TruthState:
-    """Retries the entries that failed on our side, leaves them unranked, or keeps the old truth."""
+    """Decides how a rescoring goes on, such as when some submissions failed through a fault of the site."""
     with organizer_write(site, user, slug) as context:
         truth_updates.steer_rescoring(context, context.split(split), body.action)
     return show_rescoring(slug, split, user, site)
