@@ -2,11 +2,13 @@
 
 import re
 
-import typer.main
+import pytest
 
+from docs.generate import api, commands
 from roadboard.client import credentials
 from roadboard.model_catalog import MODELS
-from roadboard_cli.main import app
+from roadboard.tracks import registry
+from roadboard.tracks.base import Setting
 from roadboard_models.training.recipes import RECIPES
 from roadboard_server.challenges.config import ChallengeConfig, SplitConfig, read_config
 from roadboard_server.settings import ENV_PREFIX, Settings
@@ -19,20 +21,29 @@ def page(name):
     return PAGES[ROOT / "docs" / f"{name}.md"]
 
 
-def commands(group, prefix="roadboard"):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{prefix} {name}")
-        else:
-            yield f"{prefix} {name}", command
+@pytest.mark.parametrize(("name", "generator"), [("commands", commands), ("api", api)])
+def test_the_generated_reference_is_up_to_date(name, generator):
+    assert page(name) == generator.page(), f"docs/{name}.md is out of date. Run `make docs`."
 
 
-def test_every_command_and_option_is_documented():
-    for name, command in commands(typer.main.get_command(app)):
-        usages = re.findall(rf"`{name}(?: [^`]*)?`", page("commands"))
-        options = {p.opts[0] for p in command.params if p.opts[0].startswith("--") and not p.hidden}
-        assert usages, name
-        assert options <= set(re.findall(r"--[\w-]+", " ".join(usages))), name
+def test_an_installed_plug_in_stays_out_of_the_command_reference(monkeypatch):
+    class PlugIn:
+        name, import_formats, settings = "depth", ("kitti",), (Setting("max_depth", "In metres."),)
+
+    with_plug_in = registry.installed_tracks() | {"depth": PlugIn()}
+    monkeypatch.setattr(registry, "installed_tracks", lambda: with_plug_in)
+    assert "--max-depth" in [each.opts[0] for each in dict(commands.all_commands())["import"].params]
+    assert commands.page() == page("commands")
+
+
+def test_every_command_argument_and_option_has_a_help_text():
+    unexplained = [
+        (name, each.name)
+        for name, command in commands.all_commands()
+        for each in (command, *commands.shown_parameters(command))
+        if not each.help
+    ]
+    assert unexplained == []
 
 
 def test_every_setting_and_key_is_documented():
