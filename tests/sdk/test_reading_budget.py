@@ -1,7 +1,9 @@
 """A file cannot make the reader work much harder than an honest one, and honest ones never notice."""
 
+import gc
 import gzip
 import struct
+import weakref
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +15,8 @@ import roadboard
 from roadboard import InvalidSubmission
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.frames import Frame
+from roadboard.errors import OverLimit
+from roadboard.tracks.obstacle.hdf5 import read_hdf5
 from tests.support import obstacle
 from tests.support.fuzzing import MOST_WORK, small_bases, work_of_checking
 from tests.support.panoptic import Image, shard, tar_bytes, write, zip_bytes
@@ -133,6 +137,23 @@ def test_the_costliest_honest_hdf5_files(tmp_path, options, noise):
     scores = noise * np.random.default_rng(0).random((300, 400))
     with small_bases():
         assert check_map(tmp_path, obstacle.hdf5(scores, **options), scores.shape)
+
+
+@pytest.mark.parametrize("steps", range(0, 24, 3))
+def test_an_hdf5_file_is_let_go_wherever_the_budget_ends(steps):
+    """One that the library still holds crashes Python at its exit."""
+    data, left = memoryview(obstacle.hdf5(np.eye(8), chunks=(2, 2), compression="lzf")), iter(range(steps))
+
+    def spend(amount, what):
+        if next(left, None) is None:
+            raise OverLimit(what)
+
+    with pytest.raises(OverLimit):
+        read_hdf5(data, (8, 8), spend)
+    held = weakref.ref(data)
+    del data
+    gc.collect()
+    assert held() is None
 
 
 def test_a_loop_in_an_hdf5_heap_is_not_followed(tmp_path):

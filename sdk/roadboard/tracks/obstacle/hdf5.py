@@ -51,8 +51,7 @@ def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise Problem(INCOMPLETE if "truncated file" in str(error) else DAMAGED) from None
     finally:
-        if source.fault:
-            raise source.fault
+        source.raise_fault()
     return ScoreMap.from_array(np.asarray(array).reshape(size))
 
 

@@ -19,7 +19,7 @@ _END_OF_LIST = 1
 class Hdf5Source(io.RawIOBase):
     """The library reads each structure from its start, so it is vetted here just before it is used.
 
-    An error cannot safely be raised through the library. It is kept in `fault`, and later reads are blank.
+    An error cannot safely be raised through the library. It is kept, and later reads are blank.
     """
 
     def __init__(self, data: memoryview, spend: Spend) -> None:
@@ -27,9 +27,19 @@ class Hdf5Source(io.RawIOBase):
         self._position = 0
         self.free_bytes = 0
         """How much may be read without paying, since it is the map itself."""
-        self.fault: RoadboardError | None = None
+        self._fault: RoadboardError | None = None
         sizes = bytes(data[13:15] if bytes(data[8:9]) in (b"\0", b"\1") else data[9:11])
         self._address_size, self._length_size = sizes.ljust(2, b"\0")
+
+    def raise_fault(self) -> None:
+        """Raises the kept error, if any, and lets go of it.
+
+        Its traceback holds the library's handles, which hold this object where the collector cannot see.
+        That cycle would never be freed, and would crash the interpreter at its exit.
+        """
+        fault, self._fault = self._fault, None
+        if fault:
+            raise fault
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, len(self._data))[whence]
@@ -39,11 +49,11 @@ class Hdf5Source(io.RawIOBase):
         target, start = memoryview(buffer).cast("B"), self._position
         part = self._data[start : start + len(target)]
         try:
-            if not self.fault:
+            if not self._fault:
                 self._vet(start, part)
         except RoadboardError as fault:
-            self.fault = fault
-        size = 0 if self.fault else len(part)
+            self._fault = fault
+        size = 0 if self._fault else len(part)
         target[:size] = part[:size]
         target[size:] = bytes(len(target) - size)
         self._position += size
