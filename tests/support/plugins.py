@@ -71,7 +71,7 @@ def depth_files(error=0.0, prefix="drive"):
     """Sequence n is off by between 0.65 and 1.35 times `error`, so the mean error is `error`."""
     return {
         f"{prefix}{n}/{frame}.npy": npy(
-            np.full((4, 6), 10 + len(prefix) + n + frame / 2) + error * (0.65 + 0.1 * n)
+            np.full((4, 6), 10 + len(prefix) / 16 + n + frame / 2) + error * (0.65 + 0.1 * n)
         )
         for n in range(SEQUENCES)
         for frame in range(2)

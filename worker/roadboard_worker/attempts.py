@@ -25,6 +25,7 @@ from roadboard_worker.process.runner import (
     Child,
     ChildAbandoned,
     ChildFailed,
+    ChildLacksTrack,
     ChildMetFullDisk,
     ChildTimedOut,
 )
@@ -33,7 +34,7 @@ from roadboard_worker.process.workdir import job_folder
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
 _WORK = {JobKind.SCORE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
-_OUTAGES = (OperationalError, StoreUnreachable, OtherRelease)
+_OUTAGES = (OperationalError, StoreUnreachable, OtherRelease, ChildLacksTrack)
 
 _log = logging.getLogger(__name__)
 

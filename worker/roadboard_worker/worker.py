@@ -19,6 +19,7 @@ from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE, QUEUES
 from roadboard_server.maintenance import run_periodically, sweep
 from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
+from roadboard_server.submissions.job_specs import can_run_here
 from roadboard_worker.attempts import attempt
 from roadboard_worker.extras import require_models_extra
 
@@ -36,7 +37,8 @@ def work_through(site: Site, queues: Sequence[str], stopping: threading.Event) -
         site.require_store()
         with site.db.write() as session:
             claims = (
-                leases.claim_next(session, queue, _NAME, site.settings.lease_seconds) for queue in queues
+                leases.claim_next(session, queue, _NAME, site.settings.lease_seconds, can_run_here())
+                for queue in queues
             )
             claim = next(filter(None, claims), None)
         if claim is None:

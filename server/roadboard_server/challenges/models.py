@@ -5,8 +5,8 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard.tracks.base import Track
-from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.config import ChallengeSettings, CombinedConfig, FrozenView, SplitSettings
+from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.times import utc_now
@@ -131,7 +131,8 @@ class Split(Base):
 
     @property
     def track(self) -> Track:
-        return track_named(self.truth.track_name)
+        """A stand-in if it is not installed. See `require_installed`."""
+        return track_or_stand_in(self.truth.track_name)
 
     @property
     def ranking(self) -> Ranking:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, selectinload
 
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.database import PlainText, advisory_lock
 from roadboard_server.errors import NotFound
@@ -29,7 +30,10 @@ def get_challenge(session: Session, slug: str) -> Challenge:
 
 
 def get_split(session: Session, slug: str, name: str) -> Split:
-    return split_named(get_challenge(session, slug), name)
+    """For its own pages and routes, which all need its track."""
+    split = split_named(get_challenge(session, slug), name)
+    require_installed(split.track)
+    return split
 
 
 def find_split(challenge: Challenge, name: str) -> Split | None:

@@ -25,6 +25,11 @@ class Ranking:
     def defined(self) -> list[Metric]:
         return [metric for metric in self.track.metrics if metric.name not in self.undefined]
 
+    def metric_named(self, name: str) -> Metric:
+        """A track's package may have been removed, or have dropped the metric, since it was chosen."""
+        known = (metric for metric in self.track.metrics if metric.name == name)
+        return next(known, None) or Metric(name, name, "This site's tracks no longer have this metric.")
+
     def validate(self, where: str) -> None:
         names = [metric.name for metric in self.defined]
         groups = dict.fromkeys(metric.group for metric in self.defined if metric.group)
@@ -60,7 +65,7 @@ class Ranking:
     def metric(self) -> Metric:
         by_name = {metric.name: metric for metric in self.track.metrics}
         if not self.weights:
-            return by_name[self.rank_by or self.track.metrics[0].name]
+            return self.metric_named(self.rank_by or self.track.metrics[0].name)
         terms = ", ".join(
             f"{by_name[name].label if name in by_name else f'the {name} metrics'} by {weight:g}"
             for name, weight in self.weights.items()
@@ -83,7 +88,8 @@ class Ranking:
     def scores(self, metrics: Scores) -> Scores:
         """A value for each column. The scorer's own numbers stay as they are."""
         # An entry may have been scored before its track gained a metric.
-        scores = metrics | {each.name: None for each in self.track.metrics if each.name not in metrics}
+        names = filter(None, [self.rank_by, *(each.name for each in self.track.metrics)])
+        scores = metrics | {name: None for name in names if name not in metrics}
         if self.weights:
             return {WEIGHTED: weighted_score(self.track.metrics, scores, self.weights), **scores}
         return scores

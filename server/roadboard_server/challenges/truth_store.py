@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 
 from roadboard.dataset.frames import FrameKey, natural_order
 from roadboard.dataset.truth import MANIFEST, RECORDS, Truth, are_stills, unit_of
-from roadboard.tracks.registry import track_named
+from roadboard.tracks.registry import installed_tracks, track_named
 from roadboard.util.problems import printable
 from roadboard_server.challenges.fingerprints import fingerprints_of
+from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
 from roadboard_server.database import Database, advisory_lock
 from roadboard_server.errors import Conflict
@@ -26,7 +27,8 @@ _recent_fingerprints: dict[str, bytes] = {}
 def store_truth(blobs: BlobStore, truth: Truth) -> None:
     """Checks and copies the labels. Slow, so call it outside of a transaction."""
     truth.verify()
-    _fingerprints(truth)
+    if truth.track in installed_tracks():  # A challenge file may still name a split whose track is gone.
+        _fingerprints(truth)
     folder = TruthVersion(hash=truth.hash).blob_folder
     if not _is_stored(blobs, folder):
         for name in (RECORDS, MANIFEST):
@@ -50,6 +52,7 @@ def add_fingerprints(db: Database, blobs: BlobStore) -> bool:
     """To the truths that were stored without, and says if there were any. A migration has no blobs."""
     with db.read() as session:
         lacking = session.scalars(sa.select(TruthVersion).where(TruthVersion.fingerprints.is_(None))).all()
+    lacking = [version for version in lacking if version.track_name in installed_tracks()]
     for version in lacking:
         found = _fingerprints(fetch_truth(blobs, version))
         with db.write() as session:
@@ -150,7 +153,7 @@ def _moments(blobs: BlobStore, split: Split) -> set[FrameKey]:
     """Of the truth that it has or is moving to."""
     truth = fetch_manifest(blobs, split.next_truth or split.truth)
     frames = [] if are_stills(truth.settings) else truth.frames  # A still tells nothing of the next.
-    track = track_named(truth.track)
+    track = track_or_stand_in(truth.track)
     return {(frame.sequence, track.moment_of(frame)) for frame in frames}
 
 

@@ -21,8 +21,10 @@ class Claim:
     kind: JobKind
 
 
-def claim_next(session: Session, queue: str, worker: str, lease_seconds: float) -> Claim | None:
-    waiting = sa.select(Job).where(_is_due(session), Job.queue == queue)
+def claim_next(
+    session: Session, queue: str, worker: str, lease_seconds: float, *conditions: sa.ColumnElement[bool]
+) -> Claim | None:
+    waiting = sa.select(Job).where(_is_due(session), Job.queue == queue, *conditions)
     job = session.scalar(waiting.order_by(Job.turn, Job.id).limit(1).with_for_update(skip_locked=True))
     if job is None:
         return None

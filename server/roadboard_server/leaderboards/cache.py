@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard_server.challenges.missing_tracks import MissingTrack
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards import privacy
@@ -116,5 +117,7 @@ def warm_boards(site: Site) -> None:
     """So that a view seldom has to wait for a large board."""
     with site.db.read() as session:
         for split in session.scalars(sa.select(Split)).all():
+            if isinstance(split.track, MissingTrack):
+                continue
             standings = standings_of(session, split)
             _ = standings.best, standings.history, standings.declared, standings.places

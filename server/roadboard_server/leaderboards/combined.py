@@ -16,6 +16,7 @@ from roadboard.metrics.weighting import weighted_mean
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import COMBINED, CombinedConfig
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.challenges.schedule import is_frozen
@@ -126,6 +127,7 @@ def combined_board(
     if config is None:
         raise NotFound("This challenge has no combined board.")
     splits = [split for split in challenge.splits if split.name in config.splits]
+    require_installed(splits[0].track)
     undefined = tuple(sorted({name for split in splits for name in split.ranking.undefined}))
     ranking = Ranking(splits[0].track, **config.ranking_config(), undefined=undefined)
     team = team_of(session, viewer, challenge)

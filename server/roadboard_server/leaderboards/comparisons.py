@@ -68,7 +68,11 @@ def compare(session: Session, submission_ids: Sequence[str], viewer: User | None
     differences = []
     for metric in ranking.columns:
         gap = _difference(metric.name, metric, *scores, None).difference
-        paired = own_resamples[metric.name] - other_resamples[metric.name] if own_resamples else None
+        paired = (
+            own_resamples[metric.name] - other_resamples[metric.name]
+            if metric.name in own_resamples
+            else None
+        )
         interval = None if paired is None else bootstrap.interval(paired, gap, first.sequence_count, metric)
         differences.append(_difference(metric.name, metric, *scores, interval))
     unit = accesses[0].evaluation.truth.unit

@@ -6,6 +6,7 @@ from decimal import Decimal
 from roadboard.metrics.metric import Metric
 from roadboard_server.challenges.config import ReportedConfig
 from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.ranking import Ranking
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,17 @@ class ReportedTable:
 
 
 def reported_tables(split: Split) -> list[ReportedTable]:
-    metrics = {metric.name: metric for metric in split.track.metrics}
-    return [_table(config, metrics) for config in split.settings.reported]
+    return [_table(config, split.ranking) for config in split.settings.reported]
 
 
-def _table(config: ReportedConfig, metrics: dict[str, Metric]) -> ReportedTable:
+def _table(config: ReportedConfig, ranking: Ranking) -> ReportedTable:
+    metrics = {name: ranking.metric_named(name) for name in config.columns}
     figures = [[Decimal(str(figure)) for figure in row.figures] for row in config.rows]
     return ReportedTable(
         source=config.source,
         link=config.link,
         note=config.note,
-        columns=[metrics[name] for name in config.columns],
+        columns=list(metrics.values()),
         other_protocol=config.other_protocol,
         decimals=max(0, *(-int(figure.as_tuple().exponent) for row in figures for figure in row)),
         entries=[

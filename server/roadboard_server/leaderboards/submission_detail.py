@@ -13,6 +13,7 @@ from roadboard.model_catalog import Provenance
 from roadboard.submission.visibility import Visibility
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Forbidden
 from roadboard_server.jobs.models import JobState
@@ -120,6 +121,7 @@ def report_of(session: Session, submission_id: str, viewer: User | None) -> Subm
 
 
 def report_from(session: Session, access: ResultAccess, viewer: User | None) -> SubmissionDetail:
+    require_installed(access.split.track)
     if (listing := access.listing) is None:
         return _inside_report(session, access, viewer)
     evaluation, submission = listing.evaluation, listing.evaluation.submission
@@ -146,6 +148,7 @@ def own_submission(session: Session, submission_id: str, user: User) -> Submissi
     submission = result_access(session, submission_id, user).evaluation.submission
     if submission.team is None or submission.team != team_of(session, user, submission.split.challenge):
         raise Forbidden("Only a member of the submission's team may do this.")
+    require_installed(submission.split.track)
     return submission
 
 

@@ -22,6 +22,7 @@ from roadboard_server.challenges.config import (
     updated,
 )
 from roadboard_server.challenges.image_store import are_stored
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, RulesText, Split
 from roadboard_server.challenges.people_models import Organizer
 from roadboard_server.challenges.queries import find_challenge, find_split, lock_challenge
@@ -72,6 +73,10 @@ def edit_challenge(context: OrganizerContext, changes: Mapping[str, Any], is_min
         and all(context.split(n).finalized_at for n in old.combined.splits)
     ):
         raise Conflict("The combined ranking is final, so its settings cannot change.")
+    if new.combined and new.combined != old.combined:
+        for split in challenge.splits:
+            if split.name in new.combined.splits:
+                require_installed(split.track)
     if not words:
         return
     challenge.settings = new
@@ -128,6 +133,8 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
     new, words = updated(old, changes)
     if split.finalized_at and (fixed := [k for k in _FIXED_WHEN_FINAL if getattr(new, k) != getattr(old, k)]):
         raise Conflict(f'The ranking of "{split.name}" is final, so its {fixed[0]} cannot change.')
+    if (new.ranking_config(), new.reported) != (old.ranking_config(), old.reported):
+        require_installed(split.track)  # Only the track knows its metrics.
     if words:
         split.settings = new
         if new.closed != old.closed and not split.finalized_at:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
 from roadboard_server.database import database_time
@@ -73,6 +74,7 @@ def count_our_failures(context: OrganizerContext, split: Split) -> int:
 
 def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], despite_failures: bool) -> None:
     """`awards` are the labels of ranks 1, 2 and so on. It reveals a frozen board."""
+    require_installed(split.track)
     if obstacle := finalize_blocker(context, split):
         raise Conflict(obstacle)
     if (failed := count_our_failures(context, split)) and not despite_failures:

@@ -9,6 +9,7 @@ from roadboard_server.challenges.config import (
     COMBINED,
     ChallengeSettings,
 )
+from roadboard_server.challenges.missing_tracks import MissingTrack
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import find_challenge, get_challenge, lock_challenge
 from roadboard_server.challenges.ranking import Ranking, require_known
@@ -74,17 +75,20 @@ def _require_consistent(context: OrganizerContext, may_reveal: bool) -> None:
     tracks, undefined = {split.name: split.track for split in context.challenge.splits}, {}
     for split in context.challenge.splits:
         undefined[split.name] = (split.next_truth or split.truth).undefined_metrics
-        replace(split.live_ranking, undefined=tuple(undefined[split.name])).validate(f"splits.{split.name}")
+        if isinstance(split.track, MissingTrack):
+            continue  # Its ranking cannot be edited, and must not hold up the other splits.
+        ranking = replace(split.live_ranking, undefined=tuple(undefined[split.name]))
+        ranking.validate(f"splits.{split.name}")
         for table in split.settings.reported:
-            known = [metric.name for metric in split.track.metrics]
-            require_known(f"splits.{split.name}.reported.columns", table.columns, known)
+            ranking.validate_reported(f"splits.{split.name}.reported", table)
     if combined := context.challenge.settings.combined:
         require_known("combined.splits", list(combined.splits), list(tracks))
         track, *others = {tracks[name] for name in combined.splits}
         if others:
             raise Invalid("combined.splits: they must be of one track.")
         lacking = tuple(metric for name in combined.splits for metric in undefined[name])
-        Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
+        if not isinstance(track, MissingTrack):
+            Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
     require_no_leak(context.session, context.site.blobs, context.challenge)
     record_label_uses(context, may_reveal)
     mark_teams(context.site.settings, context.session, context.challenge)

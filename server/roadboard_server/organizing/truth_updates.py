@@ -10,6 +10,7 @@ from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.config import AS_UPLOADED
 from roadboard_server.challenges.image_store import store_images
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import find_split
 from roadboard_server.challenges.truth_store import store_truth
@@ -60,6 +61,7 @@ def set_truth(
 
 
 def steer_rescoring(context: OrganizerContext, split: Split, how: RescoreAction) -> None:
+    require_installed(split.track)
     is_second_try = (
         how is RescoreAction.RETRY
         and not split.finalized_at

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.tracks.diagnostics import GallerySection
-from roadboard.tracks.registry import track_named
+from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import JobState
@@ -28,7 +28,7 @@ class Pictures:
 
 
 def queue_drawing(session: Session, evaluation: Evaluation) -> None:
-    if not track_named(evaluation.truth.track_name).has_pictures:
+    if not track_or_stand_in(evaluation.truth.track_name).has_pictures:
         return
     owner = evaluation.job.owner
     [job] = DRAW.new_jobs(session, owner)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from roadboard.tracks.registry import installed_tracks
+from roadboard_server.challenges.models import TruthVersion
 from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE, SCORING_QUEUE, Job, JobKind
 from roadboard_server.jobs.queues import next_turn
 from roadboard_server.settings import Settings
@@ -62,3 +64,13 @@ PREDICT = JobSpec(
     waits_for_disk=False,  # A model would fill it again at every try.
 )
 JOB_SPECS = {spec.kind: spec for spec in (SCORE, DRAW, PREDICT)}
+
+
+def can_run_here() -> sa.ColumnElement[bool]:
+    """Of a job. One whose track this process lacks stays queued, however long, for a worker that has it."""
+    lacking = sa.select(TruthVersion.id).where(TruthVersion.track_name.not_in(list(installed_tracks())))
+    blocked = (
+        spec.subjects.where(spec.subjects.selected_columns.job_id == Job.id, Evaluation.truth_id.in_(lacking))
+        for spec in (SCORE, DRAW)
+    )
+    return sa.and_(*(~each.exists() for each in blocked))

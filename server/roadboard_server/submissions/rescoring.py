@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.tracks.registry import track_named
 from roadboard_server.challenges import audit
+from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.challenges.schedule import hold_frozen_view
@@ -48,7 +49,7 @@ class Rescoring:
 
 def is_outdated(split: Split) -> bool:
     """Whether this release scores otherwise than its board, or the rescoring under way, does."""
-    track = track_named((split.next_truth or split.truth).track_name)
+    track = track_or_stand_in((split.next_truth or split.truth).track_name)
     return (
         not split.finalized_at
         and (split.next_metric_revision or split.metric_revision) < track.metric_revision

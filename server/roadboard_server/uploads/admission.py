@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from roadboard.limits import readable_size
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
-from roadboard_server.challenges.queries import get_split, lock_challenge
+from roadboard_server.challenges.queries import get_challenge, get_split, lock_challenge, split_named
 from roadboard_server.challenges.schedule import require_open
 from roadboard_server.database import after_commit
 from roadboard_server.errors import Invalid, TooLarge
@@ -128,7 +128,8 @@ def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) 
     if entry.declared_sha256 not in (None, file.sha256):
         raise Invalid(f"The file that arrived has the SHA-256 {file.sha256}, and not the declared one.")
     lock_challenge(session, entry.slug)
-    split = get_split(session, entry.slug, entry.split)
+    # Not `get_split`: a file that has arrived is queued even if its track has gone missing since.
+    split = split_named(get_challenge(session, entry.slug), entry.split)
     team = require_team(session, entry.user, split.challenge)
     if earlier := repeated_entry(session, team, split, file.sha256):
         earlier.method = (

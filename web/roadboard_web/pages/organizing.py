@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from roadboard.model_catalog import MODELS
 from roadboard_server.api.organizing.moderation import OptionalId
 from roadboard_server.challenges.audit import events_of
+from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.organizers import challenges_of, organizers_of
 from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.jobs.models import SCORING_QUEUE
@@ -46,6 +47,7 @@ def challenge_settings(slug: str, page: Page, site: CurrentSite) -> Response:
 def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Response:
     with organizer_read(site, page.user, slug) as context:
         split = context.split(name)
+        require_installed(split.track)
         final = final_standings(context.session, split)
         return page.render(
             "organizing/split.html",

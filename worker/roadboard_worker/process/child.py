@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from roadboard.errors import TrackNotInstalled
 from roadboard.util.disk import is_disk_full
 from roadboard_worker.process.messages import REQUEST_FILE, Failure, Progress, encode
 from roadboard_worker.process.parent_watch import when_parent_ends
@@ -47,4 +48,4 @@ def serve(handle: Handler) -> None:
         try:
             send(handle(pickle.loads((folder / REQUEST_FILE).read_bytes()), folder, report))
         except Exception as error:
-            send(Failure(traceback.format_exc(), is_disk_full(error)))
+            send(Failure(traceback.format_exc(), is_disk_full(error), isinstance(error, TrackNotInstalled)))

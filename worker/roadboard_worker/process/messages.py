@@ -27,6 +27,7 @@ class Failure:
 
     traceback: str
     is_disk_full: bool
+    lacks_track: bool = False
 
 
 def encode(answer: Any) -> str:

@@ -40,6 +40,10 @@ class ChildMetFullDisk(ChildFailed):
     pass
 
 
+class ChildLacksTrack(ChildFailed):
+    """Its package was removed or broken after the worker started, as during an upgrade."""
+
+
 class ChildAbandoned(Exception):
     """It was stopped because the heartbeat said so."""
 
@@ -103,7 +107,8 @@ def decode(line: bytes | str, kinds: Sequence[type[Answer]]) -> Answer:
     by_name: dict[str, Any] = {kind.__name__: kind for kind in (*kinds, Failure)}
     answer: Answer | Failure = TypeAdapter(by_name[name]).validate_python(values)
     if isinstance(answer, Failure):
-        raise (ChildMetFullDisk if answer.is_disk_full else ChildFailed)(
+        failed = ChildLacksTrack if answer.lacks_track else ChildFailed
+        raise (ChildMetFullDisk if answer.is_disk_full else failed)(
             answer.traceback[-_LOG_TAIL_BYTES:].strip()
         )
     return answer
