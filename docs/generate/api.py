@@ -36,7 +36,7 @@ def page() -> str:
 class _RouteWriter:
     """Shows each long list of keys and each long answer once, and later names the route that has it."""
 
-    def __init__(self, schemas: Json) -> None:
+    def __init__(self, schemas: dict[str, Json]) -> None:
         self._schemas = schemas
         self._first_routes: dict[str, str] = {}
         self._described_answers: list[Json] = []

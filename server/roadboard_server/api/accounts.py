@@ -73,7 +73,7 @@ class NewToken(Body):
 
 
 class Credentials(NewToken, Address):
-    password: str
+    password: str = Field(description="The account's password.")
 
 
 class Secret(BaseModel):
