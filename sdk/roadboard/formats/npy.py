@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 import tokenize
 from typing import Any, NamedTuple
 
@@ -12,6 +13,9 @@ from roadboard.errors import Problem
 from roadboard.formats.archives import INCOMPLETE
 from roadboard.formats.file_types import HEAD_BYTES
 from roadboard.formats.work_budget import Spend, unmetered
+
+_parsing = threading.Lock()
+"""NumPy parses a header with `ast`, which in Python 3.11 can raise SystemError if two threads are in it."""
 
 
 class NpyHeader(NamedTuple):
@@ -27,7 +31,8 @@ class NpyHeader(NamedTuple):
         try:
             is_first_version = formats.read_magic(head) == (1, 0)
             read_header = formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
-            shape, is_column_major, dtype = read_header(head)
+            with _parsing:
+                shape, is_column_major, dtype = read_header(head)
         except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
             raise Problem("NumPy files whose header is damaged or cut off") from None
         finally:
