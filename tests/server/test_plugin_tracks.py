@@ -16,6 +16,7 @@ from roadboard_server.maintenance import housekeeping, sweep
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_worker.attempts import attempt
 from tests.support.plugins import depth_entry, depth_files, installed, write_files, write_package
+from tests.support.services import free_port, running_smtp
 from tests.support.world import CHALLENGE, CHALLENGE_FILE, TEST, url, write_challenge
 
 DAY, NIGHT = f"{CHALLENGE}/splits/day", f"{CHALLENGE}/splits/night"
@@ -188,3 +189,18 @@ def test_a_board_outlives_a_change_of_its_tracks_metrics(world, apply, package):
             assert world.visitor.get(f"/challenges/pvps/{split}").status_code == 200
         [row] = world.visitor.board(DAY)
         assert (row["rank"], row["metrics"]["new"], row["metrics"]["mae"]) == (None, None, pytest.approx(2))
+
+
+def test_mail_gives_each_score_in_its_unit(make_world, apply, package):
+    world = make_world(
+        smtp_url=f"smtp://127.0.0.1:{(port := free_port())}",
+        public_url="https://example.org",
+        mail_from="b@example.org",
+    )
+    with installed(package), running_smtp(port) as mailbox:
+        apply()
+        world.team("a").submit(depth_entry(3.5, "day"), DAY, method="Mine")
+        world.score_all()
+        housekeeping(world.site)
+        [(_, message)] = mailbox.take()
+    assert "MAE: 3.50 m" in message.get_content()
