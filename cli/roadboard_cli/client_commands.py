@@ -169,7 +169,7 @@ def download_truth(
 ) -> None:
     """Download a split's prepared ground truth for `roadboard score`, if its organizers share it."""
     truth = _client(split).download_truth(split, out)
-    print(f"Saved the {printable(truth.track)} truth of {len(truth.frames):,} images in {out}")
+    print(f"Saved the {printable(truth.track)} ground truth of {len(truth.frames):,} images in {out}")
 
 
 def _client(split: str) -> roadboard.Client:
@@ -204,7 +204,7 @@ def _print_plan(plan: UploadPlan) -> None:
     if plan.repeats:
         lines += [
             f"Your team has already submitted this very file: {_entry(plan.repeats)}",
-            "No slot is used, and that entry stays as it is. Its page can edit it, or choose it as final.",
+            "It does not count again, and stays as it is. On its page you can edit it, or make it final.",
         ]
     elif preview := plan.preview:
         quota = preview["quota"]
@@ -213,18 +213,18 @@ def _print_plan(plan: UploadPlan) -> None:
             f"Method: {preview['method']} ({plan.details.get('visibility', 'public')})",
         ]
         lines += [
-            "Slots left: "
-            + ("no quota" if quota["remaining"] is None else f"{quota['remaining']}, with this one")
+            "Submissions left: "
+            + ("no quota" if quota["remaining"] is None else f"{quota['remaining']}, including this one")
         ]
         earlier = preview["replaces"]
-        lines += [f"Replaces: {_entry(earlier) if earlier else 'no entry'}"]
+        lines += [f"Replaces: {_entry(earlier) if earlier else 'nothing'}"]
         lines += [
             f'Your team already has a method "{name}". Did you mean it?'
             for name in preview["similar_methods"]
         ]
         if preview.get("names_team"):
             lines += [
-                "Your team has used this method name in public, so readers can guess whose entry it is."
+                "Your team has used this method name in public, so readers can guess whose submission it is."
             ]
         if preview["same_file"]:
             lines += [f"Your team has already submitted this very file: {_entry(preview['same_file'])}"]
@@ -262,7 +262,9 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
     if report["state"] != "scored":
         reason = [printable(line, 2000) for line in (report["error"] or "It was cancelled.").splitlines()]
         raise roadboard.RoadboardError(
-            "\n".join(reason if report.get("uses_slot") else [*reason, "No slot was used."])
+            "\n".join(
+                reason if report.get("uses_slot") else [*reason, "It does not count against your quota."]
+            )
         )
     splits = client.request("GET", f"/challenges/{report['challenge']}")["splits"]
     path = f"/challenges/{report['challenge']}/splits/{report['split']}/leaderboard?entry={report['id']}"

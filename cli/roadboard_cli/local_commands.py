@@ -57,7 +57,7 @@ def import_labels(
             jobs=jobs,
             progress=progress,
         )
-    print(f"Prepared the {truth.track} truth in {out}{', with its images' if images else ''}")
+    print(f"Prepared the {truth.track} ground truth in {out}{', with its images' if images else ''}")
     for name, value in {**truth.summary, "Hash": truth.hash}.items():
         print(f"  {name}: {value}")
 

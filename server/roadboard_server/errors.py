@@ -67,7 +67,10 @@ class InsufficientStorage(ServiceError):
     status = HTTPStatus.INSUFFICIENT_STORAGE
 
     def __init__(self) -> None:
-        super().__init__("The site's disk has no room for this now. No slot was used. Tell the organizers.")
+        super().__init__(
+            "The site's disk has no room for this now. It does not count against your quota. "
+            "Tell the organizers."
+        )
 
 
 class Unavailable(ServiceError):

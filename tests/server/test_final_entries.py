@@ -153,7 +153,7 @@ def test_a_team_that_could_see_the_labels_is_listed_but_never_ranked(world):
     ]
     assert board["best"]["wstq"] < 1
     for view in (f"{TEST}/leaderboard.csv", "/challenges/pvps/test", url(inside), f"/submissions/{inside}"):
-        assert "could see the hidden labels" in world.visitor.get(view).text
+        assert "could see the hidden ground truth" in world.visitor.get(view).text
     assert [row["team"] for row in world.visitor.do("GET", f"{CHALLENGE}/combined")["entries"]] == [
         "Team honest"
     ]

@@ -98,7 +98,7 @@ def test_blank_frames_are_no_likeness(apply, tmp_path):
 def test_labels_that_were_public_are_hidden_only_with_a_remark_and_need_revealing_again(world, apply):
     assert apply(CHALLENGE_FILE).notes == []
     apply(HEAD + HIDDEN + SHARED, may_reveal=True)
-    assert "revealed hidden labels" in world.organizer.get(f"{CHALLENGE}/audit").text
+    assert "revealed hidden ground truth" in world.organizer.get(f"{CHALLENGE}/audit").text
     remark = "Some labels of test have been public"
     assert remark in apply(HEAD + HIDDEN).notes[0]
     assert remark in world.organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
@@ -157,12 +157,12 @@ def test_a_mistyped_name_gives_no_fresh_slots(world, apply):
     with pytest.raises(RoadboardError, match="are one name"):
         apply(text + HIDDEN)
     for slip in (("splits.test", "splits.tset"), ("pvps", "pvsp")):
-        with pytest.raises(RoadboardError, match="fresh slots"):
+        with pytest.raises(RoadboardError, match="a fresh quota"):
             apply(CHALLENGE_FILE.replace(*slip))
     with pytest.raises(RoadboardError, match="looser quota"):
         apply(CHALLENGE_FILE + '[splits.practice]\ntruth = "test"\nno_quota = true')
     assert (
-        "shares hidden labels with pvps/final"
+        "shares hidden ground truth with pvps/final"
         in apply(CHALLENGE_FILE + HIDDEN.replace(".test", ".final")).notes[0]
     )
     organizer, truth = world.organizer, zipped_truth(TRUTHS["test"])

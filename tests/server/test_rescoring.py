@@ -127,7 +127,7 @@ def test_what_is_no_truth_changes_nothing(world):
     ):
         assert words in world.organizer.request("PUT", f"{TEST}/truth", content=content).json()["detail"]
     assert world.organizer.patch(VALIDATION, rank_by="nothing").status_code == 422
-    assert "replaced the truth" not in world.organizer.get(f"{CHALLENGE}/audit").text
+    assert "replaced the ground truth" not in world.organizer.get(f"{CHALLENGE}/audit").text
     assert world.stored_files() == []
 
 

@@ -151,7 +151,7 @@ def test_a_refusal_at_the_last_byte_is_final_and_leaves_nothing(world):
     assert send(team, late, 0, DATA).status_code == 429
     team.post(f"/api/v1/submissions/{submissions[0]}/cancel")
     assert (head(team, late).status_code, team.slots(), len(world.stored_files())) == (410, 1, 2)
-    assert "next slot opens" in team.do("GET", late)["refusal"]
+    assert "can submit again" in team.do("GET", late)["refusal"]
 
 
 def test_only_a_hash_declared_before_closing_earns_the_grace_period(world, set_time):

@@ -90,7 +90,7 @@ def test_the_commands(one_machine, team, tmp_path):
     done = run("submit", "pvps/test", good, "--wait", "--no-video")
     assert done.returncode == 0, done.stderr
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
-    assert {"Slots left: 2, with this one", "wSTQ 32.27"} <= set(lines)
+    assert {"Submissions left: 2, including this one", "wSTQ 32.27"} <= set(lines)
     assert any(line.startswith("Replaces: Method") and first in line for line in lines)
     assert team.board()[0]["about"]["uses_video"] is False
 

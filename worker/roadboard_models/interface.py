@@ -29,7 +29,7 @@ ObstacleScores = NDArray[np.float32]
 
 class Model(Protocol):
     def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores] | Iterator[Panoptic]:
-        """In the order of the shots and at their size. It may read ahead, but only so far."""
+        """In the order of the frames and at their size. It may read ahead, but only so far."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def apply(
     for split in challenge.splits:
         rule = split.settings.effective_quota
         quota = f"{rule.submissions} per {rule.days} days" if rule else "no quota"
-        facts = f"{split.truth.frame_count:,} images, {split.settings.labels} labels, {quota}"
+        facts = f"{split.truth.frame_count:,} images, {split.settings.labels} ground truth, {quota}"
         rescoring = ", being rescored" if split.next_truth_id else ""
         print(f"  {split.path}: {facts}, {phase_of(split, utc_now())}{rescoring}")
 
@@ -121,9 +121,12 @@ def rescore(
                 show(progress.done / progress.total)
                 time.sleep(0.5)
     if progress is None:
-        print(f"The board shows scores for the truth {in_force}.")
+        print(f"The leaderboard shows scores for the ground truth {in_force}.")
         return
-    print(f"Rescored {progress.done} of {progress.total} entries; {progress.unfit} no longer fit the frames.")
+    print(
+        f"Rescored {progress.done} of {progress.total} submissions; {progress.unfit} no longer fit the "
+        "frames."
+    )
     if progress.failed:
         raise RoadboardError(
             f"{progress.failed} failed on our side. Go on with --retry, --skip-failed or --abandon."
@@ -154,7 +157,7 @@ def freeze(
             moment = None if at is None else zoned_time(at)
         except ValueError as error:
             raise RoadboardError(f"--at: {error}") from None
-        print(f"The board freezes at {readable_time(finals.freeze(context, split, moment))}.")
+        print(f"The leaderboard freezes at {readable_time(finals.freeze(context, split, moment))}.")
 
 
 @app.command()

@@ -38,7 +38,7 @@ def backup(out: Folder) -> None:
     _unwind_on_sigterm()
     with configured_site() as site:
         missing = back_up(site, out)
-    print(f"Backed up to {out}. It holds hidden labels and addresses.")
+    print(f"Backed up to {out}. It holds hidden ground truth and e-mail addresses.")
     if missing:
         sys.exit(f"Missing or damaged in the site itself: {len(missing):,} files, such as {missing[0]}.")
 

@@ -39,7 +39,8 @@ class DemoChallenge:
     def toml(self) -> str:
         description = (
             f"A demonstration of {self.task}. **Everything here is synthetic:** a program drew the scenes, "
-            "and each entry is the labels with made-up mistakes. The scores are real results for those files."
+            "and each submission is the ground truth with made-up mistakes. "
+            "The scores are real results for those files."
         )
         head = f'slug = "{self.slug}"\ntitle = "{self.title}"\ndescription = "{description}"'
         splits = [

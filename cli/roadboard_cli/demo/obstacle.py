@@ -75,5 +75,5 @@ CHALLENGE = DemoChallenge(
         ),
         DemoEntry("Demo team C", Method("Noisy detector", "Many false alarms.", 0.45, 0.02, 2)),
     ],
-    sample=Method("My first entry", "The demo's sample file.", 0.3, 0.05),
+    sample=Method("My first submission", "The demo's sample file.", 0.3, 0.05),
 )

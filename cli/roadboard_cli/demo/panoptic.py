@@ -103,5 +103,5 @@ CHALLENGE = DemoChallenge(
             "Demo team C", Method("Under review", "Mixes up classes.", 3, 0.15, 0.05), Visibility.ANONYMOUS
         ),
     ],
-    sample=Method("My first entry", "The demo's sample file.", 1, 0.04, 0.05),
+    sample=Method("My first submission", "The demo's sample file.", 1, 0.04, 0.05),
 )

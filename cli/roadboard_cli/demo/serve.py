@@ -14,7 +14,7 @@ def run_demo(site: Site, host: str, port: int) -> None:
     listener, url = listen(host, port)
     print("Drawing synthetic scenes. The first run also compiles the scorer.", flush=True)
     seeded = seed(site)
-    print(f"Scoring {len(seeded.entries)} entries through the queue.", flush=True)
+    print(f"Scoring {len(seeded.entries)} submissions through the queue.", flush=True)
     threading.Thread(target=_announce, args=(site, seeded, url), daemon=True).start()
     run_site(site, listener, with_worker=True)
 
@@ -28,7 +28,7 @@ def _announce(site: Site, seeded: Seeded, url: str) -> None:
                 break
             time.sleep(0.2)
         if report.error:
-            print(f"The entry {report.method} failed: {report.error}", flush=True)
+            print(f"The submission {report.method} failed: {report.error}", flush=True)
     print(_instructions(site, seeded, url), flush=True)
 
 

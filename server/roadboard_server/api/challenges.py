@@ -103,7 +103,7 @@ def download_truth(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> 
     with site.db.read() as session:
         found = get_split(session, slug, split)
         if not may_download_truth(found, organizes(session, viewer, found.challenge)):
-            raise Forbidden("The organizers do not offer this split's labels for download.")
+            raise Forbidden("The organizers do not offer this split's ground truth for download.")
     size, blocks = tar_of_truth(fetch_truth(site.blobs, found.truth), f"{slug}-{split}")
     headers = {
         "Content-Length": str(size),

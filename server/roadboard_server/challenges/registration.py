@@ -15,7 +15,7 @@ from roadboard_server.accounts.mailboxes import mailbox_of
 from roadboard_server.accounts.models import OutboxEmail, User
 from roadboard_server.accounts.passwords import hash_password
 from roadboard_server.accounts.tokens import digest_of
-from roadboard_server.accounts.users import add_user, require_address, users_of_mailbox
+from roadboard_server.accounts.users import add_user, normal_address, require_address, users_of_mailbox
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.participants import challenge_of_code
@@ -84,7 +84,9 @@ def prune_unconfirmed(session: Session) -> None:
 
 
 def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bool) -> None:
-    address, home = require_address(email), site.settings.link("")
+    # An account may be older than the rules for new addresses.
+    address = require_address(email) if may_create else normal_address(email) or ""
+    home = site.settings.link("")
     with site.db.write() as session:
         _PER_CLIENT.spend(session, network_digest(site.secret_key, client))
         _PER_ADDRESS.spend(session, digest_of(mailbox_of(address)))

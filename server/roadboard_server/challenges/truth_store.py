@@ -87,7 +87,7 @@ def truth_version(session: Session, blobs: BlobStore, truth: Truth) -> TruthVers
             hash=truth.hash, track_name=truth.track, frame_count=len(truth.frames), facts=_facts(truth)
         )
         if not _is_stored(blobs, known.blob_folder):
-            raise Conflict("A clean-up has just removed an old copy of this truth. Send it again.")
+            raise Conflict("A clean-up has just removed an old copy of this ground truth. Send it again.")
         known.fingerprints = _fingerprints(truth)
         session.add(known)
         session.flush()
@@ -144,7 +144,7 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
             if not is_across and (sequence := _interleaved(_moments(blobs, public), _moments(blobs, hidden))):
                 raise Conflict(
                     f'The frames of "{printable(sequence)}" alternate between the public split '
-                    f"{public.name} and the hidden split {hidden.name}, so a neighbour's public labels "
+                    f"{public.name} and the hidden split {hidden.name}, so a neighbour's ground truth "
                     "would score well. Cut by whole sequences, or into long stretches."
                 )
 

@@ -42,7 +42,7 @@ class BoardQuery(BaseModel):
         default="", description="A metric, `date` or `runtime`. The best, newest or quickest is first."
     )
     reverse: bool = False
-    page: int | None = Field(default=None, ge=1, description="Of 50 entries. Without it, all are given.")
+    page: int | None = Field(default=None, ge=1, description="Of 50 submissions. Without it, all are given.")
     as_of: datetime | None = Field(
         default=None, description="A time with its zone, or a day up to its end in UTC."
     )

@@ -125,7 +125,7 @@ def combined_board(
 ) -> CombinedBoard:
     config = challenge.combined
     if config is None:
-        raise NotFound("This challenge has no combined board.")
+        raise NotFound("This challenge has no combined leaderboard.")
     splits = [split for split in challenge.splits if split.name in config.splits]
     require_installed(splits[0].track)
     undefined = tuple(sorted({name for split in splits for name in split.ranking.undefined}))

@@ -51,17 +51,19 @@ class Comparison:
 
 def compare(session: Session, submission_ids: Sequence[str], viewer: User | None) -> Comparison:
     if len(submission_ids) != 2:
-        raise Invalid(f"Choose exactly two entries to compare, not {len(submission_ids)}.")
+        raise Invalid(f"Choose exactly two submissions to compare, not {len(submission_ids)}.")
     accesses = [result_access(session, submission_id, viewer) for submission_id in submission_ids]
     first, second = reports = [report_from(session, access, viewer) for access in accesses]
     if accesses[0].split is not accesses[1].split:
-        raise Conflict("These entries are of different splits.")
+        raise Conflict("These submissions are of different splits.")
     if not (first.metrics and second.metrics and first.sequence_count):
-        raise Conflict("Both entries need scores to be compared.")
+        raise Conflict("Both submissions need scores to be compared.")
     if accesses[0].evaluation.truth_id != accesses[1].evaluation.truth_id:
-        raise Conflict("These entries were scored against different labels, so they cannot be compared now.")
+        raise Conflict(
+            "These submissions were scored against different ground truth, so they cannot be compared now."
+        )
     if accesses[0].evaluation.metric_revision != accesses[1].evaluation.metric_revision:
-        raise Conflict("These entries were scored with different revisions of the metrics.")
+        raise Conflict("These submissions were scored with different revisions of the metrics.")
     ranking, track = accesses[0].split.ranking, accesses[0].split.track
     scores = ranking.scores(first.metrics), ranking.scores(second.metrics)
     own_resamples, other_resamples = (all_resamples(access.evaluation, ranking) for access in accesses)

@@ -22,7 +22,7 @@ from roadboard_server.submissions.listings import About
 from roadboard_server.submissions.models import Evaluation, Listing, MetricResamples, Submission
 from roadboard_server.text import folded_name
 
-UNRANKED = "It has no scores for this split's present labels."
+UNRANKED = "It has no scores for this split's current ground truth."
 _MOST_NAMED_IDS = 500
 
 

@@ -81,7 +81,7 @@ def start(context: OrganizerContext, split: Split, settings: RunSettings, method
     if split.images_hash is None:
         raise Conflict(
             f'The split "{split.name}" has no images. Run `roadboard import` with --images, and give the '
-            "split that truth. Its scores stay as they are."
+            "split that ground truth. Its scores stay as they are."
         )
     if split.next_truth_id:
         raise Conflict(f'The split "{split.name}" is being rescored. Start the baseline once that has ended.')

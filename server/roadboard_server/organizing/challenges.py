@@ -119,7 +119,7 @@ def add_split(context: OrganizerContext, name: str, truth: Truth, settings: Spli
 
 def require_split_name(name: str) -> None:
     if name.lower() == COMBINED:
-        raise Invalid(f"splits.{COMBINED}: this name is kept for the combined board.")
+        raise Invalid(f"splits.{COMBINED}: this name is reserved for the combined leaderboard.")
     if not re.fullmatch(SLUG_PATTERN, name):
         raise Invalid(f"The split's name is not valid: {SLUG_RULE}.")
 
@@ -141,7 +141,7 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
             split.closed_at = utc_now() if new.closed else None
         _require_fit(context, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
-            words += f"; late entries: {late}" if (late := count_late(context.session, split)) else ""
+            words += f"; late submissions: {late}" if (late := count_late(context.session, split)) else ""
         context.record("edited a split", f"{split.name}: {words}")
 
 
@@ -152,21 +152,24 @@ def replace_truth(context: OrganizerContext, split: Split, truth: Truth, may_res
     if truth.hash == split.truth.hash:
         if not may_rescore:
             raise Conflict(
-                f'The split "{split.name}" is moving to another truth. To stop that, add --rescore.'
+                f'The split "{split.name}" is moving to other ground truth. To stop that, add --rescore.'
             )
         rescoring.abandon(context.session, split)
-        context.record("kept the old truth", split.name)
+        context.record("kept the old ground truth", split.name)
         return
     if split.finalized_at:
-        raise Conflict(f'The ranking of "{split.name}" is final, so its truth cannot change.')
+        raise Conflict(f'The ranking of "{split.name}" is final, so its ground truth cannot change.')
     if has_submissions(context, split, IS_LIVE):
         if truth.track != split.track.name:
-            raise Conflict(f'The split "{split.name}" has submissions to another track than this truth\'s.')
+            raise Conflict(
+                f'The split "{split.name}" has submissions to another track than this ground truth\'s.'
+            )
         if not may_rescore:
             raise Conflict(
-                f'The split "{split.name}" has submissions. To rescore them with other labels, add --rescore.'
+                f'The split "{split.name}" has submissions. To rescore them with other ground truth, '
+                "add --rescore."
             )
-    context.record("replaced the truth", f"{split.name}: {split.truth.hash} → {truth.hash}")
+    context.record("replaced the ground truth", f"{split.name}: {split.truth.hash} → {truth.hash}")
     rescoring.start(
         context.site.settings,
         context.session,
@@ -192,7 +195,9 @@ def delete_split(context: OrganizerContext, split: Split) -> None:
         each and split.name in each.splits
         for each in (context.challenge.settings.combined, context.challenge.combined)
     ):
-        raise Conflict(f'The split "{split.name}" is part of the combined board. Take it out of that first.')
+        raise Conflict(
+            f'The split "{split.name}" is part of the combined leaderboard. Take it out of that first.'
+        )
     for upload in context.session.scalars(sa.select(Upload).where(Upload.split_id == split.id)).all():
         resumable.remove(context.site, context.session, upload)
     forget_runs(context, split)
@@ -214,6 +219,6 @@ def _require_fit(context: OrganizerContext, split: Split) -> None:
     if settings.quota and settings.no_quota:
         raise Invalid(f"{where}: give quota or no_quota, not both.")
     if settings.share_truth and not split.labels_public:
-        raise Invalid(f"{where}.share_truth: only public labels can be offered for download.")
+        raise Invalid(f"{where}.share_truth: only public ground truth can be offered for download.")
     if (settings.max_upload_size or 0) > limit:
         raise Invalid(f"{where}.max_upload_size: this site's host allows up to {readable_size(limit)}.")

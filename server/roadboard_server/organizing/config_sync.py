@@ -88,7 +88,7 @@ def apply_challenge(
         notes += [note for split in challenge.splits for note in label_guard.remarks_on(context, split)]
         organizers = [user.email for user in organizers_of(session, challenge)]
         notes += [
-            f"Entries to {split.name} that came after its closing, and do not count: {late:,}."
+            f"Submissions to {split.name} that came after its deadline, and do not count: {late:,}."
             for split in challenge.splits
             if not split.finalized_at and (late := count_late(session, split))
         ]
@@ -116,7 +116,8 @@ def _apply_splits(
         else:
             if truth.hash == split.file_truth_hash != (split.next_truth or split.truth).hash:
                 notes.append(
-                    f"{name} keeps the truth that replaced the file's. To go back, use `admin rescore`."
+                    f"{name} keeps the ground truth that replaced the file's. To go back, "
+                    "use `admin rescore`."
                 )
             else:
                 challenges.replace_truth(context, split, truth, may_rescore)
@@ -148,9 +149,9 @@ def _require_no_renaming(context: OrganizerContext, dropped: Split, added: list[
     for split in added:
         if label_guard.share_hidden_labels(context, split, dropped):
             raise Conflict(
-                f'The new split "{split.name}" has the hidden labels of "{dropped.name}", which is not in '
-                "the file, so every team would get fresh slots on them. A split with submissions cannot "
-                "be renamed. To have both, name both in the file."
+                f'The new split "{split.name}" has the hidden ground truth of "{dropped.name}", '
+                "which is not in the file, so every team would get a fresh quota on it. "
+                "A split with submissions cannot be renamed. To have both, name both in the file."
             )
 
 
@@ -163,8 +164,8 @@ def _require_no_copy(context: OrganizerContext) -> None:
         )
         if is_shared and challenges.has_submissions(context, old, true()):
             raise Conflict(
-                f'The new challenge "{context.challenge.slug}" has the title and the hidden labels of '
-                f'"{old.challenge.slug}", so every team would get fresh slots on them. Correct the slug or, '
+                f'The new challenge "{context.challenge.slug}" has the title and the hidden ground truth of '
+                f'"{old.challenge.slug}", so every team would get a fresh quota on it. Correct the slug or, '
                 "to have both challenges, give the new one another title."
             )
 

@@ -26,7 +26,7 @@ def freeze(context: OrganizerContext, split: Split, at: datetime | None) -> date
     """A time that has passed means now, since going back would show entries that were hidden since."""
     now = database_time(context.session)
     if split.finalized_at or is_frozen(split, now):
-        raise Conflict(f"This board is already {'final' if split.finalized_at else 'frozen'}.")
+        raise Conflict(f"This leaderboard is already {'final' if split.finalized_at else 'frozen'}.")
     if at and at > now:
         split.frozen_at = at
     else:  # The clock may have stepped back since the board last changed.
@@ -34,7 +34,7 @@ def freeze(context: OrganizerContext, split: Split, at: datetime | None) -> date
         last = context.session.execute(changes.where(Listing.split_id == split.id)).one()
         split.frozen_at = max([now, *filter(None, last)])
         hold_frozen_view(split, split.frozen_at)
-    context.record("froze a board", f"{split.name} at {readable_time(split.frozen_at)}")
+    context.record("froze a leaderboard", f"{split.name} at {readable_time(split.frozen_at)}")
     return split.frozen_at
 
 
@@ -42,7 +42,7 @@ def reveal(context: OrganizerContext, split: Split) -> None:
     """Also calls off a freeze that lies ahead."""
     if split.frozen_at:
         split.frozen_at = split.frozen_view = None
-        context.record("revealed a board", split.name)
+        context.record("revealed a leaderboard", split.name)
 
 
 def finalize_blocker(context: OrganizerContext, split: Split) -> str | None:
@@ -98,13 +98,13 @@ def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], des
     reveal(context, split)
     split.finalized_at = utc_now()
     split.board_version += 1
-    context.record("finalized a ranking", f"{split.name}: {len(finals)} entries")
+    context.record("finalized a ranking", f"{split.name}: {len(finals)} submissions")
 
 
 def set_award(context: OrganizerContext, submission: Submission, label: str) -> None:
     line = context.session.get(FinalEntry, submission.id)
     if line is None:
-        raise NotFound("This entry is in no final ranking.")
+        raise NotFound("This submission is in no final ranking.")
     line.award = _label(label)
     submission.split.board_version += 1
     context.record("set an award", f"{submission.id}: {line.award or 'none'}")

@@ -103,7 +103,11 @@ def cancel(context: OrganizerContext, job_id: int) -> None:
     if evaluation and (submission := evaluation.submission).outcome is None:
         end_free_of_charge(context.session, submission, Outcome.CANCELLED, STOPPED)
         notify_of_entry(
-            context.site.settings, context.session, submission, "is cancelled, and used no slot", STOPPED
+            context.site.settings,
+            context.session,
+            submission,
+            "is cancelled, and does not count against your quota",
+            STOPPED,
         )
     context.record("cancelled a job", _words(job, evaluation))
 

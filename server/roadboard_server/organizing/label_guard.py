@@ -48,7 +48,9 @@ def remarks_on(context: OrganizerContext, split: Split) -> list[str]:
     uses = context.session.scalars(sa.select(LabelUse).order_by(LabelUse.id)).all()
     labels, remarks = _labels(context, [split.next_truth or split.truth]), []
     if any(use.is_public and _overlaps(context, use, labels) for use in uses):
-        remarks.append(f"Some labels of {split.name} have been public on this site, so teams may have them.")
+        remarks.append(
+            f"Some ground truth of {split.name} has been public on this site, so teams may have it."
+        )
     others = [
         use
         for use in uses
@@ -57,7 +59,7 @@ def remarks_on(context: OrganizerContext, split: Split) -> list[str]:
     ]
     if names := dict.fromkeys(_path(use) for use in others if _overlaps(context, use, labels)):
         remarks.append(
-            f"{split.name} shares hidden labels with {', '.join(names)}. Each has a quota of its own."
+            f"{split.name} shares hidden ground truth with {', '.join(names)}. Each has a quota of its own."
         )
     return remarks
 
@@ -131,14 +133,14 @@ def _check_revealing(
     if not all(_is_theirs(context, source) for source in sources):
         # Which frames match would tell another challenge's organizer that a guess was right.
         raise Forbidden(
-            f'"{use.split_name}" would show labels that a challenge of other organizers has hidden. Only '
-            "the site's host can reveal those, with --reveal-labels."
+            f'"{use.split_name}" would show ground truth that a challenge of other organizers has hidden. '
+            "Only the site's host can reveal it, with --reveal-labels."
         )
     source = max(sources, key=lambda each: each.is_current)
-    what = f"labels that {_path(source)} has had as hidden"
+    what = f"ground truth that {_path(source)} has had as hidden"
     if not may_reveal:
         raise Conflict(f'The split "{use.split_name}" would make public {what}. {_IF_MEANT}')
-    context.record("revealed hidden labels", f"{use.split_name}: {what}")
+    context.record("revealed hidden ground truth", f"{use.split_name}: {what}")
 
 
 def _check_hiding(
@@ -147,20 +149,20 @@ def _check_hiding(
     labels = _labels(context, [use.truth]) if public else joined([])
     for source in public:
         if _overlaps(context, source, labels):
-            what = f"labels that the public split {_path(source)} shows"
+            what = f"ground truth that the public split {_path(source)} shows"
             if not may_reveal:
                 raise Conflict(f'The hidden split "{use.split_name}" has {what}. {_IF_MEANT}')
-            context.record("gave a hidden split public labels", f"{use.split_name}: {what}")
+            context.record("gave a hidden split public ground truth", f"{use.split_name}: {what}")
 
 
 def _check_quota(context: OrganizerContext, split: Split, may_reveal: bool) -> None:
     """Enough scores give labels away, as when a split without a quota takes the test labels by a slip."""
     for other in context.challenge.splits:
         if _daily_slots(split) > _daily_slots(other) and share_hidden_labels(context, split, other):
-            what = f'the hidden labels of "{other.name}", under a looser quota'
+            what = f'the hidden ground truth of "{other.name}", under a looser quota'
             if not may_reveal:
                 raise Conflict(f'The split "{split.name}" has {what}. {_IF_MEANT}')
-            context.record("opened hidden labels to more scores", f"{split.name}: {what}")
+            context.record("opened hidden ground truth to more scores", f"{split.name}: {what}")
 
 
 def _daily_slots(split: Split) -> float:

@@ -32,13 +32,13 @@ def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str)
         raise Conflict(f'The split "{split.name}" has no quota.')
     context.session.add(ExtraSlot(split_id=split.id, team_id=team.id))
     context.record(
-        "granted an extra slot", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}"
+        "allowed an extra submission", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}"
     )
     _tell(
         context,
         team,
-        f"An extra slot on {split.name}",
-        "The organizers have granted your team one more slot.",
+        f"An extra submission on {split.name}",
+        "The organizers have allowed your team one extra submission.",
     )
 
 
@@ -56,7 +56,9 @@ def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | N
     team.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
     context.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
-    _tell(context, team, f"Your team is {verdict}", team.disqualified_for or "Its entries are listed again.")
+    _tell(
+        context, team, f"Your team is {verdict}", team.disqualified_for or "Its submissions are listed again."
+    )
 
 
 def clear_mark(context: OrganizerContext, team: Team, reason: str) -> None:
@@ -71,7 +73,9 @@ def clear_mark(context: OrganizerContext, team: Team, reason: str) -> None:
         sa.delete(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near), is_theirs)
     )
     if able := [user.email for user in members if could_see_labels(context.session, user, context.challenge)]:
-        raise Conflict(f"{', '.join(able)} can still see the hidden labels. Remove them as organizers first.")
+        raise Conflict(
+            f"{', '.join(able)} can still see the hidden ground truth. Remove them as organizers first."
+        )
     unmark_team(context.session, team)
     context.record("cleared a team's mark", f"{team.name}. {_checked(reason)}")
     _tell(context, team, "Your team is ranked again", reason)
@@ -82,11 +86,11 @@ def set_entry_disqualified(context: OrganizerContext, submission: Submission, re
     require_not_final(context.session, submission)
     if reason is None and not submission.disqualified_for:
         raise Conflict(
-            "This entry is not disqualified by itself. A whole team is reinstated on the teams page."
+            "This submission is not disqualified by itself. A whole team is reinstated on the teams page."
         )
     submission.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
-    context.record(f"{verdict} an entry", f"{submission.id}. {submission.disqualified_for or ''}")
+    context.record(f"{verdict} a submission", f"{submission.id}. {submission.disqualified_for or ''}")
     notify_of_entry(
         context.site.settings, context.session, submission, f"is {verdict}", submission.disqualified_for or ""
     )

@@ -85,7 +85,10 @@ def accept_invitation(
     for affected in sharing_hidden_labels(session, challenge):
         lock_challenge(session, affected.slug)
     for team in teams_at_stake(session, user, challenge):
-        stake = f'Organizers see the hidden labels, so your team "{team.name}" would not be ranked any more.'
+        stake = (
+            f'Organizers see the hidden ground truth, so your team "{team.name}" would not be ranked any '
+            "more."
+        )
         if others := still_to_agree(session, team, user):
             raise Conflict(
                 f"{stake} Leave it first, or have its other members agree on the team's page. "

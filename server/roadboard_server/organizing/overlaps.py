@@ -44,7 +44,7 @@ class Overlaps:
     members: list[SharedMember]
     networks: list[SharedNetwork]
     organizers: list[Stay]
-    """People who can or could see the hidden labels, in the ranked teams that they had left before that."""
+    """People who can or could see the hidden ground truth, in ranked teams that they had left earlier."""
 
 
 def overlaps_of(context: OrganizerContext) -> Overlaps:

@@ -34,7 +34,7 @@ class TeamOverview:
     awaits_approval: bool
     disqualified_for: str | None
     saw_labels_at: datetime | None
-    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
+    """Since when it has had a member who could see the hidden ground truth. Such a team is not ranked."""
     members: list[Member]
     splits: dict[str, SplitUse]
 

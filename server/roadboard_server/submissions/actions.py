@@ -37,8 +37,9 @@ def cancel(site: Site, session: Session, user: Actor, submission: Submission) ->
         raise Conflict(f"It is too late to cancel: this submission has ended as {submission.outcome}.")
     if submission.is_checked:
         raise Conflict(
-            "It is too late to cancel: the file is being scored on the hidden labels, so its slot is used. "
-            "You can make the entry private now, or withdraw it once it has scores."
+            "It is too late to cancel: the file is being scored on hidden ground truth, "
+            "so it counts against your quota. You can make the submission private now, "
+            "or withdraw it once it has scores."
         )
     end_free_of_charge(session, submission, Outcome.CANCELLED, None)
     delete_file_after_commit(site, session, submission)
@@ -52,7 +53,7 @@ def withdraw(session: Session, user: Actor, submission: Submission) -> None:
     require_not_final(session, submission)
     if submission.withdrawn_at is None:
         submission.withdrawn_at = utc_now()
-        _changed(session, user, submission, "withdrew an entry")
+        _changed(session, user, submission, "withdrew a submission")
 
 
 def edit(session: Session, user: User, submission: Submission, changes: Mapping[str, Any]) -> None:
@@ -66,30 +67,34 @@ def edit(session: Session, user: User, submission: Submission, changes: Mapping[
         setattr(submission, key, value)
     if changes:
         words = [key if key == "description" else f"{key} → {value}" for key, value in changes.items()]
-        _changed(session, user, submission, "edited an entry", f": {'; '.join(words)}")
+        _changed(session, user, submission, "edited a submission", f": {'; '.join(words)}")
 
 
 def choose_as_final(session: Session, user: User, submission: Submission, is_chosen: bool) -> None:
     if not may_still_choose(submission.split):
-        raise Conflict("This split has closed, so its final entries can no longer be chosen.")
+        raise Conflict("This split has closed, so its final submissions can no longer be chosen.")
     if is_chosen:
         if submission.outcome not in (None, Outcome.SCORED) or submission.disqualification:
-            raise Conflict("A failed, cancelled or disqualified submission cannot be the final entry.")
+            raise Conflict("A failed, cancelled or disqualified submission cannot be the final one.")
         if not submission.is_offered:
-            raise Conflict("The final ranking is public, so a private or withdrawn entry cannot be in it.")
+            raise Conflict(
+                "The final ranking is public, so a private or withdrawn submission cannot be in it."
+            )
         if session.scalar(CURRENT.where(Submission.id == submission.id, Evaluation.unfit_for.is_not(None))):
             raise Conflict(
-                "This entry has no scores for the present labels, so it cannot be the final entry."
+                "This submission has no scores for the current ground truth, so it cannot be the final one."
             )
         final_choices.choose(session, submission)
     else:
         final_choices.take_back(session, submission)
-    _changed(session, user, submission, "chose a final entry" if is_chosen else "took back a final choice")
+    _changed(
+        session, user, submission, "chose a final submission" if is_chosen else "took back a final choice"
+    )
 
 
 def require_not_final(session: Session, submission: Submission) -> None:
     if session.get(FinalEntry, submission.id):
-        raise Conflict("This entry is in the final ranking, which never changes.")
+        raise Conflict("This submission is in the final ranking, which never changes.")
 
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:

@@ -15,7 +15,13 @@ def notify_of_scores(settings: Settings, session: Session, evaluation: Evaluatio
 
 
 def notify_of_failure(settings: Settings, session: Session, submission: Submission) -> None:
-    notify_of_entry(settings, session, submission, "has failed, and used no slot", submission.error or "")
+    notify_of_entry(
+        settings,
+        session,
+        submission,
+        "has failed, and does not count against your quota",
+        submission.error or "",
+    )
 
 
 def notify_of_entry(

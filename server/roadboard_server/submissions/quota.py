@@ -52,7 +52,7 @@ def require_slot(session: Session, user: User, split: Split, now: datetime) -> Q
     if quota.next_slot_at:
         raise RateLimited(
             f"Your team has used its quota on this split ({quota.submissions} in {quota.days} days). "
-            f"The next slot opens at {readable_time(quota.next_slot_at)}.",
+            f"You can submit again at {readable_time(quota.next_slot_at)}.",
             quota.next_slot_at - now,
         )
     return quota

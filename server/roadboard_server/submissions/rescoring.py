@@ -30,7 +30,7 @@ from roadboard_server.submissions.models import IS_LIVE, Evaluation, Outcome, Su
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import notify_team
 
-_GIVEN_UP = "It could not be scored against the corrected labels, through no fault of the file."
+_GIVEN_UP = "It could not be scored against the corrected ground truth, through no fault of the file."
 _IS_SCORED = Submission.outcome == Outcome.SCORED
 
 
@@ -189,7 +189,9 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
                 affected.add(old.submission.team_id)
     if progress.total:
         what, lacking = ("truth", "unranked") if has_new_labels else ("metrics", "left as they were")
-        detail = f"{split.name}: {progress.truth_hash}, {progress.total} entries, {progress.unfit} {lacking}"
+        detail = (
+            f"{split.name}: {progress.truth_hash}, {progress.total} submissions, {progress.unfit} {lacking}"
+        )
         audit.record(session, audit.SystemActor.SITE, split.challenge, f"switched to the new {what}", detail)
         _notify_teams(settings, session, split, affected, progress.is_for_new_metrics)
 
@@ -211,8 +213,8 @@ def _notify_teams(
     cause = (
         "A new release has corrected the metrics"
         if has_new_metrics
-        else "The organizers have corrected the labels"
+        else "The organizers have corrected the ground truth"
     )
-    body = f"{cause}, and your entries have new scores. No slot was used."
+    body = f"{cause}, and your submissions have new scores. Your quota is not affected."
     for team in session.scalars(sa.select(Team).where(Team.id.in_(team_ids))).all():
         notify_team(settings, session, team, f"{split.name} has been rescored", body, f"{split.path}/submit")

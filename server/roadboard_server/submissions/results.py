@@ -35,10 +35,13 @@ from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
 
 LONGEST_OUTAGE = timedelta(days=1)
-OUR_FAULT = "Scoring failed on our side. It did not use a slot. Try again later, or tell the organizers."
+OUR_FAULT = (
+    "Scoring failed on our side. It does not count against your quota. Try again later, "
+    "or tell the organizers."
+)
 TOO_SLOW = (
-    "The file is valid, but scoring it ran past the time limit. Its slot stays used, since hidden labels had "
-    "been read. Tell the organizers, who can try it again."
+    "The file is valid, but scoring it ran past the time limit. It still counts against your quota, "
+    "since hidden ground truth had been read. Tell the organizers, who can try it again."
 )
 STOPPED = "The organizers stopped its scoring."
 CHECKED_PROGRESS = 0.5

@@ -42,9 +42,10 @@ def require_may_join(
         else:
             advice = " You will need a new invitation by then." * (invitation.expires_at <= free_at)
         raise RateLimited(
-            f"You and this team together have used more slots than one team's quota on {', '.join(waits)}. "
-            f"You can join from {readable_time(free_at)}, or sooner if a waiting entry's slot is refunded."
-            + advice,
+            "You and this team together have made more submissions than one team's quota on "
+            f"{', '.join(waits)}. "
+            f"You can join from {readable_time(free_at)}, or sooner if a waiting submission turns out not "
+            "to count." + advice,
             free_at - now,
         )
     return invitation

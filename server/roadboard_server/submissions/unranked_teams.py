@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from roadboard_server.challenges.models import LabelUse, Split
 from roadboard_server.teams.models import Team
 
-SAW_LABELS = "Not ranked: a member of its team could see the hidden labels."
+SAW_LABELS = "Not ranked: a member of its team could see the hidden ground truth."
 
 
 def unranked_team_ids(session: Session, split: Split, moment: datetime | None = None) -> set[int]:

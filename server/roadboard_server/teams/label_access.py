@@ -1,4 +1,4 @@
-"""Marks the teams with a member who could see the hidden labels. Such a team is not ranked."""
+"""Marks the teams with a member who could see the hidden ground truth. Such a team is not ranked."""
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -29,7 +29,10 @@ def mark_team(settings: Settings, session: Session, team: Team) -> None:
     if team.saw_labels_at is None:
         _set_mark(session, team, True)
         audit.record(session, audit.SystemActor.SITE, team.challenge, "marked a team as unranked", team.name)
-        body = "A member is or was an organizer, and could see the hidden labels. Your entries stay visible."
+        body = (
+            "A member is or was an organizer, and could see the hidden ground truth. "
+            "Your submissions stay visible."
+        )
         notify_team(settings, session, team, "Your team is not ranked", body, f"/teams/{team.challenge.slug}")
 
 

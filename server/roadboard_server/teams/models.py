@@ -22,7 +22,7 @@ class Team(Base):
     approved_at: Mapped[datetime | None]
     disqualified_for: Mapped[str | None]
     saw_labels_at: Mapped[datetime | None]
-    """Since when it has had a member who could see the hidden labels. Such a team is not ranked."""
+    """Since when it has had a member who could see the hidden ground truth. Such a team is not ranked."""
 
     challenge: Mapped[Challenge] = relationship()
 

@@ -100,8 +100,9 @@ def usable_invitation(
     _require_room(session, invitation.team)
     if could_see_labels(session, user, challenge) and still_to_agree(session, invitation.team, user):
         raise Conflict(
-            "You are or were an organizer and could see the hidden labels, so a team with you is not ranked. "
-            "You can join once each of its members has agreed to that on the team's page."
+            "You are or were an organizer and could see the hidden ground truth, "
+            "so a team with you is not ranked. You can join once each of its members has agreed to that on "
+            "the team's page."
         )
     return invitation
 

@@ -31,7 +31,9 @@ def pointing_to(entry: Submission | None) -> Iterator[None]:
         yield
     except ServiceError as refusal:
         if entry:
-            refusal.args = (f"{refusal} If this file is that of your entry {entry.id}, it is there already.",)
+            refusal.args = (
+                f"{refusal} If this file is that of your submission {entry.id}, it is there already.",
+            )
         raise
 
 

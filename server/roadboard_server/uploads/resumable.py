@@ -25,7 +25,7 @@ from roadboard_server.times import utc_now
 from roadboard_server.uploads.admission import StoredFile, UploadRequest, admit, permit_upload
 from roadboard_server.uploads.partial_file import PartialFile
 
-_UNKNOWN = "There is no such upload of yours. It may have expired, and used no slot."
+_UNKNOWN = "There is no such upload of yours. It may have expired, and does not count against your quota."
 _LEFT_FOR_ITS_REQUEST = timedelta(minutes=1)
 
 _log = logging.getLogger(__name__)

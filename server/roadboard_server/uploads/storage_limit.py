@@ -40,7 +40,7 @@ def require_storage(
         advice = " Unfinished uploads count, and resumable ones can be discarded on the submit page."
         raise TooLarge(
             f"Your team's files would pass the storage limit of {limit} for this split. "
-            f"Withdrawing an entry makes room.{advice if arriving else ''}"
+            f"Withdrawing a submission makes room.{advice if arriving else ''}"
         )
     return room
 
