@@ -5,7 +5,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint co
 # Only what is used gets compiled, and only once.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-quick programs lint protos constraints
+.PHONY: run test test-quick programs lint docs protos constraints
 
 run: .venv/server.installed
 	$(BIN)/roadboard demo --port $(PORT)
@@ -25,6 +25,9 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: .venv/quick.installed
+	$(BIN)/python -m docs.generate
 
 # This protoc writes code that runs on protobuf 4 to 7. It pins protobuf, so it lives apart.
 PROTOS_OUT ?= sdk

@@ -7,6 +7,8 @@ from datetime import timedelta
 import pytest
 from aiosmtpd.smtp import AuthResult
 
+from roadboard_server.accounts.mailboxes import mailbox_of
+from roadboard_server.accounts.models import User
 from roadboard_server.maintenance import housekeeping
 from roadboard_server.settings import Settings
 from roadboard_server.times import utc_now
@@ -133,6 +135,16 @@ def test_one_mailbox_gets_one_account_and_one_limit(mailing_world, port):
         names = [sign_up(name)["To"].partition("@")[0] for name in ("a_b+2", "a_b", "a_b+3", "a-b+1", "a_bc")]
         assert names == ["a_b+1"] * 3 + ["a-b+1", "a_bc"]
         assert world.visitor.post("/api/v1/accounts", json={"email": "a_b+4@example.org"}).status_code == 429
+
+
+def test_an_account_with_an_address_that_a_new_one_could_not_have_gets_its_reset_link(mailing_world, port):
+    world, email = mailing_world(), "me@my_host"
+    with world.site.db.write() as session:
+        session.add(User(email=email, mailbox=mailbox_of(email), verified_at=utc_now()))
+    with running_smtp(port) as mailbox:
+        assert world.client.post("/api/v1/password-resets", json={"email": "me"}).status_code == 422
+        world.visitor.do("POST", "/api/v1/password-resets", email=email)
+        assert [to for to, _ in mailbox.take()] == [[email]]
 
 
 def test_another_spelling_leads_to_the_mailboxs_account_which_needs_no_admission(mailing_world, port):

@@ -85,7 +85,8 @@ def prune_unconfirmed(session: Session) -> None:
 
 def _mail_link(site: Site, email: str, client: str, then: str, *, may_create: bool) -> None:
     # An account may be older than the rules for new addresses.
-    address = require_address(email) if may_create else normal_address(email) or ""
+    existing = None if may_create or "@" not in email else normal_address(email)
+    address = existing or require_address(email)
     home = site.settings.link("")
     with site.db.write() as session:
         _PER_CLIENT.spend(session, network_digest(site.secret_key, client))

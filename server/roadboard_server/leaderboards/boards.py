@@ -35,14 +35,18 @@ class BoardQuery(BaseModel):
     q: str = Field(
         default="", max_length=200, description="Words in the method, team, authors or affiliation."
     )
-    uses_video: bool | None = None
-    uses_outlier_exposure: bool | None = None
-    uses_extra_data: bool | None = None
+    uses_video: bool | None = Field(
+        default=None, description="Only methods that declared that they do, or do not, use video."
+    )
+    uses_outlier_exposure: bool | None = Field(default=None, description="The same for outlier exposure.")
+    uses_extra_data: bool | None = Field(default=None, description="The same for extra training data.")
     sort: str = Field(
         default="", description="A metric, `date` or `runtime`. The best, newest or quickest is first."
     )
-    reverse: bool = False
-    page: int | None = Field(default=None, ge=1, description="Of 50 submissions. Without it, all are given.")
+    reverse: bool = Field(default=False, description="Reverses the order.")
+    page: int | None = Field(
+        default=None, ge=1, description="Which page, of 50 submissions each. Without it, all are returned."
+    )
     as_of: datetime | None = Field(
         default=None, description="A time with its zone, or a day up to its end in UTC."
     )

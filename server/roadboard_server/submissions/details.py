@@ -21,10 +21,15 @@ class EntryDetails(BaseModel):
 
     method: str | None = Field(default=None, description="Overrides the method name in the file.")
     visibility: Visibility = Field(
-        default=Visibility.PUBLIC, description="`public`, `anonymous` or `private`."
+        default=Visibility.PUBLIC,
+        description="`anonymous` hides the team's name, and `private` keeps it off the leaderboard.",
     )
-    description: str | None = Field(default=None, description="Overrides the one in the file.")
-    link: str | None = Field(default=None, description="http or https. Overrides the one in the file.")
+    description: str | None = Field(
+        default=None, description="A short description of the method. Overrides the one in the file."
+    )
+    link: str | None = Field(
+        default=None, description="An http or https link to the paper or code. Overrides the one in the file."
+    )
     uses_video: bool | None = Field(default=None, description="Whether it looks at more than one frame.")
     uses_outlier_exposure: bool | None = Field(default=None, description="Whether it trained on outliers.")
     uses_extra_data: bool | None = Field(default=None, description="Whether it trained on extra data.")

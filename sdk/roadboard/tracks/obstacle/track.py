@@ -28,13 +28,18 @@ class ObstacleTrack(Track):
     count_labels = COUNT_LABELS
     import_formats = tuple(LAYOUTS)
     settings = (
-        Setting("threshold", "Masks are scores above T. By default the best F1's.", _number, "T"),
-        Setting("window", "Frames in a window of video consistency. By default 7.", int, "N"),
+        Setting(
+            "threshold",
+            "Pixels that score above T count as obstacles. By default, the threshold with the best F1.",
+            _number,
+            "T",
+        ),
+        Setting("window", "The number of frames in a window of video consistency. By default 7.", int, "N"),
         Setting(
             "stills",
-            "Unrelated images, scored one by one without video metrics.",
+            "The images are unrelated, and are scored without video metrics.",
             bool,
-            opposite=("video", "Each folder is a video. The default with several."),
+            opposite=("video", "Each folder is a video. This is the default if there are several folders."),
         ),
     )
     shared_statistics = ("thresholds",)
@@ -53,7 +58,7 @@ class ObstacleTrack(Track):
         from roadboard.tracks.obstacle.thresholds import number_text
 
         fixed = settings["threshold"]
-        own = "each entry's own, at its best pixel F1"
+        own = "each submission's own, at its best pixel F1"
         threshold = {"Threshold": own if fixed is None else f"scores above {number_text(fixed)}"}
         if are_stills(settings):
             return threshold | {"Stills": "each image stands alone, and there are no video metrics"}
