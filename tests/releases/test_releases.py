@@ -58,7 +58,7 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
             if url.endswith("/leaderboard"):
                 require_same_scores(organizer, url, board)
         # Its two splits have the same toy labels, which holds up no edit. But they are known to be hidden.
-        assert "have been public" in organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
+        assert "has been public" in organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
         assert organizer.patch(f"{CHALLENGE}/splits/roads", labels="public").status_code == 409
 
 

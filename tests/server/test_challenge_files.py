@@ -75,7 +75,7 @@ def test_applying_leaves_alone_what_the_file_never_set(world, apply):
         "PUT", f"{CHALLENGE}/splits/extra/truth", content=zipped_truth(OTHER_LABELS)
     ).is_success
     world.organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(OTHER_LABELS))
-    assert "keeps the truth" in apply(CHALLENGE_FILE + "grace_minutes = 5").notes[0]
+    assert "keeps the ground truth" in apply(CHALLENGE_FILE + "grace_minutes = 5").notes[0]
     _, test, extra = world.visitor.get(CHALLENGE).json()["splits"]
     assert (test["closes_at"], test["grace_minutes"], test["show_classes"]) == (
         "2030-01-01T12:00:00Z",
@@ -115,7 +115,7 @@ def test_mistakes_are_named(apply):
         ('"test"', '"test"\ncloses_at = 2030-01-01'): "closes_at: give a date, a time and a zone",
         ('"test"', '"test"\nmax_upload_size = 5'): "max_upload_size: give it with a unit",
         ('"test"', '"test"\nmax_upload_size = "5 TB"'): "host allows up to 20 GiB",
-        ('"test"', '"test"\nshare_truth = true'): "only public labels",
+        ('"test"', '"test"\nshare_truth = true'): "only public ground truth",
         ('"pvps"', '"pvps"\norganizers = ["who@example.org"]'): "who@example.org has no account",
         ('"test"', '"nowhere"'): "nowhere is not a prepared truth",
         ('"test"', r'"prepared\test"'): "splits.test.truth: TOML reads a backslash as an escape",

@@ -33,7 +33,7 @@ def test_an_entry_after_a_closing_that_was_moved_does_not_count(world, set_time)
     assert [row["submission_id"] for row in early.board()] == [in_time]
     assert "closed at 2026-01-01 12:01:00" in early.report(replacing)["late_for"]
     assert "after the deadline" in world.page_for(early, f"/submissions/{replacing}")
-    assert "late entries: 2" in organizer.do("GET", f"{CHALLENGE}/audit")["events"][0]["detail"]
+    assert "late submissions: 2" in organizer.do("GET", f"{CHALLENGE}/audit")["events"][0]["detail"]
 
     organizer.do("PATCH", TEST, closes_at=minutes(3).isoformat())
     assert (len(early.board()), early.report(replacing)["is_final_entry"]) == (2, True)

@@ -81,7 +81,7 @@ def test_a_first_file_cannot_have_them_both_ways(apply, tmp_path):
         apply(f'{head}{public}[splits.test]\ntruth = "../secret"')
     apply(head + public)
     with pytest.raises(
-        RoadboardError, match='hidden split "test" has labels that the public split b/val shows'
+        RoadboardError, match='hidden split "test" has ground truth that the public split b/val shows'
     ):
         apply(f'{head}{public}[splits.test]\ntruth = "../secret"')
 
@@ -99,7 +99,7 @@ def test_labels_that_were_public_are_hidden_only_with_a_remark_and_need_revealin
     assert apply(CHALLENGE_FILE).notes == []
     apply(HEAD + HIDDEN + SHARED, may_reveal=True)
     assert "revealed hidden ground truth" in world.organizer.get(f"{CHALLENGE}/audit").text
-    remark = "Some labels of test have been public"
+    remark = "Some ground truth of test has been public"
     assert remark in apply(HEAD + HIDDEN).notes[0]
     assert remark in world.organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
     assert remark in world.page_for(world.organizer, "/manage/pvps/splits/test")

@@ -61,7 +61,7 @@ def test_disqualifying_and_reinstating(world):
     events = organizer.do("GET", f"{CHALLENGE}/audit")["events"]
     assert [(event["actor"], event["action"], event["detail"]) for event in events[1:3]] == [
         (organizer.email, "disqualified a team", "Team a. Two accounts"),
-        (organizer.email, "disqualified an entry", f"{second}. Trained on test"),
+        (organizer.email, "disqualified a submission", f"{second}. Trained on test"),
     ]
 
 
