@@ -1,4 +1,4 @@
-"""An organizer's power over one challenge. Whatever is given a desk need check no more."""
+"""An organizer's power over one challenge. A function that is given a context need check no more."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

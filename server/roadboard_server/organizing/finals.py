@@ -111,7 +111,7 @@ def set_award(context: OrganizerContext, submission: Submission, label: str) -> 
 
 
 def contacts_csv(context: OrganizerContext, split: Split) -> str:
-    """A row for each member of each finalist, as the team stood at finalizing. It needs a writing desk."""
+    """A row for each member of each finalist, as the team stood at finalizing. It needs `organizer_write`."""
     if not split.finalized_at:
         raise Conflict("This ranking is not final yet.")
     lines = sa.select(FinalEntry).where(FinalEntry.split_id == split.id)

@@ -15,4 +15,4 @@ def when_parent_ends(action: Callable[[], object], on_input: Callable[[], object
             on_input()
         action()
 
-    threading.Thread(target=watch, name="lifeline", daemon=True).start()
+    threading.Thread(target=watch, name="parent watch", daemon=True).start()

@@ -68,7 +68,7 @@ class Diagnosis:
         return pixels
 
     def _switches(self, tracks: Sequence[_Int64s], across_cameras: bool) -> dict[str, Any]:
-        """Where an object's next sight, by the same camera or by another, has another main id."""
+        """Where an object's next view, by the same camera or by another, has another main id."""
         timelines: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
         cameras = np.array(self._cameras)
         for number, (sequence, camera) in enumerate(zip(self._sequence_of_frame, self._cameras, strict=True)):
