@@ -15,7 +15,8 @@ from roadboard.formats.archives import INCOMPLETE
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend
 from roadboard.tracks.obstacle.hdf5_guard import DAMAGED, OUTSIDE, STRUCTURE, Hdf5Source
-from roadboard.tracks.obstacle.score_maps import ScoreMap, Size, map_size, require_real_type
+from roadboard.tracks.obstacle.map_sizes import Size, map_size
+from roadboard.tracks.obstacle.score_maps import ScoreMap, require_real_type
 
 _DATASET = "value"
 _STEPS_PER_CHUNK = 12

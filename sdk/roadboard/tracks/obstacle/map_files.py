@@ -13,7 +13,8 @@ from roadboard.formats.png import GREY, Png
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.limits import readable_size
 from roadboard.tracks.obstacle.hdf5 import read_hdf5
-from roadboard.tracks.obstacle.score_maps import ScoreMap, Size, map_size, require_real_type
+from roadboard.tracks.obstacle.map_sizes import Size, map_size
+from roadboard.tracks.obstacle.score_maps import ScoreMap, require_real_type
 
 
 def _npy_layout(data: bytes | memoryview, wanted: Size | None, spend: Spend) -> tuple[NpyHeader, Size]:

@@ -11,12 +11,11 @@ from roadboard.errors import Problem
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.submission.shard_reader import ShardFormat
+from roadboard.tracks.obstacle.map_sizes import Size, map_size
 from roadboard.tracks.obstacle.score_maps import (
     FLOAT64,
     LONG_DOUBLE,
     ScoreMap,
-    Size,
-    map_size,
     require_range,
     require_real_type,
 )

@@ -13,8 +13,9 @@ from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.obstacle.frame_matching import MAP_SUFFIXES, FrameNames
 from roadboard.tracks.obstacle.map_files import READERS, read_map_file
+from roadboard.tracks.obstacle.map_sizes import Size, wanted_size
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT, decode_frame
-from roadboard.tracks.obstacle.score_maps import ScoreMap, Size
+from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.util.parallel import parallel_for_each
 
 Kept = TypeVar("Kept")
@@ -109,7 +110,7 @@ class _Reading(Generic[Kept]):
             return
         frame = self._frames[slot.number]
         try:
-            score_map = decode((frame.height, frame.width))
+            score_map = decode(wanted_size(frame, self._options))
         except Problem as problem:
             if slot.by_name_alone:
                 # A fresh one, since this one's traceback holds the file's bytes.

@@ -8,9 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem, RoadboardError
-from roadboard.formats.png import require_within_limits
-
-Size = tuple[int, int]
 
 FLOAT32, FLOAT64, LONG_DOUBLE = map(np.dtype, (np.float32, np.float64, np.longdouble))
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -134,23 +131,3 @@ def require_real_type(dtype: np.dtype[Any]) -> None:
 def require_range(low: float, high: float, largest: float = LARGEST_FLOAT32) -> None:
     if not -largest <= low <= high <= largest:
         raise Problem("Score maps whose range is not two finite numbers in order", f"{low} to {high}")
-
-
-def map_size(shape: tuple[int, ...], wanted: Size | None) -> Size:
-    """Checks a declared shape, before anything is read. Spare axes of length 1 are allowed."""
-    lengths = [length for length in shape if length != 1]
-    if wanted is None:
-        lengths = lengths if len(lengths) > 1 else list(shape[-2:])
-        if (
-            len(lengths) != 2
-            or min(lengths) < 1
-            or np.prod(lengths, dtype=float) != np.prod(shape, dtype=float)
-        ):
-            raise Problem("Score maps that are not height by width", f"shape {shape}")
-        require_within_limits(*lengths)
-        return lengths[0], lengths[1]
-    wanted_lengths = [length for length in wanted if length != 1]
-    if lengths != wanted_lengths:
-        transposed = ", so it seems transposed" * (lengths[::-1] == wanted_lengths)
-        raise Problem("Score maps of the wrong shape", f"{shape} instead of {wanted}{transposed}")
-    return wanted

@@ -11,15 +11,9 @@ from roadboard.dataset.frames import FrameKey
 from roadboard.errors import Problem, RoadboardError
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.shard_writer import ShardWriter
+from roadboard.tracks.obstacle.map_sizes import map_size
 from roadboard.tracks.obstacle.proto_codec import LARGEST_STEP, SHARD_FORMAT, encode_frame, float64_steps
-from roadboard.tracks.obstacle.score_maps import (
-    FLOAT32,
-    FLOAT64,
-    LARGEST_FLOAT32,
-    ScoreMap,
-    map_size,
-    require_range,
-)
+from roadboard.tracks.obstacle.score_maps import FLOAT32, FLOAT64, LARGEST_FLOAT32, ScoreMap, require_range
 from roadboard.v1.obstacle_pb2 import ObstacleFrame
 
 Range = tuple[float, float]
