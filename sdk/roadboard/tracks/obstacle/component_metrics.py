@@ -9,7 +9,6 @@ from roadboard.tracks.obstacle.connected_components import label_runs
 from roadboard.tracks.obstacle.records import ROAD, Labels
 from roadboard.util.jit import i64, kernel, u64
 
-SMALLEST_PREDICTED_COMPONENT = 50
 _STRIDE = 32
 
 _Int32s = NDArray[np.int32]
@@ -25,12 +24,17 @@ class Components(NamedTuple):
     """One for each predicted component."""
 
 
-def measure_components(codes: NDArray[Any], cutoff: int, labels: Labels, width: int) -> Components:
-    """The mask is the codes below `cutoff`. They cover no void, so neither does it."""
+def measure_components(
+    codes: NDArray[Any], cutoff: int, labels: Labels, width: int, smallest: int
+) -> Components:
+    """The mask is the codes below `cutoff`. They cover no void, so neither does it.
+
+    Its components of fewer than `smallest` pixels are dropped.
+    """
     pieces = np.empty((3, len(codes)), np.int32)
     starts, ends, truths = pieces[:, : _mask_pieces(codes, cutoff, *labels, pieces)]
     predicted, count = label_runs(starts, ends, width)
-    return Components(*_match(ends - starts, truths, predicted, count, *labels))
+    return Components(*_match(ends - starts, truths, predicted, count, smallest, *labels))
 
 
 @kernel
@@ -72,6 +76,7 @@ def _match(
     truths: _Int32s,
     predicted: _Int32s,
     predicted_count: int,
+    smallest: int,
     starts: _Int32s,
     ends: _Int32s,
     components: _Int32s,
@@ -98,10 +103,10 @@ def _match(
     touching = {(0, 0)}
     for piece in range(len(lengths)):
         truth, prediction = i64(truths[piece]), i64(predicted[piece])
-        if truth > ROAD and areas[prediction] >= SMALLEST_PREDICTED_COMPONENT:
+        if truth > ROAD and areas[prediction] >= smallest:
             found[truth - 1] += lengths[piece]
             if (truth, prediction) not in touching:
                 touching.add((truth, prediction))
                 spilled[truth - 1] += on_road[prediction]
-    kept = areas >= SMALLEST_PREDICTED_COMPONENT
+    kept = areas >= smallest
     return sizes, found, found / (sizes + spilled), on_obstacles[kept] / (on_obstacles[kept] + on_road[kept])

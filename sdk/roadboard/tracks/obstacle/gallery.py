@@ -12,7 +12,7 @@ from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions
 from roadboard.tracks import drawing
 from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection
-from roadboard.tracks.obstacle.component_metrics import SMALLEST_PREDICTED_COMPONENT
+from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.obstacle.reader import read_predictions
 from roadboard.tracks.obstacle.records import ROAD, Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
@@ -77,11 +77,12 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
         return Figure(truth.frames[numbers[0]].sequence, [row])
 
     spread = "" if are_stills(truth.settings) else ", spread over the sequences"
+    smallest = min_sizes_of(truth.settings).predicted
     exhibits = [
         GallerySection(
             "Worst frames",
             f"Those whose components lose the most sIoU and PPV, at up to 1 each{spread}. "
-            f"A predicted component under {SMALLEST_PREDICTED_COMPONENT} pixels is drawn, but finds nothing.",
+            f"A predicted component under {smallest:,} pixels is drawn, but finds nothing.",
             _LEGEND,
             [worst_figure(each["frame"], each["missed"], each["false"]) for each in worst],
         ),

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 from roadboard.metrics.weighting import weighted_score
 from roadboard.tracks.obstacle.component_metrics import Components
 from roadboard.tracks.obstacle.metric_definitions import METRICS, OVERALL_WEIGHTS
+from roadboard.tracks.obstacle.min_sizes import MinSizes
 from roadboard.tracks.obstacle.pixel_metrics import CurvePoints, PixelMetrics
-from roadboard.tracks.obstacle.records import SMALLEST_TRUE_COMPONENT
 from roadboard.tracks.obstacle.thresholds import json_number
 from roadboard.tracks.result import Scores, Statistics, ratio
 
 STRICTNESS = np.linspace(0.25, 0.75, 11)
-SIZE_EDGES = np.array([SMALLEST_TRUE_COMPONENT, 100, 300, 1000, 3000, 10_000, 30_000])
+SIZE_EDGES = np.array([1, 100, 300, 1000, 3000, 10_000, 30_000])
 FOUND_SIOU = 0.5
 
 CURVE_POINTS = 256
+_USUAL = MinSizes()
 
 
 def empty_mask_statistics() -> dict[str, NDArray[np.float64]]:
@@ -93,15 +94,17 @@ def curves(totals: Statistics, thresholds: NDArray[Any]) -> dict[str, list[float
     return {"threshold": list(map(json_number, thresholds[shown].tolist())), **points}
 
 
-def recall_by_size(totals: Statistics) -> list[dict[str, Any]]:
+def recall_by_size(totals: Statistics, smallest: int = _USUAL.true) -> list[dict[str, Any]]:
+    """No obstacle of fewer than `smallest` pixels was counted."""
     largest = [*(SIZE_EDGES[1:] - 1).tolist(), None]
     return [
         {
-            "smallest": int(SIZE_EDGES[number]),
+            "smallest": max(int(SIZE_EDGES[number]), smallest),
             "largest": largest[number],
             "obstacles": int(count),
             "recall": ratio(found, count),
             "pixel_recall": ratio(found_pixels, pixels),
         }
         for number, (count, found, pixels, found_pixels) in enumerate(totals["by_size"].T)
+        if (largest[number] or smallest) >= smallest
     ]

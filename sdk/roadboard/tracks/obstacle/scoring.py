@@ -19,6 +19,7 @@ from roadboard.tracks.obstacle import external_sort, metrics
 from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
 from roadboard.tracks.obstacle.external_sort import BlockSorter, SortedBlock
+from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, merged_points, pixel_totals
 from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
@@ -213,10 +214,11 @@ class _Passes:
         frame = self._truth.frames[numbers[0]]
         window = self._truth.settings.get("window")
         streaks = Streaks(frame.height * frame.width, window) if window else None
+        smallest = min_sizes_of(self._truth.settings).predicted
         totals = metrics.empty_mask_statistics()
         for number, (scores, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
             codes, cutoff = mask_codes(scores, scale, threshold)
-            components = measure_components(codes, cutoff, labels, frame.width)
+            components = measure_components(codes, cutoff, labels, frame.width, smallest)
             self._faults[number] = FrameFaults.of(components)
             metrics.add_frame(totals, components)
             if streaks:
