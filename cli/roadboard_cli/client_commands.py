@@ -12,7 +12,7 @@ from typer import Argument, Option
 import roadboard
 from roadboard.submission.visibility import Visibility
 from roadboard.util.problems import printable
-from roadboard_cli.local_commands import Jobs
+from roadboard_cli.local_commands import Jobs, Resize
 
 if TYPE_CHECKING:
     from roadboard.client.client import Report, UploadPlan
@@ -65,6 +65,7 @@ def check(
         ),
     ],
     submission: Submission,
+    resize: Resize = False,
     jobs: Jobs = None,
 ) -> None:
     """Check that a submission is valid, on this machine, as the site would.
@@ -77,7 +78,7 @@ def check(
     is_local = Path(split).is_file() or Path(split, MANIFEST).exists()
     with progress_bar("Checking") as progress:
         frames = split if is_local else _client(split).frame_list(split)
-        receipt = roadboard.check(frames, submission, jobs=jobs, progress=progress)
+        receipt = roadboard.check(frames, submission, resize=resize, jobs=jobs, progress=progress)
     _print_receipt(receipt)
     if not receipt.info.method:
         print("It has no method name, so give one when you submit it.")

@@ -15,6 +15,14 @@ Jobs = Annotated[
     int | None,
     Option(min=1, max=256, metavar="N", help="The number of threads. By default one per core, up to 4."),
 ]
+Resize = Annotated[
+    bool,
+    Option(
+        "--resize",
+        help="The score maps cover the whole frame at another size, such as the network's own, and are to be "
+        "resized to it. A file from `roadboard pack --resize` needs no option.",
+    ),
+]
 
 
 def import_labels(
@@ -72,6 +80,7 @@ def score(
             metavar="SUBMISSION", help="The predictions: a file, a folder, or a tar, tar.gz or zip archive."
         ),
     ],
+    resize: Resize = False,
     as_json: Annotated[
         bool, Option("--json", help="Print JSON. Its scores are not scaled for display, so 85% is 0.85.")
     ] = False,
@@ -97,7 +106,7 @@ def score(
                 f"{out} cannot be written. Name a new file in a folder that exists."
             )
     with progress_bar("Scoring") as progress:
-        result = roadboard.score(truth, submission, jobs=jobs, progress=progress)
+        result = roadboard.score(truth, submission, resize=resize, jobs=jobs, progress=progress)
     if as_json:
         print(json.dumps(result.to_json(), indent=2, allow_nan=False))
     else:
@@ -122,11 +131,19 @@ def pack(
         Argument(metavar="FOLDER", help="The score maps, named `SEQUENCE/FRAME.npy`, `.hdf5` or `.png`."),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The submission file to write.")],
+    resize: Annotated[
+        bool,
+        Option(
+            "--resize",
+            help="The score maps cover the whole frame at another size, such as the network's own. They are "
+            "stored at that size, and the file tells the scorer to resize them.",
+        ),
+    ] = False,
     encoding: Annotated[
         Encoding,
         Option(
-            help="How scores are stored. `8-bit` rounds them all to 256 even steps on one scale, which "
-            "changes the metrics."
+            help="How scores are stored. `8-bit` rounds them all to 256 even steps on one scale. That can "
+            "move the metrics by 0.7 points, so for a small file use `--resize` instead."
         ),
     ] = Encoding.LOSSLESS,
     score_range: Annotated[
@@ -159,6 +176,13 @@ def pack(
     info = roadboard.SubmissionInfo(account, method, tuple(author or ()), affiliation, description, link)
     with progress_bar("Packing") as progress:
         count = roadboard.pack(
-            folder, out, info, eight_bit=eight_bit, eight_bit_range=score_range, jobs=jobs, progress=progress
+            folder,
+            out,
+            info,
+            resize=resize,
+            eight_bit=eight_bit,
+            eight_bit_range=score_range,
+            jobs=jobs,
+            progress=progress,
         )
     print(f"Packed {count:,} frames into {out}: {readable_size(out.stat().st_size)}, {encoding}.")

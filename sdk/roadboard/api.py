@@ -12,7 +12,7 @@ from roadboard.dataset.images import forget_images, record_images
 from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, RoadboardError
 from roadboard.submission.reader import ReadOptions, Receipt
-from roadboard.tracks.base import ImportRequest
+from roadboard.tracks.base import ImportRequest, Track
 from roadboard.tracks.diagnostics import Gallery
 from roadboard.tracks.registry import installed_tracks, track_named, track_of_format
 from roadboard.tracks.result import Result, Scores
@@ -106,6 +106,7 @@ def score(
     truth: Truth | StrPath,
     submission: StrPath,
     *,
+    resize: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
     other_splits: Mapping[str, Collection[FrameKey]] | None = None,
@@ -115,6 +116,8 @@ def score(
     Args:
         truth: Prepared ground truth, or its folder.
         submission: A file, a folder, or a tar, tar.gz or zip.
+        resize: The score maps cover the whole frame at another size, and are to be resized to it. A file that
+            was packed with `resize` needs no option. A track that cannot resize refuses it.
         jobs: The number of threads. By default one per core, up to 4.
         progress: Called with the fraction done, from 0 to 1.
         other_splits: Frames that the submission must not hold, as `frame.key`s by their split's name.
@@ -132,14 +135,19 @@ def score(
         >>> print(result.metrics["auprc"], result.intervals["auprc"])
     """
     truth = open_truth(truth)
-    options = _read_options(jobs, progress, other_splits or {})
-    return track_named(truth.track).score(truth, existing(submission), options)
+    track = track_named(truth.track)
+    options = _read_options(track, resize, jobs, progress, other_splits or {})
+    result = track.score(truth, existing(submission), options)
+    if result.resize:  # Whoever makes the scorer enlarge maps deletes this refusal.
+        raise RoadboardError("Resized maps can be checked, but not yet scored.")
+    return result
 
 
 def check(
     split: FrameList | Truth | StrPath,
     submission: StrPath,
     *,
+    resize: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Receipt:
@@ -149,6 +157,7 @@ def check(
         split: Prepared ground truth, or its folder. Or a site's frame list, from `Client.frame_list` or as
             a saved file.
         submission: A file, a folder, or a tar, tar.gz or zip.
+        resize: As for `score`.
         jobs: The number of threads. By default one per core, up to 4.
         progress: Called with the fraction done, from 0 to 1.
 
@@ -168,8 +177,9 @@ def check(
     if not isinstance(split, FrameList):
         truth = open_truth(split)
         split = FrameList(truth.track, truth.frames, settings=truth.settings)
-    options = _read_options(jobs, progress, split.other_splits)
-    return track_named(split.track).check(split.frames, existing(submission), options, split.settings)
+    track = track_named(split.track)
+    options = _read_options(track, resize, jobs, progress, split.other_splits)
+    return track.check(split.frames, existing(submission), options, split.settings)
 
 
 def illustrate(
@@ -177,6 +187,7 @@ def illustrate(
     submission: StrPath,
     details: Mapping[str, Any],
     *,
+    resize: bool = False,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Gallery:
@@ -186,6 +197,7 @@ def illustrate(
         truth: Prepared ground truth, or its folder.
         submission: The submission that was scored. It is read again.
         details: The `details` of its `Result`.
+        resize: As it was given to `score`.
         jobs: The number of threads. By default one per core, up to 4.
         progress: Called with the fraction done, from 0 to 1.
 
@@ -202,8 +214,9 @@ def illustrate(
         ...     Path(name).write_bytes(png)
     """
     truth = open_truth(truth)
-    options = _read_options(jobs, progress, {})
-    return track_named(truth.track).illustrate(truth, existing(submission), details, options)
+    track = track_named(truth.track)
+    options = _read_options(track, resize, jobs, progress, {})
+    return track.illustrate(truth, existing(submission), details, options)
 
 
 def write_report(
@@ -236,7 +249,9 @@ def write_report(
     from roadboard.report.rendering import offline_report
 
     truth, sha256 = open_truth(truth), None
-    gallery = illustrate(truth, submission, result.details, jobs=jobs, progress=progress)
+    gallery = illustrate(
+        truth, submission, result.details, resize=result.resize, jobs=jobs, progress=progress
+    )
     if Path(submission).is_file():
         with Path(submission).open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
@@ -264,8 +279,14 @@ def combine(result: Result, multiplicities: Sequence[int]) -> Scores:
 
 
 def _read_options(
-    jobs: int | None, progress: Progress, other_splits: Mapping[str, Collection[FrameKey]]
+    reading_track: Track,
+    resize: bool,
+    jobs: int | None,
+    progress: Progress,
+    other_splits: Mapping[str, Collection[FrameKey]],
 ) -> ReadOptions:
+    if resize:
+        reading_track.require_can_resize()
     tracks = list(reversed(installed_tracks().values()))  # Of two with one file type, the first is named.
     return ReadOptions(
         jobs or default_jobs(),
@@ -273,6 +294,7 @@ def _read_options(
         other_splits,
         track_of_file_type={kind: track.name for track in tracks for kind in track.file_types},
         track_of_field={track.frame_list_field: track.name for track in tracks if track.frame_list_field},
+        resize=resize,
     )
 
 

@@ -17,6 +17,9 @@ FRAME_BASE_BYTES = 16 * MIB
 
 IMAGE_SIDE = 16_384
 IMAGE_PIXELS = 1 << 25
+RESIZED_PIXEL_RATIO = 4
+"""For a map that is larger than its frame. In float32 it then still fits the frame's share of the budget."""
+RESIZED_PIXELS = 1 << 23
 PNG_CHUNKS = 20_000
 
 TRACKS_PER_CONTEXT = 200_000

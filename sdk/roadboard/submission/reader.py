@@ -35,6 +35,8 @@ class ReadOptions:
     track_of_file_type: Mapping[str, str] = field(default_factory=dict)
     track_of_field: Mapping[int, str] = field(default_factory=dict)
     """By these, an error can name the track that a file or a protobuf field was probably meant for."""
+    resize: bool = False
+    """The predictions cover the whole frame, at any size. Only ever set for a track that `can_resize`."""
 
     def wants(self, number: int) -> bool:
         return self.only is None or number in self.only
@@ -49,12 +51,14 @@ class Receipt:
         frames: The number of frames that the split asks for. The submission has them all.
         ignored_frames: The number of its frames that the split does not ask for.
         warnings: Sentences on what is valid but probably a mistake.
+        resize: Whether the caller or the file declared predictions that cover the frame at another size.
     """
 
     info: SubmissionInfo
     frames: int
     ignored_frames: int
     warnings: tuple[str, ...] = ()
+    resize: bool = False
 
 
 class SubmissionReader:
@@ -67,6 +71,7 @@ class SubmissionReader:
         self.problems = Problems()
         self.infos = ShardInfos()
         self.options = options
+        self.declares_resize = options.resize
         sizes = [bytes_per_pixel * frame.height * frame.width for frame in frames]
         self.budget = WorkBudget(len(frames), sum(sizes), max(sizes, default=0))
         members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
@@ -132,7 +137,7 @@ class SubmissionReader:
                 self.problems.add("Missing frames", str(frame))
         info = self.infos.joined(self.problems)
         if not self.problems:
-            return Receipt(info, len(self.frames), self._ignored)
+            return Receipt(info, len(self.frames), self._ignored, resize=self.declares_resize)
         lines = self.problems.lines()
         if self._first_ignored and not all(self._copies):
             example = printable(",".join(self._first_ignored))

@@ -49,6 +49,7 @@ class ShardFormat(Generic[FrameMessage]):
     """With the split's largest image, this bounds one frame's message."""
     vet_frame: Callable[[bytes, Spend], None] = _vet_flat_frame
     """Pays for a frame's fields before they are parsed. The default is for frames that nest no message."""
+    declares_resize: Callable[[FrameMessage], bool] = lambda frame: False
 
 
 class ShardReader(Generic[FrameMessage]):
@@ -125,6 +126,7 @@ class ShardReader(Generic[FrameMessage]):
             message = self._parse_frame(reader.read(field.size))
             key = self._format.frame_key(message)
             self._spend(_STEPS_PER_FRAME + sum(map(len, key)) // _TEXT_BYTES_PER_STEP, "frames")
+            self._submission_reader.declares_resize |= self._format.declares_resize(message)
             yield key, message
 
     def claimed_frames(self, member: ArchiveMember) -> Iterator[tuple[int, FrameMessage]]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
 from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, unit_of
+from roadboard.errors import RoadboardError
 from roadboard.metrics.bootstrap import pooled_many
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
@@ -107,6 +108,8 @@ class Track(ABC):
     """The frame rate to which a submission's `frame_dt` refers, where all of the track's data has one."""
     metrics_message: str | None = None
     """The name of the protobuf message that `encode_metrics` writes, where the track has one."""
+    can_resize: bool = False
+    """Whether it follows `ReadOptions.resize`. If not, `--resize` is refused, and pages do not offer it."""
 
     @abstractmethod
     def import_labels(self, request: ImportRequest) -> Truth:
@@ -180,6 +183,7 @@ class Track(ABC):
             frames=receipt.frames,
             ignored_frames=receipt.ignored_frames,
             warnings=receipt.warnings,
+            resize=receipt.resize,
             unit=unit_of(truth.settings),
             undefined_metrics=tuple(self.undefined_metrics(truth.settings)),
             definitions=self.metrics,
@@ -204,6 +208,14 @@ class Track(ABC):
             name: float(value) if value is not None and math.isfinite(value) else None
             for name, value in self.compute(totals).items()
         }
+
+    def require_can_resize(self) -> None:
+        """Raises RoadboardError unless the track takes predictions at another size than the frame's."""
+        if not self.can_resize:
+            raise RoadboardError(
+                f"The {self.name} track cannot resize predictions. "
+                "Save them at their frames' own size, and leave out the resize option."
+            )
 
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         """Returns the ground truth's settings in words, by label. They are public."""

@@ -63,6 +63,7 @@ class Result:
         warnings: Sentences on what is valid but probably a mistake. They never depend on the ground truth.
         unit: What `sequences` holds: "sequence", or "image" for stills.
         undefined_metrics: The names of the metrics that this ground truth gives for no submission.
+        resize: Whether the caller or the file declared predictions that cover the frame at another size.
 
     Example:
         >>> result = roadboard.score("prepared", "mine.binproto")
@@ -86,6 +87,7 @@ class Result:
     warnings: tuple[str, ...] = ()
     unit: str = "sequence"
     undefined_metrics: tuple[str, ...] = ()
+    resize: bool = False
 
     @property
     def shown_metrics(self) -> list[Metric]:
@@ -123,6 +125,7 @@ class Result:
             "frames": self.frames,
             "ignored_frames": self.ignored_frames,
             "warnings": list(self.warnings),
+            "resize": self.resize,
             "info": asdict(self.info),
             "track": self.track,
             "truth_hash": self.truth_hash,

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1broadboard/v1/obstacle.proto\x12\x0croadboard.v1\"\xba\x02\n\rObstacleFrame\x12\x10\n\x08sequence\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12\r\n\x05width\x18\x04 \x01(\x05\x12.\n\x04type\x18\x05 \x01(\x0e\x32 .roadboard.v1.ObstacleFrame.Type\x12\x0e\n\x06scores\x18\x06 \x01(\x0c\x12\x0e\n\x03low\x18\x07 \x01(\x01:\x01\x30\x12\x0f\n\x04high\x18\x08 \x01(\x01:\x01\x31\"\x88\x01\n\x04Type\x12\x0b\n\x07UNKNOWN\x10\x00\x12\x0b\n\x07\x46LOAT16\x10\x01\x12\x0b\n\x07\x46LOAT32\x10\x02\x12\t\n\x05UINT8\x10\x03\x12\n\n\x06UINT16\x10\x04\x12\x0b\n\x07\x46LOAT64\x10\x05\x12\t\n\x05INT64\x10\x06\x12\n\n\x06UINT64\x10\x07\x12\x0b\n\x07\x46LOAT80\x10\x08\x12\x11\n\rFLOAT64_STEPS\x10\t\"@\n\x11ObstacleFrameList\x12+\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x1b.roadboard.v1.ObstacleFrame\"\xf7\x01\n\x12ObstacleSubmission\x12\x14\n\x0c\x61\x63\x63ount_name\x18\x01 \x01(\t\x12\x1a\n\x12unique_method_name\x18\x02 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x03 \x03(\t\x12\x13\n\x0b\x61\x66\x66iliation\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x13\n\x0bmethod_link\x18\x06 \x01(\t\x12\x10\n\x08\x66rame_dt\x18\x07 \x01(\x05\x12\x12\n\nruntime_ms\x18\x08 \x01(\x02\x12\x33\n\nscore_maps\x18\n \x01(\x0b\x32\x1f.roadboard.v1.ObstacleFrameListJ\x04\x08\t\x10\n')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1broadboard/v1/obstacle.proto\x12\x0croadboard.v1\"\xca\x02\n\rObstacleFrame\x12\x10\n\x08sequence\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06height\x18\x03 \x01(\x05\x12\r\n\x05width\x18\x04 \x01(\x05\x12.\n\x04type\x18\x05 \x01(\x0e\x32 .roadboard.v1.ObstacleFrame.Type\x12\x0e\n\x06scores\x18\x06 \x01(\x0c\x12\x0e\n\x03low\x18\x07 \x01(\x01:\x01\x30\x12\x0f\n\x04high\x18\x08 \x01(\x01:\x01\x31\x12\x0e\n\x06resize\x18\t \x01(\x08\"\x88\x01\n\x04Type\x12\x0b\n\x07UNKNOWN\x10\x00\x12\x0b\n\x07\x46LOAT16\x10\x01\x12\x0b\n\x07\x46LOAT32\x10\x02\x12\t\n\x05UINT8\x10\x03\x12\n\n\x06UINT16\x10\x04\x12\x0b\n\x07\x46LOAT64\x10\x05\x12\t\n\x05INT64\x10\x06\x12\n\n\x06UINT64\x10\x07\x12\x0b\n\x07\x46LOAT80\x10\x08\x12\x11\n\rFLOAT64_STEPS\x10\t\"@\n\x11ObstacleFrameList\x12+\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x1b.roadboard.v1.ObstacleFrame\"\xf7\x01\n\x12ObstacleSubmission\x12\x14\n\x0c\x61\x63\x63ount_name\x18\x01 \x01(\t\x12\x1a\n\x12unique_method_name\x18\x02 \x01(\t\x12\x0f\n\x07\x61uthors\x18\x03 \x03(\t\x12\x13\n\x0b\x61\x66\x66iliation\x18\x04 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x13\n\x0bmethod_link\x18\x06 \x01(\t\x12\x10\n\x08\x66rame_dt\x18\x07 \x01(\x05\x12\x12\n\nruntime_ms\x18\x08 \x01(\x02\x12\x33\n\nscore_maps\x18\n \x01(\x0b\x32\x1f.roadboard.v1.ObstacleFrameListJ\x04\x08\t\x10\n')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,11 +22,11 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'roadboard.v1.obstacle_pb2',
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_OBSTACLEFRAME']._serialized_start=46
-  _globals['_OBSTACLEFRAME']._serialized_end=360
-  _globals['_OBSTACLEFRAME_TYPE']._serialized_start=224
-  _globals['_OBSTACLEFRAME_TYPE']._serialized_end=360
-  _globals['_OBSTACLEFRAMELIST']._serialized_start=362
-  _globals['_OBSTACLEFRAMELIST']._serialized_end=426
-  _globals['_OBSTACLESUBMISSION']._serialized_start=429
-  _globals['_OBSTACLESUBMISSION']._serialized_end=676
+  _globals['_OBSTACLEFRAME']._serialized_end=376
+  _globals['_OBSTACLEFRAME_TYPE']._serialized_start=240
+  _globals['_OBSTACLEFRAME_TYPE']._serialized_end=376
+  _globals['_OBSTACLEFRAMELIST']._serialized_start=378
+  _globals['_OBSTACLEFRAMELIST']._serialized_end=442
+  _globals['_OBSTACLESUBMISSION']._serialized_start=445
+  _globals['_OBSTACLESUBMISSION']._serialized_end=692
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ObstacleFrame(_message.Message):
-    __slots__ = ("sequence", "name", "height", "width", "type", "scores", "low", "high")
+    __slots__ = ("sequence", "name", "height", "width", "type", "scores", "low", "high", "resize")
     class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         UNKNOWN: _ClassVar[ObstacleFrame.Type]
@@ -38,6 +38,7 @@ class ObstacleFrame(_message.Message):
     SCORES_FIELD_NUMBER: _ClassVar[int]
     LOW_FIELD_NUMBER: _ClassVar[int]
     HIGH_FIELD_NUMBER: _ClassVar[int]
+    RESIZE_FIELD_NUMBER: _ClassVar[int]
     sequence: str
     name: str
     height: int
@@ -46,7 +47,8 @@ class ObstacleFrame(_message.Message):
     scores: bytes
     low: float
     high: float
-    def __init__(self, sequence: _Optional[str] = ..., name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., type: _Optional[_Union[ObstacleFrame.Type, str]] = ..., scores: _Optional[bytes] = ..., low: _Optional[float] = ..., high: _Optional[float] = ...) -> None: ...
+    resize: bool
+    def __init__(self, sequence: _Optional[str] = ..., name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., type: _Optional[_Union[ObstacleFrame.Type, str]] = ..., scores: _Optional[bytes] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., resize: bool = ...) -> None: ...
 
 class ObstacleFrameList(_message.Message):
     __slots__ = ("frames",)

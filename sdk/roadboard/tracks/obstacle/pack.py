@@ -27,6 +27,7 @@ def pack(
     out: str | PathLike[str],
     info: SubmissionInfo | None = None,
     *,
+    resize: bool = False,
     eight_bit: bool = False,
     eight_bit_range: Range | None = None,
     jobs: int | None = None,
@@ -38,6 +39,8 @@ def pack(
         folder: Score maps named SEQUENCE/FRAME.npy, .hdf5 or .png.
         out: The file to write.
         info: The method's name, its authors and so on.
+        resize: The score maps cover the whole frame at another size, and are to be resized to it. The file
+            says so, and needs no option when it is scored or submitted.
         eight_bit: Round all scores to 256 even steps, which makes the file smaller and changes the metrics.
             By default nothing is lost.
         eight_bit_range: The lowest and the highest step. It implies `eight_bit`. By default they are the
@@ -68,7 +71,7 @@ def pack(
         are_masks, low, high = summary.images_are_masks, float(summary.lowest), float(summary.highest)
         if needs_range:
             eight_bit_range = low, max(high, math.nextafter(low, math.inf))  # They may all be equal.
-    with ObstacleWriter(out, info, eight_bit_range) as writer:
+    with ObstacleWriter(out, info, eight_bit_range, resize=resize) as writer:
         maps.visit(lambda key, each: writer.add_map(key, each.as_mask() if are_masks else each), progress)
     return len(maps.files)
 

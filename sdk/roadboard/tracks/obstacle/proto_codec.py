@@ -11,7 +11,7 @@ from roadboard.errors import Problem
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.submission.shard_reader import ShardFormat
-from roadboard.tracks.obstacle.map_sizes import Size, map_size
+from roadboard.tracks.obstacle.map_sizes import Resizable, Size, map_size
 from roadboard.tracks.obstacle.score_maps import (
     FLOAT64,
     LONG_DOUBLE,
@@ -44,6 +44,7 @@ SHARD_FORMAT = ShardFormat(
     frame_type=ObstacleFrame,
     frame_key=lambda frame: (str(frame.sequence), str(frame.name)),
     frame_bytes_per_pixel=18,
+    declares_resize=lambda frame: frame.resize,
 )
 
 
@@ -64,7 +65,7 @@ def encode_frame(sequence: str, name: str, score_map: ScoreMap) -> ObstacleFrame
 
 
 def decode_frame(frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered) -> ScoreMap:
-    height, width = map_size((frame.height, frame.width), wanted)
+    height, width = map_size((frame.height, frame.width), Resizable(*wanted) if frame.resize else wanted)
     if frame.type not in _DTYPES:
         raise Problem("Score maps of an unknown type", "it may need a newer Roadboard")
     dtype = _DTYPES[frame.type]

@@ -44,6 +44,7 @@ class ObstacleTrack(Track):
     )
     shared_statistics = ("thresholds",)
     frame_list_field = 10
+    can_resize = True
     file_types = ("NumPy", "HDF5", "PNG")
     submission_help = (
         "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .hdf5 or .png, or a file from roadboard pack. "

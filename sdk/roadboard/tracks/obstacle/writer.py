@@ -30,6 +30,8 @@ class ObstacleWriter(ShardWriter):
         info: The method's name, its authors and so on.
         eight_bit_range: (low, high). If given, each score becomes the nearest of 256 even steps between
             them, which makes the file smaller and changes the metrics. By default nothing is lost.
+        resize: The score maps cover the whole frame at another size, and are to be resized to it. The file
+            says so, and needs no option when it is scored or submitted.
 
     Raises:
         RoadboardError: The file's folder does not exist, `info` is too long, or the range is not valid.
@@ -44,7 +46,10 @@ class ObstacleWriter(ShardWriter):
         path: str | PathLike[str],
         info: SubmissionInfo | None = None,
         eight_bit_range: Range | None = None,
+        *,
+        resize: bool = False,
     ) -> None:
+        self._resize = resize
         self._range = (
             None if eight_bit_range is None else (float(eight_bit_range[0]), float(eight_bit_range[1]))
         )
@@ -75,9 +80,10 @@ class ObstacleWriter(ShardWriter):
 
     def add_map(self, key: FrameKey, score_map: ScoreMap) -> None:
         """As `add`, for a score map that the SDK has already read and validated."""
-        self.write_frame(
-            _in_8_bits(key, score_map, *self._range) if self._range else encode_frame(*key, score_map)
-        )
+        frame = _in_8_bits(key, score_map, *self._range) if self._range else encode_frame(*key, score_map)
+        if self._resize:
+            frame.resize = True
+        self.write_frame(frame)
 
 
 def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float) -> ObstacleFrame:
