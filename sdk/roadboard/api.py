@@ -137,10 +137,7 @@ def score(
     truth = open_truth(truth)
     track = track_named(truth.track)
     options = _read_options(track, resize, jobs, progress, other_splits or {})
-    result = track.score(truth, existing(submission), options)
-    if result.resize:  # Whoever makes the scorer enlarge maps deletes this refusal.
-        raise RoadboardError("Resized maps can be checked, but not yet scored.")
-    return result
+    return track.score(truth, existing(submission), options)
 
 
 def check(

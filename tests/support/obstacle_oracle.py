@@ -105,3 +105,22 @@ def oracle(labels, maps, threshold=None, window=7):
         for name in dict(labels.keys())
     }
     return _all(labels, maps, masks, window), sequences
+
+
+def enlarged(scores, shape):
+    """Bilinear, with pixels as squares: along the width first, and in float32 if that holds the scores."""
+    if scores.shape == shape:
+        return scores
+    scores = real_scores(scores)
+    if (scores.astype(np.float32) == scores).all():
+        scores = scores.astype(np.float32)
+    number = scores.dtype.type
+    for wanted in reversed(shape):
+        last, columns = scores.shape[1] - 1, []
+        for place in range(wanted):
+            source = number(last + 1) / number(wanted) * number(place + 0.5) - number(0.5)
+            weight, left = np.modf(max(source, number(0)))
+            pair = scores[:, int(left)], scores[:, min(int(left) + 1, last)]
+            columns.append((number(1) - weight) * pair[0] + weight * pair[1])
+        scores = np.array(columns)
+    return scores

@@ -81,17 +81,8 @@ class BlockSorter:
         blocks += self._from_histogram(histogram, histogram_scale)
         for is_obstacle, keys in ((False, self._keys[:road_end]), (True, self._keys[obstacle_start:pixels])):
             keys.sort()
-            blocks.append(self._store(is_obstacle, self._counted(keys), len(keys)))
+            blocks.append(self._store(is_obstacle, count_repeats(keys, self._entries), len(keys)))
         return [block for block in blocks if block]
-
-    def _counted(self, keys: Keys) -> NDArray[Any]:
-        if keys.itemsize <= 8:
-            return self._entries[: _count_repeats(keys, self._entries)]
-        # Numba has no long double.
-        firsts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
-        entries = self._entries[: len(firsts)]
-        entries[:, 0], entries[:, 1] = keys[firsts], np.diff(firsts, append=len(keys))
-        return entries
 
     def _from_histogram(
         self, histogram: NDArray[np.uint32], scale: KeyScale | None
@@ -103,10 +94,23 @@ class BlockSorter:
                 yield self._store(is_obstacle, entries, int(counts.sum()))
 
     def _store(self, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> SortedBlock | None:
-        if not pixels:
-            return None
-        step = OBSTACLE_FENCE_STEP if is_obstacle else ROAD_FENCE_STEP
-        return SortedBlock(is_obstacle, self._scratch.write(entries), entries[::step, 0].copy(), step, pixels)
+        return store_block(self._scratch, is_obstacle, entries, pixels) if pixels else None
+
+
+def store_block(scratch: SpillFile, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> SortedBlock:
+    step = OBSTACLE_FENCE_STEP if is_obstacle else ROAD_FENCE_STEP
+    return SortedBlock(is_obstacle, scratch.write(entries), entries[::step, 0].copy(), step, pixels)
+
+
+def count_repeats(keys: Keys, room: NDArray[Any]) -> NDArray[Any]:
+    """Each distinct one of the sorted keys with its count, in the first rows of `room`."""
+    if keys.itemsize <= 8:
+        return room[: _count_repeats(keys, room)]
+    # Numba has no long double.
+    firsts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+    entries = room[: len(firsts)]
+    entries[:, 0], entries[:, 1] = keys[firsts], np.diff(firsts, append=len(keys))
+    return entries
 
 
 @kernel

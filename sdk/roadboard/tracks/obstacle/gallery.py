@@ -12,6 +12,7 @@ from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions
 from roadboard.tracks import drawing
 from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection
+from roadboard.tracks.obstacle.bilinear import at_size
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.obstacle.reader import read_predictions
 from roadboard.tracks.obstacle.records import ROAD, Labels
@@ -38,7 +39,10 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
     with truth.reader() as reader:
 
         def keep(number: int, score_map: ScoreMap) -> NDArray[np.uint8]:
-            meant = score_map.as_mask() if details.get("png_masks") else score_map
+            frame = truth.frames[number]
+            meant = at_size(
+                score_map.as_mask() if details.get("png_masks") else score_map, frame.height, frame.width
+            )
             mask = meant.scores(meant.values) >= np.array([threshold.lowest_flagged(meant.score_type)])
             return _verdicts(Labels.from_bytes(reader.read(number)), mask)
 

@@ -16,6 +16,7 @@ from roadboard.util.jit import i64, kernel, u64
 from roadboard.util.spill import SpillFile
 
 _Int64s = NDArray[np.int64]
+_GROUP = 64
 
 
 class CurvePoints(NamedTuple):
@@ -39,13 +40,9 @@ def merged_points(blocks: Sequence[SortedBlock], scratch: SpillFile, also_at: Ke
     obstacle_blocks = [block for block in blocks if block.is_obstacle]
     road_blocks = [block for block in blocks if not block.is_obstacle]
     passed = np.zeros((2, 1), np.int64)
-    add_to_cells = _add_to_cells if also_at.itemsize <= 8 else _add_long_doubles_to_cells
     for bounds in key_ranges(obstacle_blocks):
         obstacles = [block.read(scratch, bounds) for block in obstacle_blocks]
-        extra = also_at[(bounds[:1] <= also_at) & (also_at < bounds[1:])]
-        keys = np.concatenate([extra, *(part[:, 0] for part in obstacles)])
-        keys.sort()
-        keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
+        keys = _distinct_keys(obstacles, also_at, bounds)
         cells = np.zeros((2, 2 * len(keys) + 1), np.int64)
         for entries in obstacles:
             add_to_cells(entries, keys, cells[0])
@@ -54,6 +51,24 @@ def merged_points(blocks: Sequence[SortedBlock], scratch: SpillFile, also_at: Ke
         sums = passed + cells.cumsum(axis=1)
         passed = sums[:, -1:].copy()
         yield CurvePoints(keys, sums[0, :-1:2], sums[0, 1::2], sums[1, :-1:2], sums[1, 1::2])
+
+
+def thresholds_of(
+    blocks: Sequence[SortedBlock], scratch: SpillFile, also_at: Keys, within: Keys | None = None
+) -> Iterator[Keys]:
+    """The keys of those points alone, from the first to the last of two keys if they are given."""
+    obstacle_blocks = [block for block in blocks if block.is_obstacle]
+    for bounds in key_ranges(obstacle_blocks):
+        if within is None or (within[0] < bounds[1] and bounds[0] <= within[1]):
+            keys = _distinct_keys([block.read(scratch, bounds) for block in obstacle_blocks], also_at, bounds)
+            yield keys if within is None else keys[(within[:1] <= keys) & (keys <= within[1:])]
+
+
+def _distinct_keys(parts: Sequence[NDArray[Any]], also_at: Keys, bounds: NDArray[Any]) -> Keys:
+    extra = also_at[(bounds[:1] <= also_at) & (also_at < bounds[1:])]
+    keys = np.concatenate([extra, *(part[:, 0] for part in parts)])
+    keys.sort()
+    return np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
 
 
 class PixelMetrics:
@@ -91,32 +106,42 @@ class PixelMetrics:
         }
 
 
+def add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
+    """Cell 2n + 1 is for `keys[n]`, and cell 2n for what lies between it and the key before."""
+    if keys.itemsize <= 8:
+        _add_to_cells(entries, keys, cells)
+    else:  # Numba has no long double.
+        places = keys.searchsorted(entries[:, 0]) + keys.searchsorted(entries[:, 0], "right")
+        np.add.at(cells, places, entries[:, 1].astype(np.int64))
+
+
 @kernel
 def _add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
-    """Cell 2n + 1 is for `keys[n]`, and cell 2n for what lies between it and the key before."""
-    index = entry = 0
-    while entry < len(entries):
+    """A group of entries is searched for in step, without branches, among the few keys that it spans."""
+    places = np.empty(_GROUP, np.uint64)
+    low = 0
+    for first in range(0, len(entries), _GROUP):
+        group = entries[first : first + _GROUP]
         # Galloping, since a block may have far fewer entries than there are keys.
-        key, step = entries[u64(entry), 0], 1
-        while index + step <= len(keys) and keys[u64(index + step - 1)] < key:
-            index += step
-            step *= 2
-        while step > 1:
-            step //= 2
-            if index + step <= len(keys) and keys[u64(index + step - 1)] < key:
-                index += step
-        is_past_all, between = index == len(keys), 0
-        bound = key if is_past_all else keys[u64(index)]
-        while entry < len(entries) and (is_past_all or entries[u64(entry), 0] < bound):
-            between += i64(entries[u64(entry), 1])
-            entry += 1
-        cells[u64(2 * index)] += between
-        if entry < len(entries) and entries[u64(entry), 0] == bound:
-            cells[u64(2 * index + 1)] += i64(entries[u64(entry), 1])
-            entry += 1
-
-
-def _add_long_doubles_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
-    """Numba has no such type."""
-    places = keys.searchsorted(entries[:, 0]) + keys.searchsorted(entries[:, 0], "right")
-    np.add.at(cells, places, entries[:, 1].astype(np.int64))
+        span = 0
+        while low + span < len(keys) and keys[u64(low + span)] <= group[-1, 0]:
+            span = 2 * span + 1
+        span = min(span, len(keys) - low)
+        if span == 0:
+            pixels = 0
+            for entry in range(len(group)):
+                pixels += i64(group[entry, 1])
+            cells[u64(2 * low)] += pixels
+            continue
+        places[:] = low
+        while span > 1:
+            half = span // 2
+            span -= half
+            for entry in range(len(group)):
+                places[entry] += u64(half) * u64(keys[places[entry] + u64(half)] <= group[entry, 0])
+        # Each place is now that of the last key up to its entry, or else the first.
+        for entry in range(len(group)):
+            key, own = keys[places[entry]], group[entry, 0]
+            cell = 2 * i64(places[entry]) + (key <= own) + (key < own)
+            cells[u64(cell)] += i64(group[entry, 1])
+        low = cell // 2

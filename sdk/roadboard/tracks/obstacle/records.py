@@ -31,6 +31,11 @@ class Labels(NamedTuple):
         is_obstacle = self.components != ROAD
         return self._replace(components=is_obstacle).to_bytes() if is_obstacle.any() else None
 
+    def only(self, *, obstacles: bool) -> "Labels":
+        """The runs of the obstacles, or those of the road."""
+        is_wanted = (self.components != ROAD) == obstacles
+        return Labels(*(column[is_wanted] for column in self))
+
     def pixel_counts(self) -> tuple[int, int]:
         """Of road, and of obstacles."""
         lengths = self.ends - self.starts

@@ -1,43 +1,39 @@
 """Scores an obstacle submission, which is unpacked once.
 
 The labelled pixels' scores go to a scratch file. From there one pass sorts them for the pixel metrics,
-which give the threshold, and another goes through each sequence's masks in order.
+which give the threshold, and another goes through each sequence's masks in order. A map at another size
+goes there as it is, and each pass resizes the pixels that it needs.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.dataset.truth import RecordReader, Truth, are_stills
+from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.obstacle import external_sort, metrics
 from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
 from roadboard.tracks.obstacle.external_sort import BlockSorter, SortedBlock
+from roadboard.tracks.obstacle.kept_maps import KeptMap, KeptMaps
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, merged_points, pixel_totals
 from roadboard.tracks.obstacle.records import Labels
+from roadboard.tracks.obstacle.road_counts import RoadCounter
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.tracks.obstacle.score_summary import ScoreSummary
-from roadboard.tracks.obstacle.sort_keys import (
-    Keys,
-    KeyScale,
-    key_type,
-    labelled_codes,
-    mask_codes,
-    scores_of,
-)
+from roadboard.tracks.obstacle.sort_keys import Keys, key_type, mask_codes, scores_of
 from roadboard.tracks.obstacle.thresholds import Threshold
 from roadboard.tracks.obstacle.validation import check_predictions
 from roadboard.tracks.obstacle.video_consistency import Streaks
 from roadboard.tracks.result import Scores, Statistics
-from roadboard.util.parallel import parallel_for_each, reporting, stage
-from roadboard.util.spill import SpilledArray, SpillFile, new_spill_file
+from roadboard.util.parallel import Progress, parallel_for_each, reporting, stage
+from roadboard.util.spill import new_spill_file
 
 RECALL_STEPS = 2048
 """The statistics' cells follow the split's recall in so many steps."""
@@ -56,23 +52,18 @@ class Measurements:
     details: dict[str, Any]
 
 
-class _Kept(NamedTuple):
-    codes: SpilledArray
-    scale: KeyScale
-    scale_as_mask: KeyScale
-
-
 def measure(truth: Truth, submission: Path, options: ReadOptions) -> Measurements:
     with truth.reader() as reader, new_spill_file() as scratch:
 
-        def keep(number: int, score_map: ScoreMap) -> _Kept:
-            codes = labelled_codes(score_map, Labels.from_bytes(reader.read(number)))
-            return _Kept(scratch.write(codes), KeyScale.of(score_map), KeyScale.of(score_map.as_mask()))
+        def keep(number: int, score_map: ScoreMap) -> KeptMap:
+            labels = Labels.from_bytes(reader.read(number))
+            return KeptMap.of(score_map, truth.frames[number], labels, scratch)
 
         reading = replace(options, progress=stage(options.progress, 0, 0.6))
         fixed = truth.settings["threshold"]
         kept, receipt, summary = check_predictions(truth.frames, submission, reading, fixed, keep)
-        return _Passes(truth, reader, scratch, kept, summary, options).run(receipt)
+        maps = KeptMaps(kept, reader, scratch, summary.images_are_masks)
+        return _Passes(truth, maps, summary, options).run(receipt)
 
 
 def _units(truth: Truth) -> dict[str, list[int]]:
@@ -85,29 +76,15 @@ def _units(truth: Truth) -> dict[str, list[int]]:
 
 
 class _Passes:
-    def __init__(
-        self,
-        truth: Truth,
-        reader: RecordReader,
-        scratch: SpillFile,
-        kept: Mapping[int, _Kept],
-        summary: ScoreSummary,
-        options: ReadOptions,
-    ) -> None:
-        self._truth, self._reader, self._scratch, self._kept, self._options = (
-            truth,
-            reader,
-            scratch,
-            kept,
-            options,
-        )
+    def __init__(self, truth: Truth, kept: KeptMaps, summary: ScoreSummary, options: ReadOptions) -> None:
+        self._truth, self._kept, self._scratch, self._options = truth, kept, kept.scratch, options
         self._survey, self._key_type = summary, key_type(summary.score_type)
         self._sequences = _units(truth)
         self._faults: dict[int, FrameFaults] = {}
 
     def run(self, receipt: Receipt) -> Measurements:
-        sorted_scores = self._sort_scores()
-        whole, edges = self._whole_curve([block for own in sorted_scores.values() for block in own])
+        blocks, sorted_scores = self._all_scores()
+        whole, edges = self._whole_curve(blocks)
         fixed = self._truth.settings["threshold"]
         best = scores_of(np.array([whole.best_key]))[0]
         threshold = Threshold(best if fixed is None else fixed, fixed is not None, self._survey.score_type)
@@ -132,13 +109,22 @@ class _Passes:
             | diagnose(self._faults, self._sequences),
         )
 
-    def _frames(self, numbers: Sequence[int]) -> Iterator[tuple[NDArray[Any], KeyScale, Labels]]:
-        for number in numbers:
-            kept = self._kept[number]
-            scale = kept.scale_as_mask if self._survey.images_are_masks else kept.scale
-            yield self._scratch.read(kept.codes), scale, Labels.from_bytes(self._reader.read(number))
+    def _all_scores(self) -> tuple[list[SortedBlock], dict[str, list[SortedBlock]]]:
+        """The blocks for the split's curve, and for each sequence's."""
+        is_resized = any(kept.resizing for kept in self._kept.maps.values())
+        sorted_at = 0.61 if is_resized else 0.8
+        by_sequence = self._sort_scores(stage(self._options.progress, 0.6, sorted_at))
+        blocks = [block for own in by_sequence.values() for block in own]
+        if not is_resized:
+            return blocks, by_sequence
+        _, edges = self._whole_curve([block for block in blocks if block.is_obstacle])
+        road = RoadCounter(self._kept, self._sequences, by_sequence, edges)
+        road.run(self._options.jobs, stage(self._options.progress, sorted_at, 0.85))
+        return blocks + road.of_split, {
+            name: own + road.of_sequence[name] for name, own in by_sequence.items()
+        }
 
-    def _sort_scores(self) -> dict[str, list[SortedBlock]]:
+    def _sort_scores(self, progress: Progress) -> dict[str, list[SortedBlock]]:
         batches = [
             (name, batch) for name, numbers in self._sequences.items() for batch in self._batches(numbers)
         ]
@@ -149,13 +135,12 @@ class _Passes:
 
             def handle(item: tuple[str, list[int]]) -> None:
                 batch = item[1]
-                made[batch[0]] = maker.make(self._frames(batch), sum(self._kept[n].codes.size for n in batch))
+                pixels = sum(self._kept.maps[number].pixels_to_sort for number in batch)
+                made[batch[0]] = maker.make(self._kept.frames(batch, only_to_sort=True), pixels)
 
             return handle
 
-        parallel_for_each(
-            reporting(batches, stage(self._options.progress, 0.6, 0.8)), make_handler, self._options.jobs
-        )
+        parallel_for_each(reporting(batches, progress), make_handler, self._options.jobs)
         by_sequence: dict[str, list[SortedBlock]] = {name: [] for name in self._sequences}
         for name, batch in batches:
             by_sequence[name] += made[batch[0]]
@@ -165,7 +150,7 @@ class _Passes:
         batch: list[int] = []
         pixels, most = 0, external_sort.BATCH_PIXELS * 4 // self._key_type.itemsize
         for number in numbers:
-            size = self._kept[number].codes.size
+            size = self._kept.maps[number].pixels_to_sort
             if batch and pixels + size > most:
                 yield batch
                 batch, pixels = [], 0
@@ -216,7 +201,7 @@ class _Passes:
         streaks = Streaks(frame.height * frame.width, window) if window else None
         smallest = min_sizes_of(self._truth.settings).predicted
         totals = metrics.empty_mask_statistics()
-        for number, (scores, scale, labels) in zip(numbers, self._frames(numbers), strict=True):
+        for number, (scores, scale, labels) in zip(numbers, self._kept.frames(numbers), strict=True):
             codes, cutoff = mask_codes(scores, scale, threshold)
             components = measure_components(codes, cutoff, labels, frame.width, smallest)
             self._faults[number] = FrameFaults.of(components)

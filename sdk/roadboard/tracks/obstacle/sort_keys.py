@@ -51,6 +51,13 @@ def scores_of(keys: Keys) -> NDArray[Any]:
     return np.where(keys >> 31, keys, keys ^ np.uint32(0x7FFFFFFF)).astype(np.uint32).view(np.float32)
 
 
+def next_keys(keys: Keys, direction: int) -> Keys:
+    """The nearest that their type has, above them for 1 and below them for -1."""
+    if keys.dtype == np.uint32:
+        return (keys.astype(np.int64) + direction).astype(np.uint32)
+    return np.asarray(np.nextafter(keys, keys.dtype.type(direction * np.inf)))
+
+
 def widened(keys: Keys, wanted: np.dtype[Any]) -> Keys:
     """The same scores' keys, in a type that is at least as wide."""
     return keys if keys.dtype == wanted else keys_of(scores_of(keys).astype(wanted))
