@@ -271,10 +271,14 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
     path = f"/challenges/{report['challenge']}/splits/{report['split']}/leaderboard?entry={report['id']}"
     listed = client.request("GET", path)["entries"]
     scores = (listed[0] if listed else report)["metrics"] or {}  # Only the board has a weighted score.
+    lines = []
     for described in next(split for split in splits if split["name"] == report["split"])["metrics"]:
         # A site may run another version. One that gives no format has only fractions.
         metric = Metric.fraction(**{key: described[key] for key in described.keys() & Metric.__annotations__})
         if metric.name in scores:
-            print(f"{printable(metric.heading):<20}{metric.format(scores[metric.name]):>7}")
+            lines.append((printable(metric.heading), metric.format(scores[metric.name])))
     if listed and listed[0]["rank"]:
-        print(f"{'Rank':<20}{listed[0]['rank']:>7}")
+        lines.append(("Rank", str(listed[0]["rank"])))
+    width = max([27, *(len(heading) + 2 + len(figure) for heading, figure in lines)])
+    for heading, figure in lines:
+        print(heading + figure.rjust(width - len(heading)))

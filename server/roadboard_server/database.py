@@ -142,6 +142,8 @@ class Database:
             if not self.is_sqlite and not is_slow:
                 session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = {self._stall_ms}"))
             sa.event.listen(session, "after_flush", _record_changes)
+            # Unlike `session.deleted`, this has the orphans that a flush deletes.
+            sa.event.listen(session, "persistent_to_deleted", _record_whole_row)
             yield session
             for rule in self.rules:
                 rule(session)
@@ -203,10 +205,14 @@ def database_time(session: Session) -> datetime:
     return utc_now()
 
 
+def _record_whole_row(session: Session, row: Any) -> None:
+    session.info.setdefault(_CHANGES, {})[row] = set(sa.inspect(row).mapper.attrs.keys())
+
+
 def _record_changes(session: Session, flush: object) -> None:
     changes = session.info.setdefault(_CHANGES, {})
-    for row in (*session.new, *session.deleted):
-        changes[row] = set(sa.inspect(row).mapper.attrs.keys())
+    for row in session.new:
+        _record_whole_row(session, row)
     for row in session.dirty:
         if names := {each.key for each in sa.inspect(row).attrs if each.history.has_changes()}:
             changes[row] = changes.get(row, set()) | names

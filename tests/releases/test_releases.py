@@ -1,17 +1,22 @@
 """What any release stored opens whole. The archives beside this file are never edited."""
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from roadboard.tracks.registry import track_named
 from roadboard_server.maintenance import housekeeping, sweep
 from roadboard_server.operations.cleanup import referenced_keys
 from roadboard_server.settings import Settings
+from roadboard_server.startup import DATABASE_FILE
+from roadboard_server.submissions.models import Evaluation, Interruption, Submission
 from tests.support.tus import send
 from tests.support.world import CHALLENGE, TEST, Person, entry, opened_world
 
@@ -60,6 +65,22 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
         # Its two splits have the same toy labels, which holds up no edit. But they are known to be hidden.
         assert "has been public" in organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
         assert organizer.patch(f"{CHALLENGE}/splits/roads", labels="public").status_code == 409
+
+
+def test_failures_that_a_release_stored_as_sentences_keep_their_meaning(tmp_path):
+    with tarfile.open(Path(__file__).with_name("0.1.0-schema-0002.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    failed = "Scoring failed on our side. It did not use a slot. Try again later, or tell the organizers."
+    given_up = "It could not be scored against the corrected labels, through no fault of the file."
+    with closing(sqlite3.connect(tmp_path / "data" / DATABASE_FILE)) as database, database:
+        database.execute("UPDATE submissions SET outcome = 'failed', error = ? WHERE rowid = 1", [failed])
+        database.execute("UPDATE evaluations SET unfit_for = ? WHERE id = 2", [given_up])
+    with opened_world(Settings(data_dir=tmp_path / "data")) as world, world.site.db.read() as session:
+        interrupted = sa.select(Submission.error, Submission.interruption).where(
+            Submission.interruption.is_not(None)
+        )
+        assert session.execute(interrupted).all() == [(failed, Interruption.SERVER_ERROR)]
+        assert session.scalars(sa.select(Evaluation.id).where(Evaluation.is_given_up)).all() == [2]
 
 
 def require_same_scores(organizer, url, then):

@@ -191,6 +191,70 @@ def test_a_board_outlives_a_change_of_its_tracks_metrics(world, apply, package):
         assert (row["rank"], row["metrics"]["new"], row["metrics"]["mae"]) == (None, None, pytest.approx(2))
 
 
+def test_organizers_mend_rankings_one_by_one_and_final_ranks_stay(world, apply, package):
+    organizer = world.organizer
+    with installed(package):
+        apply("weights = { rmse = 1 }\n" + REPORTED % "values = [120.5, 40]")
+        organizer.do("PATCH", NIGHT, rank_by=None)
+        ids = [submit_both(world.team(name), name, error, error) for name, error in (("a", 3), ("b", 2))]
+        world.score_all()
+        organizer.do("PATCH", NIGHT, closed=True)
+        organizer.do("POST", f"{NIGHT}/finalize")
+        organizer.do("PATCH", CHALLENGE, combined={"splits": ["day", "night"], "rank_by": "rmse"})
+        final = organizer.do("GET", f"{NIGHT}/leaderboard")["final"]
+    write_package(
+        package, "plugin", "depth", "DepthTrack.metrics = [Metric('new', '', ''), DepthTrack.metrics[0]]"
+    )
+    with installed(package):
+        assert "By sequence" in world.page_for(organizer, f"/submissions/{ids[0]}")
+        organizer.do("GET", f"/api/v1/comparison?entry={ids[0]}&entry={ids[1]}")
+        organizer.do("PATCH", TEST, closed=True)
+        organizer.do("PATCH", DAY, weights=None, rank_by="mae")
+        assert [row["method"] for row in world.visitor.board(DAY)] == ["b", "a"]
+        for ranking in (final, organizer.do("GET", f"{NIGHT}/leaderboard")["final"]):
+            assert [(row["rank"], row["method"]) for row in ranking] == [(1, "b"), (2, "a")]
+
+
+GIVING = """
+_result = DepthTrack.result
+DepthTrack.result = lambda self, truth, receipt, statistics: _result(self, truth, receipt, %s)
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "complaint"),
+    [
+        (
+            GIVING % "{name: rows[1:] for name, rows in statistics.items()}",
+            "a row for each of the 8 sequences",
+        ),
+        (GIVING % "statistics, classes={'car': {}}", "needs `class_metrics`"),
+        ("DepthTrack.compute = lambda self, totals: {'mae': 1}", 'gives no "rmse"'),
+    ],
+)
+def test_a_slip_in_a_track_is_named(apply, package, tmp_path, code, complaint):
+    write_package(package, "plugin", "depth", code)
+    with installed(package), pytest.raises(roadboard.RoadboardError, match=complaint):
+        roadboard.score(tmp_path / "day", tmp_path / "day labels")
+
+
+def test_a_track_may_give_numpys_numbers_and_infinity(world, apply, package):
+    code = GIVING % "statistics, counts={'holes': np.int64(1234)}, details={'gaps': np.array([np.nan])}"
+    code += "DepthTrack.compute = lambda self, totals: {'mae': -np.inf, 'rmse': np.inf, 'delta1': np.nan}"
+    write_package(package, "plugin", "depth", code)
+    with installed(package):
+        apply()
+        team = world.team("a")
+        submission = team.submit(depth_entry(2, "day"), DAY, method="Mine")
+        world.score_all()
+        report = team.report(submission)
+        assert (report["metrics"], report["details"]) == (
+            {"mae": 0, "rmse": None, "delta1": None},
+            {"gaps": [None]},
+        )
+        assert "<dt>holes</dt><dd>1,234</dd>" in world.page_for(team, f"/submissions/{submission}")
+
+
 def test_mail_gives_each_score_in_its_unit(make_world, apply, package):
     world = make_world(
         smtp_url=f"smtp://127.0.0.1:{(port := free_port())}",

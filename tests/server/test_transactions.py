@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from roadboard import RoadboardError
 from roadboard_server.challenges.audit import SystemActor
+from roadboard_server.challenges.models import LabelUse
 from roadboard_server.database import is_out_of_space
 from roadboard_server.jobs.models import GPU_QUEUE, JobKind
 from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.submissions.job_specs import JOB_SPECS, PREDICT
 from roadboard_server.submissions.models import Submission
 from roadboard_server.teams.models import Team
-from tests.support.world import TEST
+from tests.support.world import TEST, VALIDATION
 
 
 def test_a_plain_change_to_a_row_reaches_the_board(world):
@@ -80,3 +81,10 @@ def test_a_full_disk_is_known_by_its_code_and_not_by_words():
 
 def test_each_kind_of_job_has_its_specification():
     assert list(JOB_SPECS) == list(JobKind)
+
+
+def test_a_row_that_is_deleted_as_an_orphan_counts_as_changed(world):
+    world.organizer.do("DELETE", VALIDATION)
+    with world.site.db.read() as session:
+        uses = dict(session.execute(sa.select(LabelUse.split_name, LabelUse.is_current)).all())
+    assert uses == {"validation": False, "test": True}

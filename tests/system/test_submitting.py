@@ -153,4 +153,4 @@ def test_the_admin_commands(one_machine, challenge_file, tmp_path):
     assert team.report(submission)["metrics"]["wstq"] < 1
     admin("disqualify", "pvps", "--entry", submission, "--reason", "Because")
     assert team.board() == []
-    assert "the host's command line\tdisqualified an entry" in admin("audit", "pvps")
+    assert "the host's command line\tdisqualified a submission" in admin("audit", "pvps")

@@ -156,15 +156,40 @@ class Client:
         return (response.json() if is_json else response.content) if response.content else None
 
     def account(self) -> dict[str, Any]:
-        """Returns the signed-in account, with its `email`."""
+        """Returns the signed-in account, with its `email`.
+
+        Raises:
+            SiteError: The site cannot be reached, or does not accept the token.
+        """
         return dict(self._connection.json("GET", "/account"))
 
     def quota(self, split: str) -> dict[str, Any]:
-        """Returns your team's quota on a split. `remaining` is the submissions left, or None if unlimited."""
+        """Returns your team's quota on a split. `remaining` is the submissions left, or None if unlimited.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+
+        Raises:
+            SiteError: There is no such split, or you are not signed in.
+
+        Example:
+            >>> client.quota("pvps/test")["remaining"]
+            3
+        """
         return dict(self._connection.json("GET", f"{self._path(split)}/quota"))
 
     def frame_list(self, split: str) -> FrameList:
-        """Returns a split's frame list, whose `frames` are the names and sizes of the images to predict."""
+        """Returns a split's frame list, whose `frames` are the names and sizes of the images to predict.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+
+        Raises:
+            SiteError: There is no such split.
+
+        Example:
+            >>> frames = client.frame_list("pvps/test").frames
+        """
         return FrameList.from_json(
             self._connection.request("GET", f"{self._path(split)}/frames").content, self.url
         )
@@ -250,6 +275,13 @@ class Client:
 
         Returns:
             The id of the queued submission, or of the team's earlier one with the same file.
+
+        Raises:
+            SiteError: The site refuses the upload, or stays out of reach.
+
+        Example:
+            >>> with client.plan("pvps/test", "predictions.tar.gz") as plan:
+            ...     submission_id = client.upload(plan)
         """
         if plan.repeats and plan.repeats["method"]:  # One without a name may need this upload's.
             return str(plan.repeats["id"])
@@ -269,6 +301,13 @@ class Client:
         Args:
             submission_id: From `upload`, or a report's `id`.
             on_report: Called with each report while the submission is queued or running.
+
+        Raises:
+            SiteError: As for `report`. A submission that fails raises nothing.
+
+        Example:
+            >>> client.wait(submission_id)["state"]
+            'scored'
         """
         while (report := self.report(submission_id))["state"] in ("queued", "running"):
             on_report(report)
@@ -276,7 +315,14 @@ class Client:
         return report
 
     def report(self, submission_id: str) -> Report:
-        """Returns a submission as the API describes it now, with its `state`, `metrics` and `error`."""
+        """Returns a submission as the API describes it now, with its `state`, `metrics` and `error`.
+
+        Args:
+            submission_id: From `upload`, or a report's `id`.
+
+        Raises:
+            SiteError: You may see no such submission, or the site stays out of reach.
+        """
         return dict(
             self._connection.with_retries(
                 lambda: self._connection.json("GET", f"/submissions/{submission_id}")

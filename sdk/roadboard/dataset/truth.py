@@ -89,7 +89,15 @@ class Truth:
         return list(dict.fromkeys(frame.sequence for frame in self.frames))
 
     def sum_by_sequence(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Returns a row for each of `sequences`, given a row for each of `frames`."""
+        """Returns a row for each of `sequences`, by adding up the rows of its frames.
+
+        Args:
+            rows: An array with a row for each of `frames`, in their order.
+
+        Example:
+            >>> errors = np.zeros((len(truth.frames), 2))
+            >>> statistics = {"errors": truth.sum_by_sequence(errors)}
+        """
         numbers = {name: number for number, name in enumerate(self.sequences)}
         sums = np.zeros((len(numbers), *rows.shape[1:]), np.result_type(rows, np.int64))
         np.add.at(sums, [numbers[frame.sequence] for frame in self.frames], rows)
@@ -97,7 +105,15 @@ class Truth:
 
     @contextmanager
     def reader(self) -> Iterator["RecordReader"]:
-        """Opens the labels for a `with` block. `read(number)` returns the record of `frames[number]`."""
+        """Opens the labels for a `with` block. `read(number)` returns the record of `frames[number]`.
+
+        Raises:
+            InvalidLabels: From `read`, if the record is damaged.
+
+        Example:
+            >>> with truth.reader() as reader:
+            ...     record = reader.read(0)
+        """
         with (self.path / RECORDS).open("rb", buffering=0) as file:
             yield RecordReader(self, file)
 

@@ -103,7 +103,8 @@ def weighted_resamples(
 
 
 def _mean_of_defined(pairs: Iterable[tuple[Resamples, float]]) -> Resamples:
-    values, weights = zip(*pairs, strict=True)
+    # A track may have dropped a metric that the weights name.
+    values, weights = zip(*(list(pairs) or [(np.full(RESAMPLES, np.nan, np.float32), 1)]), strict=True)
     rows = np.stack(values)
     shares = np.where(np.isnan(rows), 0, np.array(weights, float)[:, None])
     with np.errstate(invalid="ignore"):

@@ -22,7 +22,7 @@ def weakest_first(
     """Rows without a score come last."""
     sign = 1 if metric.higher_is_better else -1
     return sorted(
-        rows.items(), key=lambda row: (row[1][metric.name] is None, sign * (row[1][metric.name] or 0))
+        rows.items(), key=lambda row: (row[1].get(metric.name) is None, sign * (row[1].get(metric.name) or 0))
     )
 
 

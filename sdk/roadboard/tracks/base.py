@@ -1,5 +1,6 @@
 """The base class of every track. The service knows tracks through it alone; docs/tracks.md has the recipe."""
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
@@ -135,7 +137,7 @@ class Track(ABC):
             settings: Those of the ground truth. They may add warnings, but must not change the verdict.
 
         Raises:
-            InvalidSubmission: Exactly when `score` would. Teams see the message and use no slot, so an
+            InvalidSubmission: Exactly when `score` would. Teams see the message free of charge, so an
                 error that depended on the ground truth would leak it.
         """
 
@@ -152,7 +154,8 @@ class Track(ABC):
         """Returns each metric by name, from statistics that are summed over some sequences.
 
         It gives the scores of the split, of each sequence, and of each resample behind the intervals.
-        A metric that these totals cannot define is None.
+        A metric that these totals cannot define is None or NaN. Infinity counts as the end of the
+        metric's range, or as None if it has no end there.
         """
 
     def result(self, truth: Truth, receipt: Receipt, statistics: Statistics, **figures: Any) -> Result:
@@ -166,8 +169,20 @@ class Track(ABC):
             **figures: The result's `classes`, `counts` or `details`. Also its `metrics` or `sequences`,
                 where the track has more exact ones than `compute` gives.
         """
+        rows = self._rows(statistics)
+        for name, array in rows.items():
+            if np.shape(array)[:1] != (len(truth.sequences),) and "metrics" not in figures:
+                raise RoadboardError(
+                    f'The {self.name} track\'s statistic "{name}" has the shape {np.shape(array)}. '
+                    f"It needs a row for each of the {len(truth.sequences)} sequences: see "
+                    "`Truth.sum_by_sequence`."
+                )
+        if figures.get("classes") and not self.class_metrics:
+            raise RoadboardError(f"The {self.name} track gives `classes`, so it needs `class_metrics`.")
+        figures |= {
+            name: _as_json(figures[name]) for name in figures.keys() & {"classes", "counts", "details"}
+        }
         if "sequences" not in figures:
-            rows = self._rows(statistics)
             figures["sequences"] = {
                 sequence: self._finite_scores({name: array[number] for name, array in rows.items()})
                 for number, sequence in enumerate(truth.sequences)
@@ -204,10 +219,14 @@ class Track(ABC):
 
     def _finite_scores(self, totals: Statistics) -> Scores:
         """JSON has no NaN or infinity, and no NumPy types."""
-        return {
-            name: float(value) if value is not None and math.isfinite(value) else None
-            for name, value in self.compute(totals).items()
-        }
+        computed, scores = self.compute(totals), {}
+        for metric in self.metrics:
+            if metric.name not in computed:
+                raise RoadboardError(f'The {self.name} track\'s `compute` gives no "{metric.name}".')
+            value = math.nan if (given := computed[metric.name]) is None else float(given)
+            value = metric.clip(value) if math.isinf(value) else value
+            scores[metric.name] = value if math.isfinite(value) else None
+        return scores
 
     def require_can_resize(self) -> None:
         """Raises RoadboardError unless the track takes predictions at another size than the frame's."""
@@ -270,3 +289,8 @@ class Track(ABC):
     def has_images(self) -> bool:
         """Whether it implements `find_images`."""
         return type(self).find_images is not Track.find_images
+
+
+def _as_json(value: Any) -> Any:
+    """As a site stores it: without NumPy's types, and with None for NaN and infinity."""
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()), parse_constant=lambda _: None)

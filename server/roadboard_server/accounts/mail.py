@@ -1,4 +1,4 @@
-"""The outbox. A letter is written with the change that it tells of, and sent afterwards."""
+"""The outbox. An e-mail is written with the change that it tells of, and sent afterwards."""
 
 import logging
 import smtplib
@@ -40,17 +40,17 @@ def notify(settings: Settings, session: Session, users: Iterable[User], subject:
 def send_pending_emails(settings: Settings, db: Database) -> None:
     """Stops at the first trouble with the server. Any number of processes may do this at once."""
     while settings.smtp_url and (taken := _take_next(settings, db)):
-        letter, message = taken
+        mail, message = taken
         try:
             with _connect(settings.smtp_url) as server:
-                server.send_message(message, to_addrs=[letter.user.email])
+                server.send_message(message, to_addrs=[mail.user.email])
         except (OSError, ValueError) as error:
-            _log.warning("Attempt %d at letter %d failed: %s", letter.attempts, letter.id, error)
+            _log.warning("Attempt %d at e-mail %d failed: %s", mail.attempts, mail.id, error)
             if not isinstance(error, smtplib.SMTPRecipientsRefused):
                 return
         else:
             with db.write() as session:
-                session.execute(sa.delete(OutboxEmail).where(OutboxEmail.id == letter.id))
+                session.execute(sa.delete(OutboxEmail).where(OutboxEmail.id == mail.id))
 
 
 def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMessage] | None:
@@ -60,17 +60,17 @@ def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMess
             .where(OutboxEmail.due_at <= utc_now())
             .order_by(OutboxEmail.attempts, OutboxEmail.id)
         )
-        letter = session.scalar(due.limit(1).with_for_update(skip_locked=True))
-        if letter is None:
+        mail = session.scalar(due.limit(1).with_for_update(skip_locked=True))
+        if mail is None:
             return None
-        letter.due_at = utc_now() + _FIRST_WAIT * 2**letter.attempts
-        letter.attempts += 1
-        user, body = letter.user, letter.body
-        if letter.link_query is not None:
-            body += f"\n\n{settings.link(password_link_path(session, user))}{letter.link_query}"
-        if letter.attempts >= _MOST_ATTEMPTS:
-            session.delete(letter)
-        return letter, _message(settings, user.email, letter.subject, body)
+        mail.due_at = utc_now() + _FIRST_WAIT * 2**mail.attempts
+        mail.attempts += 1
+        user, body = mail.user, mail.body
+        if mail.link_query is not None:
+            body += f"\n\n{settings.link(password_link_path(session, user))}{mail.link_query}"
+        if mail.attempts >= _MOST_ATTEMPTS:
+            session.delete(mail)
+        return mail, _message(settings, user.email, mail.subject, body)
 
 
 def _message(settings: Settings, recipient: str, subject: str, body: str) -> EmailMessage:

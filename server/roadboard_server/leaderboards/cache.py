@@ -94,9 +94,13 @@ def standings_of(
 
 def final_standings(session: Session, split: Split) -> Standings:
     def read() -> Standings:
-        awards = sa.select(FinalEntry.submission_id, FinalEntry.award).where(FinalEntry.split_id == split.id)
-        rows = final_rows(session, split, split.ranking)
-        return Standings(split.ranking, rows, awards=dict(session.execute(awards).all()))
+        finals = session.scalars(sa.select(FinalEntry).where(FinalEntry.split_id == split.id)).all()
+        return Standings(
+            split.ranking,
+            final_rows(session, split, split.ranking),
+            awards={final.submission_id: final.award for final in finals},
+            final_ranks={final.submission_id: final.rank for final in finals},
+        )
 
     return BoardCache.of(session).get((split.id, "final"), (version_of(split), repr(split.ranking)), read)
 

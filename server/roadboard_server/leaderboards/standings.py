@@ -54,9 +54,17 @@ class Standings:
         attempts: Mapping[int | None, int] | None = None,
         awards: Mapping[str, str | None] | None = None,
         changed_at: datetime | None = None,
+        final_ranks: Mapping[str, int | None] | None = None,
     ) -> None:
-        """`shown` is oldest first. `earlier` are the listed entries that those have replaced."""
-        order = ranking.ranks([{} if line.entry.unranked_for else line.entry.metrics for line in shown])
+        """`shown` is oldest first. `earlier` are the listed entries that those have replaced.
+
+        `final_ranks` hold even if a later version of the track would rank otherwise.
+        """
+        if final_ranks is None:
+            order = ranking.ranks([{} if line.entry.unranked_for else line.entry.metrics for line in shown])
+        else:
+            ranks = (final_ranks[line.entry.submission_id] for line in shown)
+            order = sorted(enumerate(ranks), key=lambda pair: (pair[1] is None, pair[1] or 0))
         self.ranking, self.changed_at = ranking, changed_at
         self.lines = [shown[number] for number, _ in order]
         self.ranks = [rank for _, rank in order]

@@ -25,8 +25,8 @@ from roadboard_server.leaderboards.resamples import intervals_of
 from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Submission
-from roadboard_server.submissions.results import CHECKED_PROGRESS, TOO_SLOW
+from roadboard_server.submissions.models import Evaluation, FinalEntry, Interruption, Submission
+from roadboard_server.submissions.results import CHECKED_PROGRESS
 from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
 from roadboard_server.teams.queries import team_of
 
@@ -180,7 +180,8 @@ def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> S
         state=state,
         progress={State.SCORED: 1.0, State.RUNNING: progress}.get(state, 0.0),
         error=submission.error,
-        uses_slot=state not in (State.FAILED, State.CANCELLED) or submission.error == TOO_SLOW,
+        uses_slot=state not in (State.FAILED, State.CANCELLED)
+        or submission.interruption is Interruption.TIMED_OUT,
         may_cancel=submission.outcome is None and not submission.is_checked,
         withdrawn=submission.withdrawn_at is not None,
         disqualified_for=submission.disqualification,

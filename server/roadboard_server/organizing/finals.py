@@ -16,7 +16,6 @@ from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
 from roadboard_server.submissions.notifications import notify_of_entry
-from roadboard_server.submissions.results import OUR_FAULT, STOPPED, TOO_SLOW
 from roadboard_server.teams.queries import members_of
 from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
@@ -64,7 +63,7 @@ def finalize_blocker(context: OrganizerContext, split: Split) -> str | None:
 def count_our_failures(context: OrganizerContext, split: Split) -> int:
     ours = (
         Submission.split_id == split.id,
-        Submission.error.in_([OUR_FAULT, TOO_SLOW, STOPPED]),
+        Submission.interruption.is_not(None),
         Submission.blob_key.is_not(None),
     )
     return context.session.scalars(
@@ -75,8 +74,8 @@ def count_our_failures(context: OrganizerContext, split: Split) -> int:
 def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], despite_failures: bool) -> None:
     """`awards` are the labels of ranks 1, 2 and so on. It reveals a frozen board."""
     require_installed(split.track)
-    if obstacle := finalize_blocker(context, split):
-        raise Conflict(obstacle)
+    if blocker := finalize_blocker(context, split):
+        raise Conflict(blocker)
     if (failed := count_our_failures(context, split)) and not despite_failures:
         raise Conflict(
             f"Submissions that failed on our side or were stopped: {failed}. "

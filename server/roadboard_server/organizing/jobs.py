@@ -16,6 +16,7 @@ from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.models import (
     Charge,
     Evaluation,
+    Interruption,
     Outcome,
     Submission,
 )
@@ -67,7 +68,7 @@ def work_of(context: OrganizerContext) -> Work:
         found = _jobs(context).where(Job.state == state)
         if state is JobState.CANCELLED:  # Only those that can be tried again.
             is_stopped = Evaluation.submission.has(
-                sa.and_(Submission.error == STOPPED, Submission.blob_key.is_not(None))
+                sa.and_(Submission.interruption == Interruption.STOPPED, Submission.blob_key.is_not(None))
             )
             found = found.where(Evaluation.is_current, is_stopped)
         counts[state] = session.scalars(sa.select(sa.func.count()).select_from(found.subquery())).one()
@@ -102,6 +103,7 @@ def cancel(context: OrganizerContext, job_id: int) -> None:
         leases.end(context.session, job, JobState.CANCELLED)
     if evaluation and (submission := evaluation.submission).outcome is None:
         end_free_of_charge(context.session, submission, Outcome.CANCELLED, STOPPED)
+        submission.interruption = Interruption.STOPPED
         notify_of_entry(
             context.site.settings,
             context.session,
@@ -115,7 +117,9 @@ def cancel(context: OrganizerContext, job_id: int) -> None:
 def retry(context: OrganizerContext, job_id: int) -> None:
     """A submission keeps its time, whatever the deadline, and uses its slot again."""
     job, evaluation = _job(context, job_id)
-    was_stopped = evaluation and evaluation.is_current and evaluation.submission.error == STOPPED
+    was_stopped = (
+        evaluation and evaluation.is_current and evaluation.submission.interruption is Interruption.STOPPED
+    )
     if job.state is not JobState.FAILED and not was_stopped:
         raise Conflict("Only a job that has failed, or a submission that was stopped, can be tried again.")
     if evaluation and evaluation.submission.blob_key is None:
@@ -124,7 +128,7 @@ def retry(context: OrganizerContext, job_id: int) -> None:
         _score_afresh(context, evaluation)
     else:
         if evaluation and JOB_SPECS[job.kind].gives_scores:
-            evaluation.unfit_for = None
+            evaluation.unfit_for, evaluation.is_given_up = None, False
         leases.retry(context.session, job)
     context.record("retried a job", _words(job, evaluation))
 
@@ -148,7 +152,7 @@ def _score_afresh(context: OrganizerContext, evaluation: Evaluation) -> None:
     if submission.split.finalized_at:
         raise Conflict("The ranking of its split is final.")
     evaluation.job.state, evaluation.is_current = JobState.CANCELLED, False
-    submission.outcome = submission.error = None
+    submission.outcome = submission.error = submission.interruption = None
     context.session.execute(
         sa.update(Charge).where(Charge.submission_id == submission.id).values(refunded_at=None)
     )

@@ -1,6 +1,6 @@
 """The transactions in which organizers change a challenge. None commits a setup that is unsound or leaks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -41,11 +41,12 @@ def organizer_write(
     """
     with site.db.write(is_slow=True) as session:
         lock_challenge(session, slug)
-        if if_missing and not find_challenge(session, slug):
+        is_new = not find_challenge(session, slug)
+        if if_missing and is_new:
             context = create_challenge(site, session, actor, slug, if_missing)
         else:
             context = OrganizerContext(site, session, actor, get_challenge(session, slug))
-        with _checked(context, may_reveal):
+        with _checked(context, may_reveal, is_new=is_new):
             yield context
 
 
@@ -56,32 +57,50 @@ def new_challenge(
     """As `organizer_write`, for a slug that must be free."""
     with site.db.write(is_slow=True) as session:
         context = create_challenge(site, session, actor, slug, settings)
-        with _checked(context, may_reveal=False):
+        with _checked(context, may_reveal=False, is_new=True):
             yield context
 
 
 @contextmanager
-def _checked(context: OrganizerContext, may_reveal: bool) -> Iterator[None]:
+def _checked(context: OrganizerContext, may_reveal: bool, *, is_new: bool) -> Iterator[None]:
     session = context.session
     for split in context.challenge.splits:
         hold_frozen_view(split, database_time(session))
+    setups_before = {} if is_new else _ranking_setups(context.challenge)
     yield
     if any((changed(session, Challenge, "settings"), changed(session, Split, *_SPLIT_SETUP))):
-        _require_consistent(context, may_reveal)
+        setups = _ranking_setups(context.challenge)
+        _require_sound_rankings(context.challenge, {n for n in setups if setups[n] != setups_before.get(n)})
+        require_no_leak(session, context.site.blobs, context.challenge)
+        record_label_uses(context, may_reveal)
+        mark_teams(context.site.settings, session, context.challenge)
 
 
-def _require_consistent(context: OrganizerContext, may_reveal: bool) -> None:
-    """What concerns tracks, or several splits."""
-    tracks, undefined = {split.name: split.track for split in context.challenge.splits}, {}
-    for split in context.challenge.splits:
+def _ranking_setups(challenge: Challenge) -> dict[str, object]:
+    """All that goes into each ranking and table, by its place in a challenge file."""
+    truths = {split.name: split.next_truth or split.truth for split in challenge.splits}
+    setups: dict[str, object] = {}
+    for split in challenge.splits:
+        setups[f"splits.{split.name}"] = split.settings.ranking_config(), truths[split.name]
+        setups[f"splits.{split.name}.reported"] = split.settings.reported, truths[split.name].track_name
+    if combined := challenge.settings.combined:
+        setups[COMBINED] = combined, [truths.get(name) for name in combined.splits]
+    return setups
+
+
+def _require_sound_rankings(challenge: Challenge, edited: Collection[str]) -> None:
+    """Only the `edited` ones: a new version of a track may spoil several, which are mended one by one."""
+    tracks, undefined = {split.name: split.track for split in challenge.splits}, {}
+    for split in challenge.splits:
         undefined[split.name] = (split.next_truth or split.truth).undefined_metrics
         if isinstance(split.track, MissingTrack):
-            continue  # Its ranking cannot be edited, and must not hold up the other splits.
+            continue  # Its ranking cannot be edited.
         ranking = replace(split.live_ranking, undefined=tuple(undefined[split.name]))
-        ranking.validate(f"splits.{split.name}")
-        for table in split.settings.reported:
-            ranking.validate_reported(f"splits.{split.name}.reported", table)
-    if combined := context.challenge.settings.combined:
+        if (where := f"splits.{split.name}") in edited:
+            ranking.validate(where)
+        for table in split.settings.reported if f"{where}.reported" in edited else ():
+            ranking.validate_reported(f"{where}.reported", table)
+    if COMBINED in edited and (combined := challenge.settings.combined):
         require_known("combined.splits", list(combined.splits), list(tracks))
         track, *others = {tracks[name] for name in combined.splits}
         if others:
@@ -89,6 +108,3 @@ def _require_consistent(context: OrganizerContext, may_reveal: bool) -> None:
         lacking = tuple(metric for name in combined.splits for metric in undefined[name])
         if not isinstance(track, MissingTrack):
             Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)
-    require_no_leak(context.session, context.site.blobs, context.challenge)
-    record_label_uses(context, may_reveal)
-    mark_teams(context.site.settings, context.session, context.challenge)

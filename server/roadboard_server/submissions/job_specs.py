@@ -18,6 +18,8 @@ from roadboard_server.submissions.models import BaselineRun, Evaluation, StoredG
 class JobSpec:
     kind: JobKind
     queue: str
+    activity: str
+    """What such a job is doing, for the organizers."""
     subjects: sa.Select[int, int | None, int]
     """A row for each job of this kind: its id, its evaluation's if it has one, and its split's."""
     limits: Callable[[Settings], tuple[float, int]] = lambda settings: (
@@ -46,12 +48,14 @@ _EVALUATION_ID = Evaluation.id.label("evaluation_id")
 SCORE = JobSpec(
     JobKind.SCORE,
     SCORING_QUEUE,
+    "Scoring",
     sa.select(Evaluation.job_id, _EVALUATION_ID, Submission.split_id).join(Submission),
     gives_scores=True,
 )
 DRAW = JobSpec(
     JobKind.DRAW,
     PICTURE_QUEUE,
+    "Drawing pictures for",
     sa.select(StoredGallery.job_id, _EVALUATION_ID, Submission.split_id)
     .join(StoredGallery.evaluation)
     .join(Submission),
@@ -59,6 +63,7 @@ DRAW = JobSpec(
 PREDICT = JobSpec(
     JobKind.PREDICT,
     GPU_QUEUE,
+    "Running a reference model",
     sa.select(BaselineRun.job_id, sa.cast(None, sa.Integer).label("evaluation_id"), BaselineRun.split_id),
     limits=lambda settings: (settings.model_time_limit_seconds, settings.model_memory_limit),
     waits_for_disk=False,  # A model would fill it again at every try.

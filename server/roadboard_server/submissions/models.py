@@ -22,6 +22,14 @@ class Outcome(enum.StrEnum):
     CANCELLED = "cancelled"
 
 
+class Interruption(enum.StrEnum):
+    """Why a file that may be valid has no scores. Organizers can try it again."""
+
+    SERVER_ERROR = "server error"
+    TIMED_OUT = "timed out"
+    STOPPED = "stopped"
+
+
 class Arrival(Base):
     """Numbers what arrives. Times cannot give the order, since a clock may step back."""
 
@@ -67,6 +75,8 @@ class Submission(Base):
     outcome: Mapped[Outcome | None]
     """None while its first scoring is queued or running."""
     error: Mapped[str | None]
+    """For its team to read. Code goes by `interruption`."""
+    interruption: Mapped[Interruption | None]
     withdrawn_at: Mapped[datetime | None]
     disqualified_for: Mapped[str | None]
     is_chosen: Mapped[bool] = mapped_column(default=False)
@@ -143,6 +153,8 @@ class Evaluation(Base):
     scorer_version: Mapped[str | None]
     unfit_for: Mapped[str | None]
     """Why a rescoring gave no scores."""
+    is_given_up: Mapped[bool] = mapped_column(default=False)
+    """A rescoring went on without it after a server error."""
     metrics: Mapped[dict[str, Any] | None]
     intervals: Mapped[dict[str, Any] | None]
     sequence_count: Mapped[int | None]

@@ -112,13 +112,13 @@ def abandon(session: Session, split: Split) -> None:
 
 def retry_failed(session: Session, split: Split) -> None:
     for evaluation in session.scalars(_of_next_truth(split).where(Job.state == JobState.FAILED)).all():
-        evaluation.unfit_for = None
+        evaluation.unfit_for, evaluation.is_given_up = None, False
         leases.retry(session, evaluation.job)
 
 
 def give_up_on_failed(settings: Settings, session: Session, split: Split) -> None:
     for evaluation in session.scalars(_of_next_truth(split).where(Job.state == JobState.FAILED)).all():
-        evaluation.unfit_for = _GIVEN_UP
+        evaluation.unfit_for, evaluation.is_given_up = _GIVEN_UP, True
     switch_if_ready(settings, session, split)
 
 
@@ -126,9 +126,7 @@ def count_given_up(session: Session, split: Split) -> int:
     has_old_metrics = sa.and_(
         _IS_SCORED, Submission.blob_key.is_not(None), Evaluation.metric_revision < split.metric_revision
     )
-    given_up = CURRENT.where(
-        Submission.split_id == split.id, (Evaluation.unfit_for == _GIVEN_UP) | has_old_metrics
-    )
+    given_up = CURRENT.where(Submission.split_id == split.id, Evaluation.is_given_up | has_old_metrics)
     return len(session.scalars(given_up).all())
 
 
@@ -179,7 +177,7 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
             queue_first_evaluation(session, old.submission)
             continue
         new = successors[old.submission_id]
-        if new.unfit_for == _GIVEN_UP:
+        if new.is_given_up:
             new.job.state = JobState.CANCELLED  # So that a later rescoring tries it afresh.
         # No one chose an upgrade's rescoring, so it costs no entry its scores, even if the file is gone.
         if has_new_labels or new.metrics or not old.metrics:

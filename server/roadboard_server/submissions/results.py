@@ -30,7 +30,7 @@ from roadboard_server.submissions.eligibility import eligibility_problems, metho
 from roadboard_server.submissions.evaluations import evaluation_of, queue_rescorings
 from roadboard_server.submissions.files import delete_file_after_commit
 from roadboard_server.submissions.job_specs import JOB_SPECS
-from roadboard_server.submissions.models import Evaluation, MetricResamples, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, Interruption, MetricResamples, Outcome, Submission
 from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
 
@@ -136,11 +136,13 @@ def record_time_out(site: Site, session: Session, job: Job, reason: str) -> None
         return _fail(site, session, submission)
     # A file that is made to run out of time on some labels and not on others must not be a free question.
     submission.outcome, submission.error = Outcome.FAILED, TOO_SLOW
+    submission.interruption = Interruption.TIMED_OUT
     return notifications.notify_of_entry(site.settings, session, submission, "has failed", TOO_SLOW)
 
 
 def _fail(site: Site, session: Session, submission: Submission) -> None:
     end_free_of_charge(session, submission, Outcome.FAILED, OUR_FAULT)
+    submission.interruption = Interruption.SERVER_ERROR
     notifications.notify_of_failure(site.settings, session, submission)
 
 

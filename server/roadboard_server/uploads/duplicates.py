@@ -10,8 +10,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import ServiceError
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission, Upload
-from roadboard_server.submissions.results import TOO_SLOW
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Interruption, Submission, Upload
 from roadboard_server.teams.models import Team
 
 
@@ -50,7 +49,7 @@ def _latest(
     """One that is withdrawn, or lost its scores in a rescoring, never comes back. So its file is new."""
     if split.settings.effective_quota is None:
         return None
-    uses_slot = IS_LIVE | (Submission.error == TOO_SLOW)
+    uses_slot = IS_LIVE | (Submission.interruption == Interruption.TIMED_OUT)
     theirs = (Submission.team_id == team.id, Submission.split_id == split.id, uses_slot, is_alike)
     standing = CURRENT.where(*theirs, Submission.withdrawn_at.is_(None), Evaluation.unfit_for.is_(None))
     latest = session.scalar(standing.order_by(Submission.arrival.desc()).limit(1))

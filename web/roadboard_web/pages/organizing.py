@@ -16,6 +16,7 @@ from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
+from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.rescoring import count_given_up, progress_of
 from roadboard_web.rendering import Page
 
@@ -56,7 +57,7 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
             remarks=label_guard.remarks_on(context, split),
             rescoring=progress_of(context.session, split),
             has_worker=has_worker(context.session, SCORING_QUEUE),
-            obstacle=finals.finalize_blocker(context, split),
+            blocker=finals.finalize_blocker(context, split),
             failed=finals.count_our_failures(context, split),
             given_up=count_given_up(context.session, split),
             final=final.entries(range(len(final.lines)), None),
@@ -123,7 +124,9 @@ def baseline_runs(slug: str, page: Page, site: CurrentSite) -> Response:
 @router.get("/{slug}/jobs")
 def work(slug: str, page: Page, site: CurrentSite) -> Response:
     with organizer_read(site, page.user, slug) as context:
-        return page.render("organizing/jobs.html", challenge=context.challenge, work=jobs.work_of(context))
+        return page.render(
+            "organizing/jobs.html", challenge=context.challenge, work=jobs.work_of(context), specs=JOB_SPECS
+        )
 
 
 @router.get("/{slug}/audit")

@@ -28,19 +28,19 @@ router = APIRouter()
 @router.get("/challenges/{slug}/{split}/submit")
 def submit(slug: str, split: str, page: Page, site: CurrentSite, like: str = "") -> Response:
     with site.db.read() as session:
-        found, obstacle = get_split(session, slug, split), None
+        found, blocker = get_split(session, slug, split), None
         team = team_of(session, page.user, found.challenge)
         try:
             require_may_submit(site, session, page.user, found, 0)
         except ServiceError as refusal:
-            obstacle = str(refusal)
+            blocker = str(refusal)
         history = own_history(session, found, page.user)
         return page.render(
             "submit.html",
             like=next((entry for entry in history if entry.id == like), None),
             split=found,
             team=team and team_info(session, team),
-            obstacle=obstacle,
+            blocker=blocker,
             quota=quota_of(session, page.user, found, utc_now()),
             history=history,
             unfinished=[upload_info(site, each) for each in unfinished_uploads(session, page.user, found)],

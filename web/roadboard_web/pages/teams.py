@@ -54,18 +54,18 @@ def own_team(slug: str, page: Page, site: CurrentSite) -> Response:
 def invitation(secret: str, page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         team = get_invitation(session, secret).team
-        challenge, obstacle = team.challenge, None
+        challenge, blocker = team.challenge, None
         if page.viewer:
             try:
                 require_may_join(site.settings, session, page.viewer, challenge, secret)
             except ServiceError as refusal:
-                obstacle = str(refusal)
+                blocker = str(refusal)
         return page.render(
             "teams/join.html",
             team=team,
             challenge=challenge,
             present=team_of(session, page.viewer, challenge),
-            obstacle=obstacle,
+            blocker=blocker,
             secret=secret,
             **(newcomer_facts(site, session, page.viewer, challenge) if page.viewer else {}),
         )

@@ -1,4 +1,4 @@
-"""Stores each metric's resamples under its name, and no longer by its position among the track's."""
+"""Stores resamples by their metric's name, not its position, and failures by kind, not by wording."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,22 @@ _METRICS = {
 
 
 def upgrade() -> None:
+    _name_failures()
+    _name_resamples()
+
+
+def _name_failures() -> None:
+    op.add_column("submissions", sa.Column("interruption", sa.String(32), nullable=True))
+    op.add_column(
+        "evaluations", sa.Column("is_given_up", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.execute(
+        "UPDATE submissions SET interruption = 'server error' WHERE error LIKE 'Scoring failed on our side.%'"
+    )
+    op.execute("UPDATE evaluations SET is_given_up = true WHERE unfit_for LIKE 'It could not be scored %'")
+
+
+def _name_resamples() -> None:
     op.create_table(
         "resamples",
         sa.Column("evaluation_id", sa.Integer(), sa.ForeignKey("evaluations.id"), primary_key=True),
