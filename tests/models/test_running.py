@@ -17,11 +17,13 @@ from transformers import Mask2FormerConfig
 import roadboard
 from roadboard import RoadboardError
 from roadboard.dataset.images import Images
+from roadboard.v1.obstacle_pb2 import ObstacleSubmission
 from roadboard_models.inference import write_predictions
-from roadboard_models.preprocessing import as_input
+from roadboard_models.preprocessing import as_input, enlarged
 from roadboard_models.pretrained import config_of
 from tests.support.panoptic import write
 from tests.support.tiny_models import CPU, QUICK, load, predict, run_and_score, toy_shots, train
+from tests.support.toy_roads import SIDE, prepare_roads
 
 
 def test_random_scores_as_chance_does_and_repeats_with_its_seed(roads):
@@ -40,14 +42,17 @@ def test_our_forward_pass_is_transformers_own_on_its_weights(tiny):
     torch.testing.assert_close(ours.masks[:, :, 0], theirs.masks_queries_logits)
 
 
-def test_the_file_scores_like_the_models_own_floats(mask2former, roads, tmp_path):
-    images, model = Images(roads.path), load("max-softmax", mask2former)
+@pytest.mark.parametrize("width", [SIDE, 5 * SIDE])
+def test_the_file_scores_like_the_models_floats_at_the_frames_size(mask2former, tmp_path, width):
+    roads, side = prepare_roads(tmp_path / "roads", clips=2, scale=2), 2 * SIDE
+    images, model = Images(roads.path), load("max-softmax", mask2former, width=width)
     with roadboard.ObstacleWriter(tmp_path / "floats") as writer:
         for frame in images.frames:
-            writer.add(
-                *frame.key, predict(model, [toy_shots(0, 1)[0]._replace(pixels=images.pixels(frame))])[0]
-            )
-    run, metrics = run_and_score("max-softmax", roads, mask2former)
+            [scores] = predict(model, [toy_shots(0, 1)[0]._replace(pixels=images.pixels(frame))])
+            writer.add(*frame.key, enlarged(torch.from_numpy(scores), (side, side)).numpy())
+    run, metrics = run_and_score("max-softmax", roads, mask2former, width=width)
+    stored = ObstacleSubmission.FromString(roads.path.with_name("predictions").read_bytes())
+    assert {frame.width for frame in stored.score_maps.frames} == {min(width, side)}
     assert metrics == pytest.approx(roadboard.score(roads, tmp_path / "floats").metrics, abs=1e-3)
     digest = hashlib.sha256(Path(mask2former, "model.safetensors").read_bytes()).hexdigest()
     assert [(each.name, each.sha256) for each in run.provenance.weights] == [(Path(mask2former).name, digest)]

@@ -43,7 +43,7 @@ def write_outliers(folder, count=24):
     return folder
 
 
-def prepare_roads(out, clips=6, length=3, first_clip=100):
+def prepare_roads(out, clips=6, length=3, first_clip=100, scale=1):
     """A split with its images. Its obstacles are boxes, in colours that no training frame has."""
     colours = [(230, 200, 40), (150, 60, 190), (240, 240, 240), (20, 20, 20), (250, 140, 190), (150, 100, 50)]
     labels = {}
@@ -54,6 +54,7 @@ def prepare_roads(out, clips=6, length=3, first_clip=100):
             pixels[box] = colours[clip % len(colours)]
             label = np.where(classes == SKY, 255, 0).astype(np.uint8)
             label[box] = 1
+            pixels, label = (image.repeat(scale, 0).repeat(scale, 1) for image in (pixels, label))
             labels[f"road{clip}", f"{time:03}"] = label
             write(
                 out.with_name(f"{out.name}-images") / f"road{clip}/{time:03}.png",

@@ -21,15 +21,16 @@ class InputFrame(NamedTuple):
 class Panoptic(NamedTuple):
     classes: NDArray[Any]
     instances: NDArray[Any]
-    """An id holds over its sequence, in all cameras."""
+    """Both have the frame's size. An id holds over its sequence, in all cameras."""
 
 
 ObstacleScores = NDArray[np.float32]
+"""They cover the whole frame, and may be smaller than it."""
 
 
 class Model(Protocol):
     def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores] | Iterator[Panoptic]:
-        """In the order of the frames and at their size. It may read ahead, but only so far."""
+        """In the order of the frames. It may read ahead, but only so far."""
 
 
 @dataclass(frozen=True)

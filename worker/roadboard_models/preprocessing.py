@@ -62,4 +62,7 @@ def enlarged(maps: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def frame_scores(scores: Tensor, input_frame: InputFrame) -> ObstacleScores:
-    return enlarged(scores, input_frame.pixels.shape[:2]).cpu().numpy()
+    """Enlarging is left to the scorer, which does it in the same way. Shrinking here saves space."""
+    height, width = input_frame.pixels.shape[:2]
+    kept = scores.float() if scores.numel() < height * width else enlarged(scores, (height, width))
+    return kept.cpu().numpy()

@@ -38,7 +38,9 @@ def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
     if not math.isfinite(high - low):
         raise RoadboardError(f"The model gives NaN or infinity for {frame}. Its weights are unusable.")
     codes = np.rint((scores - low) / ((high - low) or 1) * 65535).astype(np.uint16)
-    return encode_frame(*frame.key, ScoreMap(codes, low, high))
+    return encode_frame(
+        *frame.key, ScoreMap(codes, low, high), resize=scores.shape != (frame.height, frame.width)
+    )
 
 
 def _write_panoptic(

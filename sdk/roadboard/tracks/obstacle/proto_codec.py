@@ -48,7 +48,7 @@ SHARD_FORMAT = ShardFormat(
 )
 
 
-def encode_frame(sequence: str, name: str, score_map: ScoreMap) -> ObstacleFrame:
+def encode_frame(sequence: str, name: str, score_map: ScoreMap, *, resize: bool = False) -> ObstacleFrame:
     values = np.ascontiguousarray(score_map.values)
     bits = values.view(f"<u{min(values.itemsize, 8)}")
     if values.itemsize > 8:  # Its last six bytes are padding, and hold whatever was in memory.
@@ -57,6 +57,8 @@ def encode_frame(sequence: str, name: str, score_map: ScoreMap) -> ObstacleFrame
     differences[1:] -= bits[:-1]
     planes = differences.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
     frame = ObstacleFrame(sequence=sequence, name=name, height=values.shape[0], width=values.shape[1])
+    if resize:
+        frame.resize = True
     frame.type = ObstacleFrame.FLOAT80 if values.itemsize > 8 else _TYPES[values.dtype]
     frame.scores = bytes(imagecodecs.deflate_encode(planes, level=2))
     if values.dtype in (np.uint8, np.uint16) and not score_map.is_image:

@@ -80,13 +80,13 @@ class ObstacleWriter(ShardWriter):
 
     def add_map(self, key: FrameKey, score_map: ScoreMap) -> None:
         """As `add`, for a score map that the SDK has already read and validated."""
-        frame = _in_8_bits(key, score_map, *self._range) if self._range else encode_frame(*key, score_map)
-        if self._resize:
-            frame.resize = True
-        self.write_frame(frame)
+        if self._range:
+            self.write_frame(_in_8_bits(key, score_map, *self._range, self._resize))
+        else:
+            self.write_frame(encode_frame(*key, score_map, resize=self._resize))
 
 
-def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float) -> ObstacleFrame:
+def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float, resize: bool) -> ObstacleFrame:
     def keeps_apart(dtype: np.dtype[Any]) -> bool:
         """Whether rounding the steps to that type loses nothing that this map has."""
         is_enough = score_map.score_type.itemsize <= dtype.itemsize
@@ -103,7 +103,7 @@ def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float) -> O
             np.result_type(score_map.score_type, FLOAT64)
         )
         codes[rows] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
-    frame = encode_frame(*key, ScoreMap(codes, low, high))
+    frame = encode_frame(*key, ScoreMap(codes, low, high), resize=resize)
     if max(-low, high) > LARGEST_FLOAT32 or not keeps_apart(FLOAT32):
         frame.type = ObstacleFrame.FLOAT64_STEPS
     return frame
