@@ -87,6 +87,7 @@ def check(
 def submit(
     split: Split,
     submission: Submission,
+    resize: Resize = False,
     method: Annotated[
         str | None,
         Option(metavar="NAME", help="The method's name on the leaderboard. By default the one in the file."),
@@ -152,7 +153,7 @@ def submit(
     with ExitStack() as stack:
         with progress_bar("Checking") as progress:
             plan = stack.enter_context(
-                client.plan(split, submission, jobs=jobs, progress=progress, **details)
+                client.plan(split, submission, resize=resize, jobs=jobs, progress=progress, **details)
             )
         _print_plan(plan)
         if sys.stdin.isatty() and sys.stdout.isatty() and not (yes or plan.repeats):
@@ -191,6 +192,8 @@ def _secret(name: str) -> str:
 
 def _print_receipt(receipt: roadboard.Receipt) -> None:
     print(f"The file is valid, with all {receipt.frames:,} images.")
+    if receipt.resize:
+        print("Maps of another size than their frame are resized to it.")
     if receipt.ignored_frames:
         print(f"Images left out, since this split does not ask for them: {receipt.ignored_frames:,}")
     for warning in receipt.warnings:

@@ -19,7 +19,7 @@ from roadboard_server.leaderboards.submission_detail import own_history
 from roadboard_server.organizing.accounts import let_create_challenges
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails
+from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.teams.queries import team_of
 from roadboard_server.teams.rosters import Consent, create_team
 from roadboard_server.times import utc_now
@@ -107,7 +107,9 @@ def _submit(site: Site, challenge: DemoChallenge, split: str, entry: DemoEntry) 
         for earlier in own_history(session, get_split(session, challenge.slug, split), sender):
             if earlier.method == entry.method.name and not earlier.error:
                 return earlier.id, sender
-    details = EntryDetails(method=entry.method.name, visibility=entry.visibility, uses_video=entry.uses_video)
+    details = UploadDetails(
+        method=entry.method.name, visibility=entry.visibility, uses_video=entry.uses_video
+    )
     with (
         closing(DirectUpload(site, UploadRequest(sender, challenge.slug, split, details), 0)) as upload,
         receiving(site, upload.permit) as arriving,

@@ -27,6 +27,7 @@ from roadboard.dataset.truth_archive import unpack_truth
 from roadboard.errors import RoadboardError, SiteError
 from roadboard.formats.archives import is_os_metadata
 from roadboard.submission.reader import Receipt
+from roadboard.tracks.registry import track_named
 from roadboard.util.parallel import Progress, no_progress, stage
 from roadboard.util.paths import entries_under, scratch_for
 
@@ -195,13 +196,20 @@ class Client:
         )
 
     def check(
-        self, split: str, submission: StrPath, *, jobs: int | None = None, progress: Progress = no_progress
+        self,
+        split: str,
+        submission: StrPath,
+        *,
+        resize: bool = False,
+        jobs: int | None = None,
+        progress: Progress = no_progress,
     ) -> Receipt:
         """Validates a submission on this machine, as the site would. It uploads nothing and needs no account.
 
         Args:
             split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
             submission: A file, a folder, or a tar, tar.gz or zip.
+            resize: The score maps cover the whole frame at another size, as for `roadboard.score`.
             jobs: The number of threads. By default one per core, up to 4.
             progress: Called with the fraction done, from 0 to 1.
 
@@ -211,7 +219,7 @@ class Client:
         Example:
             >>> print(client.check("pvps/test", "mine.binproto").warnings)
         """
-        return api.check(self.frame_list(split), submission, jobs=jobs, progress=progress)
+        return api.check(self.frame_list(split), submission, resize=resize, jobs=jobs, progress=progress)
 
     @contextmanager
     def plan(
@@ -219,6 +227,7 @@ class Client:
         split: str,
         submission: StrPath,
         *,
+        resize: bool = False,
         jobs: int | None = None,
         progress: Progress = no_progress,
         **details: Any,
@@ -230,6 +239,7 @@ class Client:
         Args:
             split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
             submission: A file, a folder, or a tar, tar.gz or zip.
+            resize: The score maps cover the whole frame at another size, as for `roadboard.score`.
             jobs: The number of threads. By default one per core, up to 4.
             progress: Called with the fraction done, from 0 to 1.
             **details: What the API takes, such as `method`, `visibility`, `description` and `link`.
@@ -245,8 +255,12 @@ class Client:
         """
         path, details = self._path(split), {key: value for key, value in details.items() if value is not None}
         self.quota(split)  # A wrong name or token should not take a long check to show.
+        frames = self.frame_list(split)
+        if resize:
+            track_named(frames.track).require_can_resize()  # Before a folder is copied.
+            details["resize"] = True
         with _as_one_file(api.existing(submission)) as file:
-            receipt = self.check(split, file, jobs=jobs, progress=stage(progress, 0, 0.9))
+            receipt = api.check(frames, file, resize=resize, jobs=jobs, progress=stage(progress, 0, 0.9))
             with file.open("rb") as source:
                 sha256, size = hashlib.file_digest(source, "sha256").hexdigest(), file.stat().st_size
             unfinished = tus.unfinished_upload(self._connection, path, sha256)
@@ -329,7 +343,9 @@ class Client:
             )
         )
 
-    def submit(self, split: str, submission: StrPath, *, wait: bool = False, **details: Any) -> Report:
+    def submit(
+        self, split: str, submission: StrPath, *, resize: bool = False, wait: bool = False, **details: Any
+    ) -> Report:
         """Validates a submission, uploads it, and returns its report.
 
         If the team has sent the file already, the report is that entry's, unchanged, and `is_repeat` is true.
@@ -337,6 +353,7 @@ class Client:
         Args:
             split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
             submission: A file, a folder, or a tar, tar.gz or zip.
+            resize: The score maps cover the whole frame at another size, as for `roadboard.score`.
             wait: Return only when it is scored, has failed or was cancelled.
             **details: What the API takes, such as `method`, `visibility`, `description` and `link`.
 
@@ -347,7 +364,7 @@ class Client:
         Example:
             >>> client.submit("pvps/test", "mine.binproto", visibility="private", wait=True)["metrics"]
         """
-        with self.plan(split, submission, **details) as plan:
+        with self.plan(split, submission, resize=resize, **details) as plan:
             submission_id = self.upload(plan)
         report = self.wait(submission_id) if wait else self.report(submission_id)
         return report | {"is_repeat": plan.repeats is not None}

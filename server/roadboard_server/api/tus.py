@@ -22,7 +22,7 @@ from roadboard_server.http.streaming import (
     raw_body,
 )
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails, sha256_digest
+from roadboard_server.submissions.details import UploadDetails, sha256_digest
 from roadboard_server.submissions.models import Upload
 from roadboard_server.times import utc_now
 from roadboard_server.uploads import resumable as uploads
@@ -42,7 +42,7 @@ class UploadInfo:
     offset: Annotated[int, Field(description="How many bytes have arrived.")]
     expires_at: datetime
     sha256: Annotated[str | None, Field(description="The SHA-256 that you declared, if any.")]
-    details: EntryDetails
+    details: UploadDetails
     metadata: dict[str, str]
     submission_id: Annotated[
         str | None, Field(description="The submission, once the whole file has been accepted.")
@@ -57,7 +57,7 @@ class UploadList(BaseModel):
 
 
 class Amendment(Body):
-    details: EntryDetails | None = Field(
+    details: UploadDetails | None = Field(
         default=None,
         description="Replaces all of the details: the query keys of a plain upload, except `sha256`.",
     )

@@ -14,7 +14,7 @@ from roadboard_server.http.streaming import (
     raw_body,
     require_raw,
 )
-from roadboard_server.submissions.details import EntryDetails, sha256_digest
+from roadboard_server.submissions.details import UploadDetails, sha256_digest
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.times import utc_now
 from roadboard_server.uploads.admission import UploadRequest
@@ -24,7 +24,7 @@ from roadboard_server.uploads.preview import FileClaims, Preview, preview
 router = APIRouter(prefix="/challenges/{slug}/splits/{split}", tags=["Uploads"])
 
 
-class UploadValues(EntryDetails):
+class UploadValues(UploadDetails):
     sha256: str | None = Field(
         default=None,
         description="The file's SHA-256. If you declare it before the deadline, the upload may finish in the "
@@ -37,7 +37,7 @@ class UploadValues(EntryDetails):
         return {key: value for key, value in values.items() if value != "" or key not in cls.model_fields}
 
     def entry(self, user: User, slug: str, split: str, address: str) -> UploadRequest:
-        details = EntryDetails(**self.model_dump(exclude={"sha256"}))
+        details = UploadDetails(**self.model_dump(exclude={"sha256"}))
         if self.sha256 is None:
             return UploadRequest(user, slug, split, details, address=address)
         return UploadRequest(user, slug, split, details, sha256_digest(self.sha256), utc_now(), address)
@@ -52,8 +52,8 @@ class Accepted(BaseModel):
 
 
 class PreviewRequest(Body):
-    details: EntryDetails = Field(
-        default=EntryDetails(),
+    details: UploadDetails = Field(
+        default=UploadDetails(),
         description="The submission's details: the query keys of an upload, except `sha256`.",
     )
     size: int = Field(default=0, ge=0, description="The file's size in bytes.")

@@ -87,6 +87,8 @@ class SubmissionSummary:
     disqualified_for: str | None = None
     late_for: str | None = None
     """Why it does not count, where the closing was moved to before it."""
+    resize: bool | None = None
+    """Whether its upload or its file declares predictions at another size. Only for team and organizers."""
     is_own: bool = False
     is_chosen: bool = False
     """Its team has chosen it as its final entry."""
@@ -186,6 +188,7 @@ def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> S
         withdrawn=submission.withdrawn_at is not None,
         disqualified_for=submission.disqualification,
         late_for=submission.late_for,
+        resize=submission.resize or evaluation.resize,
         is_own=own,
         is_chosen=submission.is_chosen and state not in (State.FAILED, State.CANCELLED),
         is_final_entry=submission.id == final_id,

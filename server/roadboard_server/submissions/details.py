@@ -55,6 +55,16 @@ class EntryDetails(BaseModel):
         return link
 
 
+class UploadDetails(EntryDetails):
+    """With what decides how the file is read, and so cannot be edited once it has arrived."""
+
+    resize: bool = Field(
+        default=False,
+        description="The predictions cover the whole frame at another size, and are to be resized to it. "
+        "A file from `roadboard pack --resize` says so itself. A track that cannot resize refuses this.",
+    )
+
+
 def sha256_digest(text: str) -> str:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
         raise Invalid("A SHA-256 is 64 hexadecimal digits.")

@@ -11,7 +11,7 @@ from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.schedule import lateness
 from roadboard_server.database import Base, ModelJson
 from roadboard_server.jobs.models import Job
-from roadboard_server.submissions.details import EntryDetails
+from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 
@@ -64,6 +64,8 @@ class Submission(Base):
     uses_video: Mapped[bool | None]
     uses_outlier_exposure: Mapped[bool | None]
     uses_extra_data: Mapped[bool | None]
+    resize: Mapped[bool] = mapped_column(default=False)
+    """As declared with the upload. Every reading of the file is told."""
     info: Mapped[dict[str, Any] | None]
     """The file's SubmissionInfo."""
     baseline: Mapped[dict[str, Any] | None]
@@ -163,6 +165,8 @@ class Evaluation(Base):
     details: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     counts: Mapped[dict[str, Any] | None]
     ignored_frames: Mapped[int | None]
+    resize: Mapped[bool] = mapped_column(default=False)
+    """As declared with the upload or in the file."""
     warnings: Mapped[list[str] | None]
     statistics_key: Mapped[str | None]
     statistics_version: Mapped[int | None]
@@ -265,7 +269,7 @@ class Upload(Base):
     team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
     user_id: Mapped[int] = mapped_column(ForeignKey(User.id))
     size: Mapped[int] = mapped_column(BigInteger)
-    details: Mapped[EntryDetails] = mapped_column(ModelJson(EntryDetails))
+    details: Mapped[UploadDetails] = mapped_column(ModelJson(UploadDetails))
     client_metadata: Mapped[str]
     """tus's Upload-Metadata, as it was given."""
     declared_sha256: Mapped[str | None]

@@ -55,6 +55,7 @@ _STORED_AS_GIVEN = (
     "counts",
     "details",
     "ignored_frames",
+    "resize",
     "warnings",
 )
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy.orm import Session
 
+from roadboard.errors import RoadboardError
 from roadboard.limits import readable_size
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
@@ -15,7 +16,7 @@ from roadboard_server.database import after_commit
 from roadboard_server.errors import Invalid, TooLarge
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails
+from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.files import blob_key
 from roadboard_server.submissions.models import Submission
@@ -43,7 +44,7 @@ class UploadRequest:
     user: User
     slug: str
     split: str
-    details: EntryDetails = field(default_factory=EntryDetails)
+    details: UploadDetails = field(default_factory=UploadDetails)
     declared_sha256: str | None = None
     declared_at: datetime | None = None
     address: str = ""
@@ -70,6 +71,14 @@ def require_size(size: int, limit: int) -> None:
         raise TooLarge(f"The file is over the upload limit of {readable_size(limit)}.")
 
 
+def require_can_read(split: Split, details: UploadDetails) -> None:
+    if details.resize:
+        try:
+            split.track.require_can_resize()
+        except RoadboardError as refusal:
+            raise Invalid(str(refusal)) from None
+
+
 def require_may_submit(
     site: Site,
     session: Session,
@@ -78,6 +87,7 @@ def require_may_submit(
     size: int,
     sha256: str | None = None,
     *,
+    resize: bool = False,
     can_wait: bool = False,
 ) -> Team:
     """Refuses, before any byte is read, what `admit` would refuse. It reserves no slot.
@@ -88,7 +98,7 @@ def require_may_submit(
     alike = None
     if team:
         alike = (
-            repeated_entry(session, team, split, sha256)
+            repeated_entry(session, team, split, sha256, resize)
             if sha256
             else entry_of_size(session, team, split, size)
         )
@@ -111,8 +121,16 @@ def permit_upload(
 ) -> tuple[Split, Team]:
     lock_challenge(session, entry.slug)
     split = get_split(session, entry.slug, entry.split)
+    require_can_read(split, entry.details)
     team = require_may_submit(
-        site, session, entry.user, split, size, entry.declared_sha256, can_wait=can_wait
+        site,
+        session,
+        entry.user,
+        split,
+        size,
+        entry.declared_sha256,
+        resize=entry.details.resize,
+        can_wait=can_wait,
     )
     uploads = RateLimit("uploads by your team", site.settings.uploads_per_hour, timedelta(hours=1))
     uploads.spend(session, str(team.id))
@@ -131,7 +149,7 @@ def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) 
     # Not `get_split`: a file that has arrived is queued even if its track has gone missing since.
     split = split_named(get_challenge(session, entry.slug), entry.split)
     team = require_team(session, entry.user, split.challenge)
-    if earlier := repeated_entry(session, team, split, file.sha256):
+    if earlier := repeated_entry(session, team, split, file.sha256, entry.details.resize):
         earlier.method = (
             earlier.method or entry.details.method
         )  # It may have been about to fail for want of one.
@@ -151,7 +169,7 @@ def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) 
         blob_key=blob_key(file.id),
         size=file.size,
         sha256=file.sha256,
-        **{key: getattr(entry.details, key) for key in EntryDetails.model_fields},
+        **{key: getattr(entry.details, key) for key in UploadDetails.model_fields},
     )
     session.add(submission)
     session.flush()

@@ -10,12 +10,17 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import ServiceError
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, Interruption, Submission, Upload
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Interruption, Outcome, Submission, Upload
 from roadboard_server.teams.models import Team
 
 
-def repeated_entry(session: Session, team: Team, split: Split, sha256: str | None) -> Submission | None:
-    return _latest(session, team, split, Submission.sha256 == sha256) if sha256 else None
+def repeated_entry(
+    session: Session, team: Team, split: Split, sha256: str | None, resize: bool
+) -> Submission | None:
+    is_alike = Submission.sha256 == sha256
+    if resize:  # One that lacks the declaration may be about to fail for that. A valid one scores the same.
+        is_alike &= Submission.resize | Submission.is_checked | (Submission.outcome == Outcome.SCORED)
+    return _latest(session, team, split, is_alike) if sha256 else None
 
 
 def entry_of_size(session: Session, team: Team, split: Split, size: int) -> Submission | None:

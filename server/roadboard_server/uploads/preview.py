@@ -15,7 +15,7 @@ from roadboard_server.errors import Invalid
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.site import Site
-from roadboard_server.submissions.details import EntryDetails
+from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.eligibility import account_problem, method_name
 from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Listing, Submission
 from roadboard_server.submissions.quota import Quota, quota_of
@@ -23,7 +23,7 @@ from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import members_of, team_of
 from roadboard_server.text import folded_name
 from roadboard_server.times import utc_now
-from roadboard_server.uploads.admission import require_may_submit
+from roadboard_server.uploads.admission import require_can_read, require_may_submit
 from roadboard_server.uploads.duplicates import repeated_entry
 
 
@@ -68,13 +68,14 @@ def method_names(session: Session, team: Team) -> list[str]:
 
 
 def preview(
-    site: Site, session: Session, user: User, split: Split, details: EntryDetails, file: FileClaims
+    site: Site, session: Session, user: User, split: Split, details: UploadDetails, file: FileClaims
 ) -> Preview:
     """Raises the refusal that the upload, or its scoring, would meet."""
+    require_can_read(split, details)
     team = team_of(session, user, split.challenge)
-    repeated = team and repeated_entry(session, team, split, file.sha256)
+    repeated = team and repeated_entry(session, team, split, file.sha256, details.resize)
     if not (team and repeated):
-        team = require_may_submit(site, session, user, split, file.size, file.sha256)
+        team = require_may_submit(site, session, user, split, file.size, file.sha256, resize=details.resize)
     if problem := account_problem(file.account, {member.email for member in members_of(session, team.id)}):
         raise Invalid(str(InvalidSubmission([problem])))
     method, known = method_name(details.method, file.method), method_names(session, team)

@@ -16,13 +16,19 @@ from roadboard_server.database import after_commit
 from roadboard_server.errors import Conflict, Gone, NotFound, ServiceError
 from roadboard_server.site import Site
 from roadboard_server.submissions.arrivals import next_arrival
-from roadboard_server.submissions.details import EntryDetails
+from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.files import blob_key, new_id
 from roadboard_server.submissions.models import Upload
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import require_accepted_rules
 from roadboard_server.times import utc_now
-from roadboard_server.uploads.admission import StoredFile, UploadRequest, admit, permit_upload
+from roadboard_server.uploads.admission import (
+    StoredFile,
+    UploadRequest,
+    admit,
+    permit_upload,
+    require_can_read,
+)
 from roadboard_server.uploads.partial_file import PartialFile
 
 _UNKNOWN = "There is no such upload of yours. It may have expired, and does not count against your quota."
@@ -86,7 +92,9 @@ def keep_alive(site: Site, user: User, upload_id: str) -> Upload:
         return upload
 
 
-def amend(site: Site, user: User, upload_id: str, details: EntryDetails | None, sha256: str | None) -> Upload:
+def amend(
+    site: Site, user: User, upload_id: str, details: UploadDetails | None, sha256: str | None
+) -> Upload:
     with site.db.write() as session:
         upload = _locked(session, get_upload(session, user, upload_id).id)
         if upload.completed_at:
@@ -96,6 +104,8 @@ def amend(site: Site, user: User, upload_id: str, details: EntryDetails | None, 
         if sha256 and not upload.declared_sha256:
             require_open(upload.split, utc_now())
             upload.declared_sha256, upload.declared_at = sha256, utc_now()
+        if details and not upload.details.resize:  # One that was accepted goes on if its track is missing.
+            require_can_read(upload.split, details)
         upload.details = details or upload.details
         return upload
 

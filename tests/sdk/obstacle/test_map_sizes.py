@@ -102,3 +102,8 @@ def test_a_shards_declaration_covers_only_its_own_maps(tmp_path):
 def test_a_track_that_cannot_resize_says_so(tmp_path):
     with pytest.raises(roadboard.RoadboardError, match="The panoptic track cannot resize"):
         roadboard.check(split(track="panoptic"), tmp_path, resize=True)
+
+
+def test_asros_maps_fit_10_gb_without_loss_even_if_they_are_noise(tmp_path):
+    logits = np.random.default_rng(0).normal(size=(410, 512)).astype(np.float32)
+    assert 12_480 * shard(tmp_path / "one", "1", logits, resize=True).stat().st_size < 10**10

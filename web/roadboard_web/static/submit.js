@@ -29,7 +29,10 @@ function takeDrops(form) {
 async function recallEarlier(form, file) {
   const earlier = await findUnfinished(form.action, file);
   for (const [name, value] of Object.entries(earlier?.details ?? {})) {
-    if (!("touched" in form.elements[name].dataset)) form.elements[name].value = value ?? "";
+    const field = form.elements[name]; // Not every track has all of them.
+    if (!field || "touched" in field.dataset) continue;
+    if (field.type === "checkbox") field.checked = value;
+    else field.value = value ?? "";
   }
   return earlier;
 }

@@ -13,13 +13,14 @@ from roadboard_worker.process.runner import InChild
 def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     with site.db.read() as session:
         evaluation = galleries.evaluation_of(session, claim.job_id)
-        file_key, truth, details = evaluation.submission.blob_key, evaluation.truth, evaluation.details
-    if file_key is None:
+        submission, truth, details = evaluation.submission, evaluation.truth, evaluation.details
+    if submission.blob_key is None:
         return galleries.record_gallery(site, claim, None, None)
-    with site.blobs.fetched(file_key, folder) as file:
+    with site.blobs.fetched(submission.blob_key, folder) as file:
         request = DrawRequest(
             truth=fetch_truth(site.blobs, truth).path,
             submission=file,
+            resize=submission.resize,
             details=details or {},
             threads=site.settings.scoring_threads,
         )

@@ -12,7 +12,12 @@ from roadboard_worker.process.child import serve
 
 def handle(request: DrawRequest, folder: Path, progress: Progress) -> Drawn:
     gallery = roadboard.illustrate(
-        request.truth, request.submission, request.details, jobs=request.threads, progress=progress
+        request.truth,
+        request.submission,
+        request.details,
+        resize=request.resize,
+        jobs=request.threads,
+        progress=progress,
     )
     with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
         for name, image in gallery.images.items():

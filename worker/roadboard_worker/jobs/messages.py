@@ -17,6 +17,7 @@ PICTURES_FILE = "pictures.zip"
 class FileRequest(Request):
     truth: Path
     submission: Path
+    resize: bool
     threads: int | None
 
 

@@ -49,6 +49,7 @@ def score(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         request = ScoreRequest(
             truth=fetch_truth(site.blobs, truth).path,
             submission=file,
+            resize=submission.resize,
             other_splits={split.name: fetch_manifest(site.blobs, split.truth).path for split in others},
             threads=site.settings.scoring_threads,
         )

@@ -19,9 +19,11 @@ def handle(request: ScoreRequest, folder: Path, progress: Progress) -> Checked |
     try:
         if request.only_checks:
             frames = FrameList(truth.track, truth.frames, others, truth.settings)
-            receipt = roadboard.check(frames, file, jobs=jobs, progress=progress)
+            receipt = roadboard.check(frames, file, resize=request.resize, jobs=jobs, progress=progress)
             return Checked(receipt.info, list(receipt.warnings))
-        result = roadboard.score(truth, file, jobs=jobs, progress=progress, other_splits=others)
+        result = roadboard.score(
+            truth, file, resize=request.resize, jobs=jobs, progress=progress, other_splits=others
+        )
     except roadboard.InvalidSubmission as invalid:
         return Invalid(invalid.problems, invalid.info)
     result.save_statistics(folder / STATISTICS_FILE)

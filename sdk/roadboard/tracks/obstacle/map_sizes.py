@@ -14,7 +14,7 @@ Size = tuple[int, int]
 _WRONG_SHAPE = "Score maps of the wrong shape"
 _UNDECLARED = (
     f"{_WRONG_SHAPE}. If they cover the whole frame at another size, say so with --resize, with resize=True "
-    'in Python, or with "Resize" on the submit page'
+    'in Python or the API, or with "Resize" on the submit page'
 )
 _TOO_LARGE = (
     f"Score maps larger than their frame, and over the limit of {limits.RESIZED_PIXEL_RATIO} times its "
