@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import roadboard
+from roadboard.plain_text import one_line
 from roadboard_cli.track_options import SETTINGS
 
 Jobs = Annotated[
@@ -68,6 +69,8 @@ def import_labels(
     print(f"Prepared the {truth.track} ground truth in {out}{', with its images' if images else ''}")
     for name, value in {**truth.summary, "Hash": truth.hash}.items():
         print(f"  {name}: {value}")
+    for frame, reason in truth.skipped.items():
+        print(one_line(f"Skipped {frame}: {reason}"))
 
 
 def score(

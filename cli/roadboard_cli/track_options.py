@@ -1,6 +1,7 @@
 """Makes the installed tracks' formats and settings part of `roadboard import`."""
 
 from inspect import Parameter, Signature
+from types import GenericAlias
 from typing import Annotated, Any
 
 import typer
@@ -84,7 +85,8 @@ def _as_params(options: dict[str, tuple[str, Any]]) -> list[Any]:
             metavar=None if is_flag else setting.metavar,
             rich_help_panel=f"Settings of the {track} track",
         )
-        annotation = Annotated[bool, option] if is_flag else Annotated[str | None, option]
+        kind = str if setting.count == 1 else GenericAlias(tuple, (str,) * setting.count)
+        annotation = Annotated[bool, option] if is_flag else Annotated[kind | None, option]
         default = False if is_flag else None
         parameters.append(
             Parameter(_parameter_name(name), Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -41,7 +41,9 @@ def import_labels(
         out: The folder to write. It must be new, empty, or earlier prepared ground truth.
         frames: A text file of `sequence,frame` or `sequence` lines. Only those are imported.
         images: Files or folders of camera images to copy too, for the reference models.
-        settings: The track's settings by name, such as the obstacle track's `threshold` and `window`.
+        settings: The track's settings by name, which are its options with `_` for `-`. The obstacle track
+            has `threshold`, `window`, `min_sizes` (a pair), `values` (the option's text, or a mapping such
+            as `{"obstacle": 2}`) and `skip_damaged`.
         stills: True for unrelated images, and False for video. A single folder of "masks" needs one of them.
         jobs: The number of threads. By default one per core, up to 4.
         progress: Called with the fraction done, from 0 to 1.
@@ -83,7 +85,7 @@ def import_labels(
     forget_images(truth.path)
     if image_paths:
         found = track.find_images(request, {frame.key for frame in truth.frames})
-        record_images(truth.path, track.name, truth.frames, found, jobs, stage(progress, label_share, 1))
+        record_images(truth, found, jobs, stage(progress, label_share, 1), can_skip="skip_damaged" in known)
     return truth
 
 

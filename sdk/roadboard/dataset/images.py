@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, FrameKey, natural_order
+from roadboard.dataset.truth import Truth
 from roadboard.errors import InvalidLabels, Problem
 from roadboard.formats import png
 from roadboard.util.parallel import Progress, parallel_for_each
@@ -23,6 +24,7 @@ FORMAT_VERSION = 1
 IMAGE_INDEX = "images.json"
 IMAGE_FILES = "images.bin"
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+NO_IMAGE = "Frames without an image"
 
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _UNREADABLE = "Images that are no whole PNG, JPEG or WebP file"
@@ -131,11 +133,18 @@ def forget_images(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
+def require_image_of(frame: Frame, data: bytes) -> None:
+    height, width, _ = decode_image(data).shape
+    if (height, width) != (frame.height, frame.width):
+        sizes = f"{width}x{height} instead of {frame.width}x{frame.height}"
+        raise Problem("Images of another size than their label", sizes)
+
+
 def record_images(
-    out: Path, track: str, frames: Sequence[Frame], found: Iterator[FoundImage], jobs: int, progress: Progress
+    truth: Truth, found: Iterator[FoundImage], jobs: int, progress: Progress, *, can_skip: bool
 ) -> None:
     """The files are kept byte for byte. Each is decoded once, so that none fails hours into a run."""
-    wanted, problems = {frame.key: frame for frame in frames}, Problems()
+    wanted, problems = {frame.key: frame for frame in truth.frames}, Problems()
     unseen, lock = set(wanted), threading.Lock()
     stored: dict[FrameKey, tuple[list[Any], Calibration | None]] = {}
 
@@ -151,10 +160,7 @@ def record_images(
     def add(image: FoundImage) -> None:
         frame = wanted[image.key]
         try:
-            height, width, _ = decode_image(image.data).shape
-            if (height, width) != (frame.height, frame.width):
-                sizes = f"{width}x{height} instead of {frame.width}x{frame.height}"
-                raise Problem("Images of another size than their label", sizes)
+            require_image_of(frame, image.data)
         except Problem as problem:
             return problems.add(problem.kind, str(frame), problem.detail)
         digest = hashlib.sha256(image.data).hexdigest()
@@ -163,15 +169,16 @@ def record_images(
             file.write(image.data)
         return None
 
-    with _replacing(out) as (file, index_path):
+    with _replacing(truth.path) as (file, index_path):
         parallel_for_each(new_images(), lambda: add, jobs)
         for key in unseen:
-            problems.add("Frames without an image", ",".join(key))
+            problems.add(NO_IMAGE, ",".join(key))
         if problems:
-            raise InvalidLabels(
-                "\n- ".join(["The labels are imported, but not the images:", *problems.lines()])
-            )
-        index_path.write_text(json.dumps(_index(track, stored)), "utf-8")
+            advice = " (--skip-damaged leaves out frames whose image is missing or damaged)"
+            would_help = can_skip and len(stored) < len(wanted)
+            title = f"The labels are imported, but not the images{advice * would_help}:"
+            raise InvalidLabels("\n- ".join([title, *problems.lines()]))
+        index_path.write_text(json.dumps(_index(truth.track, stored)), "utf-8")
 
 
 @contextmanager

@@ -16,8 +16,9 @@ from roadboard.dataset.frames import Frame, FrameKey, natural_order
 from roadboard.errors import InvalidLabels
 from roadboard.util.paths import scratch_for
 
-FORMAT_VERSION = 2
-"""Only stills are written in 2, since a reader of 1 would score them as a video."""
+FORMAT_VERSION = 3
+_VERSION_OF_SETTING = {"stills": 2, "min_sizes": 3}
+"""The lowest version that will do is written. A reader of a lower one would score without these settings."""
 MANIFEST = "truth.json"
 RECORDS = "labels.bin"
 
@@ -51,6 +52,7 @@ class Truth:
         frames: Each image's `sequence`, `name`, `height` and `width`, in natural order (2 before 10).
         settings: What was chosen at import, such as the threshold.
         summary: What the import found, in words.
+        skipped: Why each frame that `--skip-damaged` left out is damaged, by `sequence,frame`.
 
     Raises:
         InvalidLabels: The folder is not prepared ground truth, or is damaged.
@@ -72,6 +74,7 @@ class Truth:
             self.index: dict[str, Any] = manifest["index"]
             """What the track knows across frames. As secret as the labels."""
             self.summary: dict[str, str] = manifest["summary"]
+            self.skipped: dict[str, str] = manifest.get("skipped", {})
             self.frames = [Frame(*row[:4]) for row in manifest["frames"]]
             self.records = [Record(*row[4:]) for row in manifest["frames"]]
         except (FileNotFoundError, NotADirectoryError) as error:
@@ -175,6 +178,7 @@ class TruthWriter:
         settings: dict[str, Any] | None = None,
         index: dict[str, Any] | None = None,
         summary: dict[str, str] | None = None,
+        skipped: dict[str, str] | None = None,
     ) -> Truth:
         """Writes the manifest, and returns the prepared ground truth.
 
@@ -183,6 +187,7 @@ class TruthWriter:
             settings: JSON values that affect the scores. They are public.
             index: JSON values that the scorer needs across frames. They are as secret as the labels.
             summary: What `roadboard import` prints, by label. By default the counts of sequences and frames.
+            skipped: Why each frame that was left out is damaged, by `sequence,frame`.
 
         Raises:
             InvalidLabels: No frame was added.
@@ -194,12 +199,14 @@ class TruthWriter:
         sequences = {sequence for sequence, _ in self._rows}
         summary = summary or {"Sequences": f"{len(sequences):,}", "Frames": f"{len(self._rows):,}"}
         rows = [self._rows[key] for key in self.keys()]
+        versions = (version for name, version in _VERSION_OF_SETTING.items() if settings.get(name))
         manifest = {
-            "format_version": FORMAT_VERSION if are_stills(settings) else 1,
+            "format_version": max(versions, default=1),
             "track": track,
             "hash": _content_hash(track, settings, index, rows),
             "settings": settings,
             "summary": summary,
+            **({"skipped": skipped} if skipped else {}),
             "index": index,
             "frames": rows,
         }

@@ -43,6 +43,8 @@ class Setting:
     """What `--help` calls the value."""
     opposite: tuple[str, str] | None = None
     """For a flag: the name and the help of a second one, which sets it to False."""
+    count: int = 1
+    """How many values the option takes. Several are parsed one by one, and make a tuple."""
 
 
 @dataclass(frozen=True)

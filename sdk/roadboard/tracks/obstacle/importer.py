@@ -1,130 +1,182 @@
 """Turns a road-obstacle data set's folders into a prepared truth."""
 
-import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
-from roadboard.dataset.frames import Frame
-from roadboard.dataset.truth import Truth, are_stills, writing_truth
+from roadboard.dataset.frames import Frame, FrameKey, natural_order
+from roadboard.dataset.images import NO_IMAGE, require_image_of
+from roadboard.dataset.truth import Truth, TruthWriter, writing_truth
 from roadboard.errors import InvalidLabels, Problem
-from roadboard.formats.png import Png
+from roadboard.formats.png import CORRUPT
 from roadboard.tracks.base import ImportRequest
-from roadboard.tracks.obstacle.dataset_files import frame_files
+from roadboard.tracks.obstacle.dataset_files import (
+    image_files,
+    label_files,
+    no_images,
+    short_path,
+    source_advice,
+)
+from roadboard.tracks.obstacle.import_settings import chosen_layout, stored_settings
 from roadboard.tracks.obstacle.label_filtering import FilteredLabels, filter_labels
-from roadboard.tracks.obstacle.layouts import LAYOUTS, Layout
-from roadboard.tracks.obstacle.thresholds import json_number
+from roadboard.tracks.obstacle.label_reader import LabelReader
 from roadboard.util.parallel import parallel_for_each, reporting, stage
 from roadboard.util.problems import Problems, printable
 
-DEFAULT_WINDOW = 7
-LONGEST_WINDOW = 10_000
 _TOO_MANY_FOR_CHANCE = 100_000
 """Obstacle pixels. A few picked frames may be mostly obstacle."""
 
 
 def import_obstacles(request: ImportRequest, track_name: str) -> Truth:
-    layout, settings, problems = LAYOUTS[request.format], _settings(request.settings), Problems()
-    sequences = _label_files(request, layout, problems)
-    problems.refuse_labels()
-    if not sequences:
-        raise InvalidLabels(f'No label files were found. The format "{request.format}" has: {layout.example}')
-    if layout.may_be_stills and len(sequences) == 1 and "stills" not in request.settings:
-        raise InvalidLabels(
-            f'All labels are in one folder, "{printable(next(iter(sequences)))}". Give --stills if they are '
-            "unrelated images, or --video if they are the frames of one video, in the order of their names. "
-            "In Python that is stills=True or stills=False."
-        )
-    totals: Counter[str] = Counter()
-    with writing_truth(request.out) as writer:
-        for frames in _read_sequences(sequences, request, layout, problems):
+    importer = _Importer(request)
+    while True:
+        with writing_truth(request.out) as writer:
+            totals = importer.add_frames(writer)
+            if not importer.reader.reconsider():
+                importer.require_usable(totals)
+                summary = importer.summary(totals)
+                return writer.finish(track_name, importer.settings, {}, summary, importer.skipped())
+
+
+class _Importer:
+    def __init__(self, request: ImportRequest) -> None:
+        self._request = request
+        self._layout = layout = chosen_layout(request)
+        self.settings = stored_settings(request.settings, layout)
+        self.reader = LabelReader(layout.values)
+        self._labels = label_files(request, layout)
+        self._sequences: defaultdict[str, list[FrameKey]] = defaultdict(list)
+        for key in self._labels:
+            self._sequences[key[0]].append(key)
+        if layout.is_generic and len(self._sequences) == 1 and "stills" not in request.settings:
+            raise InvalidLabels(
+                f'All labels are in one folder, "{printable(next(iter(self._sequences)))}". Give --stills if '
+                "they are unrelated images, or --video if they are the frames of one video, in the order of "
+                "their names. In Python that is stills=True or stills=False."
+            )
+        self._skips = bool(request.settings.get("skip_damaged"))
+        self._images: dict[FrameKey, list[Path]] = {}
+        if self._skips and request.images:
+            self._images = image_files(request, layout, self._labels)
+            if not self._images:
+                raise InvalidLabels(f"The labels cannot be imported, since {no_images(request)}")
+        self._problems = Problems()
+        self._damaged: dict[FrameKey, tuple[str, str]] = {}
+        """The kind and detail of each fault. A `Problem` would keep its file's pixels in memory."""
+
+    def add_frames(self, writer: TruthWriter) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        self._problems, self._damaged = Problems(), {}
+        for frames in self._read_sequences():
             totals["removed"] += sum(filtered.removed for filtered in frames.values())
-            if layout.curated and not any(filtered.kept for filtered in frames.values()):
-                totals["dropped"] += 1
+            if not self._is_kept(frames):
+                totals["dropped"] += bool(frames)
                 continue
             totals.update(sequences=1, frames=len(frames))
             for frame, filtered in frames.items():
                 road, obstacle = filtered.labels.pixel_counts()
-                totals.update(road=road, obstacle=obstacle, kept=filtered.kept)
+                totals.update(road=road, obstacle=obstacle, kept=filtered.kept, specks=filtered.specks)
                 writer.add(frame, filtered.labels.to_bytes())
-        problems.refuse_labels()
+        return totals
+
+    def require_usable(self, totals: Counter[str]) -> None:
+        layout, is_all_damaged = self._layout, len(self._damaged) == len(self._labels)
+        has_faults = bool(self._problems)
+        if is_all_damaged or not self._skips:
+            for key, (kind, detail) in self._damaged.items():
+                self._problems.add(kind, short_path(self._labels[key].path), detail)
+        if self._problems:
+            lines = ["\n- ".join(["The labels cannot be imported:", *self._problems.lines()])]
+            if self._skips and is_all_damaged:
+                lines.append("Every frame is damaged, so --skip-damaged leaves none.")
+            elif self._damaged and not self._skips:
+                lines.append("--skip-damaged leaves out the frames whose label is corrupt, and lists them.")
+            if not has_faults:
+                raise InvalidLabels("\n".join(lines))
+            self._refuse(*lines)
         for kind in ("obstacle", "road"):
             if not totals[kind]:
-                removed = f" ({totals['removed']:,} obstacles were removed)" * bool(totals["removed"])
-                raise InvalidLabels(f"The labels have no {kind} pixel{removed}. Are they of this data set?")
+                causes = [f"{totals['removed']:,} obstacles were removed"] * bool(totals["removed"])
+                causes += [f"{len(self._damaged):,} damaged frames were skipped"] * bool(self._damaged)
+                why = f" ({', and '.join(causes)})" * bool(causes)
+                self._refuse(f"The labels have no {kind} pixel{why}. Are they of this data set?")
         # Other data sets' class ids, such as Cityscapes', are all valid values in the wider tables.
-        if len(layout.obstacle) > 1 and totals["obstacle"] > max(totals["road"], _TOO_MANY_FOR_CHANCE):
-            raise InvalidLabels("The labels have more obstacle than road. Are they of this data set?")
-        return writer.finish(track_name, settings, {}, _summary(totals, layout, are_stills(settings)))
+        is_wide = len(layout.values.obstacle) > 1 and not layout.is_generic
+        if is_wide and totals["obstacle"] > max(totals["road"], _TOO_MANY_FOR_CHANCE):
+            self._refuse("The labels have more obstacle than road. Are they of this data set?")
 
+    def summary(self, totals: Counter[str]) -> dict[str, str]:
+        layout = self._layout
+        reason = "off the road" if layout.curated else f"under {layout.smallest_obstacle} pixels"
+        share = totals["obstacle"] / (totals["obstacle"] + totals["road"])
+        summary = {
+            "Folders" if layout.stills else "Sequences": f"{totals['sequences']:,}",
+            "Stills" if layout.stills else "Frames": f"{totals['frames']:,}",
+            "Obstacle share": f"{share:.3%} of the pixels that are not void",
+            "Obstacles": f"{totals['kept']:,}",
+            "Obstacles removed": f"{totals['removed']:,} ({reason})" if totals["removed"] else "0",
+        }
+        if totals["specks"]:
+            specks = f"{totals['specks']:,} (under {layout.min_sizes.true:,} pixels)"
+            summary["Obstacles too small for the component metrics"] = specks
+        if layout.curated:
+            summary["Sequences dropped, without obstacles"] = f"{totals['dropped']:,}"
+        if self._skips:
+            summary["Damaged frames skipped"] = f"{len(self._damaged):,}"
+        return summary
 
-def _settings(given: Mapping[str, float]) -> dict[str, Any]:
-    threshold, window = given.get("threshold"), given.get("window", DEFAULT_WINDOW)
-    if threshold is not None and not abs(threshold) <= sys.float_info.max:
-        raise InvalidLabels("The threshold must be a finite number.")
-    settings = {"threshold": None if threshold is None else json_number(threshold)}
-    if are_stills(given):
-        if "window" in given:
-            raise InvalidLabels("Stills have no video metrics, and so no window.")
-        return settings | {"stills": True}
-    if window not in range(1, LONGEST_WINDOW + 1):
-        raise InvalidLabels(f"The window must be a whole number from 1 to {LONGEST_WINDOW:,}.")
-    return settings | {"window": int(window)}
+    def skipped(self) -> dict[str, str]:
+        keys = sorted(self._damaged, key=natural_order)
+        return {",".join(key): str(Problem(*self._damaged[key])) for key in keys}
 
+    def _refuse(self, *lines: str) -> NoReturn:
+        advice = source_advice(self._request)
+        if self.reader.found:
+            values = (
+                f"The values found, and their meanings: {self._layout.values.described(self.reader.found)}."
+            )
+            option = " --values gives them others, as in --values obstacle=255."
+            advice.insert(0, values + option * self._layout.is_generic)
+        raise InvalidLabels("\n".join([*lines, *advice]))
 
-def _label_files(request: ImportRequest, layout: Layout, problems: Problems) -> dict[str, dict[str, Path]]:
-    """By sequence and frame."""
-    sequences: defaultdict[str, dict[str, Path]] = defaultdict(dict)
-    folders: dict[str, Path] = {}
-    for (sequence, frame), path in frame_files(request.sources, layout.pattern):
-        if not request.selection.wants([sequence], frame):
-            continue
-        if folders.setdefault(sequence, path.parent) != path.parent and not are_stills(request.settings):
-            problems.add("Labels of a sequence that another folder has too", str(path), sequence)
-        elif sequences[sequence].setdefault(frame, path) != path:
-            problems.add("Frames that are labelled twice", str(path))
-    request.selection.report_unmatched(problems)
-    return sequences
+    def _is_kept(self, frames: dict[Frame, FilteredLabels]) -> bool:
+        return any(filtered.kept or not self._layout.curated for filtered in frames.values())
 
+    def _read_sequences(self) -> Iterator[dict[Frame, FilteredLabels]]:
+        request, total, done = self._request, len(self._labels), 0
+        frames: dict[Frame, FilteredLabels] = {}
 
-def _read_sequences(
-    sequences: Mapping[str, Mapping[str, Path]], request: ImportRequest, layout: Layout, problems: Problems
-) -> Iterator[dict[Frame, FilteredLabels]]:
-    total, done = sum(map(len, sequences.values())), 0
-    frames: dict[Frame, FilteredLabels] = {}
+        def read(key: FrameKey) -> None:
+            path = self._labels[key].path
+            try:
+                label = self.reader.read(path.read_bytes())
+                frames[Frame(*key, label.height, label.width)] = filter_labels(label, self._layout)
+            except Problem as problem:
+                if problem.kind == CORRUPT:
+                    self._damaged[key] = problem.kind, problem.detail
+                else:
+                    self._problems.add(problem.kind, short_path(path), problem.detail)
 
-    def read(key: tuple[str, str]) -> None:
-        path = sequences[key[0]][key[1]]
-        try:
-            png = Png.parse(path.read_bytes())
-            png.require_one_channel()
-            frames[Frame(*key, png.height, png.width)] = filter_labels(png.pixels(), layout)
-        except Problem as problem:
-            problems.add(problem.kind, Path(*path.parts[-3:]).as_posix(), problem.detail)
+        def check_image(frame: Frame) -> None:
+            try:
+                if frame.key not in self._images:
+                    raise Problem(NO_IMAGE)
+                # Two images of a frame are a fault of the sources, which is reported when they are copied.
+                if len(paths := self._images[frame.key]) == 1:
+                    require_image_of(frame, paths[0].read_bytes())
+            except Problem as problem:
+                self._damaged[frame.key] = problem.kind, problem.detail
+                del frames[frame]
 
-    for sequence in sequences:
-        frames = {}
-        keys = [(sequence, name) for name in sequences[sequence]]
-        progress = stage(request.progress, done / total, (done := done + len(keys)) / total)
-        parallel_for_each(reporting(keys, progress), lambda: read, request.jobs)
-        sizes = {f"{frame.width}x{frame.height}" for frame in frames}
-        if len(sizes) > 1 and not are_stills(request.settings):
-            kind = "Sequences whose frames differ in size, as only --stills may"
-            problems.add(kind, sequence, ", ".join(sorted(sizes)))
-        yield frames
-
-
-def _summary(totals: Counter[str], layout: Layout, stills: bool) -> dict[str, str]:
-    reason = "off the road" if layout.curated else f"under {layout.smallest_obstacle} pixels"
-    share = totals["obstacle"] / (totals["obstacle"] + totals["road"])
-    summary = {
-        "Folders" if stills else "Sequences": f"{totals['sequences']:,}",
-        "Stills" if stills else "Frames": f"{totals['frames']:,}",
-        "Obstacle share": f"{share:.3%} of the pixels that are not void",
-        "Obstacles": f"{totals['kept']:,}",
-        "Obstacles removed": f"{totals['removed']:,} ({reason})" if totals["removed"] else "0",
-    }
-    return summary | (
-        {"Sequences dropped, without obstacles": f"{totals['dropped']:,}"} if layout.curated else {}
-    )
+        for sequence, keys in self._sequences.items():
+            frames = {}
+            progress = stage(request.progress, done / total, (done := done + len(keys)) / total)
+            parallel_for_each(reporting(keys, progress), lambda: read, request.jobs)
+            if self._images and self._is_kept(frames):
+                parallel_for_each(iter(list(frames)), lambda: check_image, request.jobs)
+            sizes = {f"{frame.width}x{frame.height}" for frame in frames}
+            if len(sizes) > 1 and not self._layout.stills:
+                kind = "Sequences whose frames differ in size, as only --stills may"
+                self._problems.add(kind, sequence, ", ".join(sorted(sizes)))
+            yield frames

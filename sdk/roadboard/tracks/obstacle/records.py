@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 ROAD = 0
 SPECK = -1
 """An obstacle that is too small for the component metrics. It still counts for the others."""
-SMALLEST_TRUE_COMPONENT = 10
 
 
 class Labels(NamedTuple):

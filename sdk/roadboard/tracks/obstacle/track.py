@@ -10,8 +10,10 @@ from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Setting, Track
 from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.obstacle.label_values import parse_values
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
+from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
 
 
@@ -41,6 +43,27 @@ class ObstacleTrack(Track):
             bool,
             opposite=("video", "Each folder is a video. This is the default if there are several folders."),
         ),
+        Setting(
+            "min_sizes",
+            "The component metrics drop predicted and true components of fewer pixels. By default 500 and "
+            "100 for `smiyc-anomaly`, `fishyscapes` and `road-anomaly`, and otherwise 50 and 10.",
+            int,
+            "PREDICTED TRUE",
+            count=2,
+        ),
+        Setting(
+            "values",
+            "With `masks`: what the labels' values mean, as in `road=0,obstacle=2,void=255` or any part of "
+            "that. By default road is 0, obstacle 1 and void 255.",
+            parse_values,
+            "MEANING=N,...",
+        ),
+        Setting(
+            "skip_damaged",
+            "Leave out, and list, the frames whose label is broken. With `--images`, also those whose image "
+            "is missing, broken or of another size.",
+            bool,
+        ),
     )
     shared_statistics = ("thresholds",)
     frame_list_field = 10
@@ -60,10 +83,14 @@ class ObstacleTrack(Track):
 
         fixed = settings["threshold"]
         own = "each submission's own, at its best pixel F1"
-        threshold = {"Threshold": own if fixed is None else f"scores above {number_text(fixed)}"}
+        sizes = min_sizes_of(settings)
+        shared = {
+            "Threshold": own if fixed is None else f"scores above {number_text(fixed)}",
+            "Smallest components": f"{sizes.predicted:,} pixels if predicted, {sizes.true:,} if true",
+        }
         if are_stills(settings):
-            return threshold | {"Stills": "each image stands alone, and there are no video metrics"}
-        return threshold | {"Window": f"{settings['window']} labelled frames"}
+            return shared | {"Stills": "each image stands alone, and there are no video metrics"}
+        return shared | {"Window": f"{settings['window']} labelled frames"}
 
     def undefined_metrics(self, settings: Mapping[str, Any]) -> Collection[str]:
         return VIDEO_METRICS if are_stills(settings) else ()

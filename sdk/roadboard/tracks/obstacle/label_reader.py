@@ -1,0 +1,112 @@
+"""From a label's PNG, however it was saved, to its runs of road, obstacle and void."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.errors import Problem
+from roadboard.formats.png import CORRUPT, GREY, PALETTE, Png, require_within_limits
+from roadboard.formats.rle import runs_of
+from roadboard.tracks.obstacle.label_values import VALUE_COUNT, LabelValues
+
+
+class Kind(IntEnum):
+    UNKNOWN = 0
+    VOID = 1
+    ROAD = 2
+    OBSTACLE = 3
+
+
+class LabelRuns(NamedTuple):
+    """Flat offsets, in reading order and cut at the end of each row."""
+
+    starts: NDArray[Any]
+    ends: NDArray[Any]
+    kinds: NDArray[Any]
+    height: int
+    width: int
+
+
+class LabelReader:
+    """Reads the labels of one import, from any thread.
+
+    A palette, 1-bit or 16-bit PNG stores other numbers than the 8-bit greys that it shows, and either may be
+    the labels: a program stores its labels as indices, and an image tool keeps what is shown. The numbers
+    count, unless only the greys make sense.
+    """
+
+    def __init__(self, values: LabelValues) -> None:
+        self.found: set[int] = set()
+        """All the values that were read."""
+        self._kinds = np.full(VALUE_COUNT, Kind.UNKNOWN, np.uint8)
+        for kind, listed in (
+            (Kind.VOID, values.void),
+            (Kind.ROAD, values.road),
+            (Kind.OBSTACLE, values.obstacle),
+        ):
+            self._kinds[list(listed)] = kind
+        self._prefers_greys = self._has_read_greys = self._has_doubted = False
+
+    def read(self, data: bytes) -> LabelRuns:
+        png = Png.parse(data)
+        ends, numbers = runs_of(png.pixels() if png.colour in (GREY, PALETTE) else _one_grey(png, data))
+        values = self._labels_among(numbers, _greys(png, data, ends, numbers))
+        self.found.update(np.unique(values).tolist())
+        kinds = self._kinds[values]
+        if (kinds == Kind.UNKNOWN).any():
+            unknown = ", ".join(map(str, np.unique(values[kinds == Kind.UNKNOWN])[:3]))
+            raise Problem("Labels with values that this format does not have", unknown)
+        is_last = np.append(kinds[:-1] != kinds[1:], True) | (ends % png.width == 0)
+        ends = ends[is_last]
+        return LabelRuns(
+            np.append(0, ends[:-1]).astype(np.int32), ends, kinds[is_last], png.height, png.width
+        )
+
+    def reconsider(self) -> bool:
+        """Whether to read all files again, since some have shown that the doubtful ones mean their greys."""
+        if self._prefers_greys or not (self._has_read_greys and self._has_doubted):
+            return False
+        self._prefers_greys, self.found = True, set()
+        return True
+
+    def _labels_among(self, numbers: NDArray[Any], greys: NDArray[Any] | None) -> NDArray[Any]:
+        if greys is None or (self._kinds[greys] == self._kinds[numbers]).all():
+            return numbers
+        # No one would draw a class in a grey of 1, which looks black.
+        is_undrawn = (greys == 1).any()
+        if (self._kinds[greys] == Kind.UNKNOWN).any():
+            return greys if is_undrawn and (self._kinds[numbers] == Kind.UNKNOWN).any() else numbers
+        if self._prefers_greys or is_undrawn or (self._kinds[numbers] == Kind.UNKNOWN).any():
+            self._has_read_greys = True
+            return greys
+        self._has_doubted = True
+        return numbers
+
+
+def _greys(png: Png, data: bytes, ends: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any] | None:
+    """Each run's 8-bit grey, if each number has a grey of its own."""
+    if png.colour == PALETTE:
+        colours = _decoded(png, data).reshape(png.height * png.width, -1)[ends - 1, :3]
+        keeps_apart = len(np.unique(colours[:, 0])) == len(np.unique(numbers))
+        return colours[:, 0] if keeps_apart and (colours == colours[:, :1]).all() else None
+    greys, rest = np.divmod(numbers.astype(np.int64) * 255, (1 << png.depth) - 1)
+    return None if rest.any() else greys
+
+
+def _one_grey(png: Png, data: bytes) -> NDArray[Any]:
+    pixels = _decoded(png, data)
+    colours = pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+    if (colours != colours[..., :1]).any():
+        raise Problem("Labels in colour, where each pixel should be one number")
+    return colours[..., 0]
+
+
+def _decoded(png: Png, data: bytes) -> NDArray[Any]:
+    require_within_limits(png.height, png.width)
+    try:
+        return np.asarray(imagecodecs.png_decode(data))
+    except (imagecodecs.PngError, UnicodeDecodeError):
+        raise Problem(CORRUPT, "its pixel data does not decode") from None
