@@ -1,16 +1,14 @@
 """What one submission costs a site: `python -m benchmarks.capacity PREPARED_TRUTH SUBMISSION`."""
 
-import json
 import sys
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from benchmarks.measuring import machine
-from benchmarks.sites import installed, teams_of
+from benchmarks.sites import add_large_split, installed, teams_of
 from roadboard.limits import readable_size
 from roadboard_server.jobs.models import CPU_QUEUES, Job
-from roadboard_server.organizing.config_sync import apply_challenge
 from tests.support.world import CHALLENGE, Person
 
 _ROUNDS = 2
@@ -20,11 +18,8 @@ def main(truth: Path, submission: Path) -> None:
     with installed("one-machine") as site:
         site.serve("--no-worker")
         [team] = teams_of(site, 1)
-        file = site.folder / "large.toml"
-        head = 'slug = "pvps"\ntitle = "Large"\nrules = "Be fair"\n[splits.large]\n'
-        file.write_text(f"{head}truth = {json.dumps(str(truth.resolve()))}")
+        add_large_split(site, truth)
         with site.world() as world:
-            apply_challenge(world.site, file)
             world.person("team").join(team)  # The account that generated submissions name.
             for _ in range(_ROUNDS):
                 with submission.open("rb") as stream:

@@ -50,8 +50,12 @@ def on_cores(count: int) -> Iterator[None]:
 def peak_megabytes(*arguments: object) -> float:
     """The peak resident memory of a whole `roadboard` command."""
     command = [sys.executable, "-c", _RUN_AND_REPORT, *map(str, arguments)]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return int(re.findall(r"VmHWM:\s+(\d+) kB", report)[0]) * 1024 / 1e6
+    return peak_megabytes_of(subprocess.run(command, capture_output=True, text=True, check=True).stderr)
+
+
+def peak_megabytes_of(status: str) -> float:
+    """From the text of a process's /proc/PID/status."""
+    return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024 / 1e6
 
 
 def machine() -> str:

@@ -1,5 +1,6 @@
 """The two set-ups as real processes on loopback."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -28,6 +29,14 @@ def installed(set_up: str, **settings: object) -> Iterator[Any]:
         site.prints_logs = False
         site.apply(write_challenge(folder))
         yield site
+
+
+def add_large_split(site: Any, truth: Path) -> None:
+    """It is hidden, and called "large"."""
+    file = site.folder / "large.toml"
+    head = 'slug = "pvps"\ntitle = "Large"\nrules = "Be fair"\n[splits.large]\n'
+    file.write_text(f"{head}truth = {json.dumps(str(truth.resolve()))}")
+    site.apply(file)
 
 
 def teams_of(site: Any, count: int) -> list[Any]:

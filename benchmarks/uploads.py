@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import machine, seconds_for
+from benchmarks.measuring import machine, peak_megabytes_of, seconds_for
 from roadboard.client import tus
 from roadboard.client.connection import Connection
 from roadboard.limits import MIB
@@ -40,8 +39,7 @@ class Server:
         self._process.wait()
 
     def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024 / 1e6
+        return peak_megabytes_of(Path(f"/proc/{self._process.pid}/status").read_text())
 
 
 def copy_and_hash(source: Path, target: Path) -> None:

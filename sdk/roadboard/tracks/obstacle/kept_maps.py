@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame
 from roadboard.dataset.truth import RecordReader
-from roadboard.tracks.obstacle.bilinear import Resizing
+from roadboard.tracks.obstacle.bilinear import ALL_SCORES, Bounds, Resizing
 from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.tracks.obstacle.sort_keys import KeyScale, keys_of, labelled_codes
@@ -61,16 +61,16 @@ class KeptMaps(NamedTuple):
             else:
                 yield self.scratch.read(kept.stored), self._scale(kept), labels
 
-    def resized_road(self, number: int) -> NDArray[Any]:
+    def resized_road(self, number: int, within: Bounds) -> NDArray[Any]:
         """The road's scores in a frame whose map has another size."""
-        return self._resized(self.maps[number], self._labels(number).only(obstacles=False))
+        return self._resized(self.maps[number], self._labels(number).only(obstacles=False), within)
 
-    def _resized(self, kept: KeptMap, labels: Labels) -> NDArray[Any]:
+    def _resized(self, kept: KeptMap, labels: Labels, within: Bounds = ALL_SCORES) -> NDArray[Any]:
         assert kept.resizing
         values = self.scratch.read(kept.stored).reshape(-1, kept.resizing.map_size[1])
         scale = self._scale(kept)
         rows = ScoreMap(values, scale.low, scale.high)
-        return kept.resizing.scores(rows, kept.top, labels.starts, labels.ends)
+        return kept.resizing.scores(rows, kept.top, labels.starts, labels.ends, within)
 
     def _labels(self, number: int) -> Labels:
         return Labels.from_bytes(self.truth.read(number))

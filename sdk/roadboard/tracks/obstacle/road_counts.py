@@ -21,10 +21,12 @@ from roadboard.util.spill import SpilledArray, SpillFile
 
 TALLY_BYTES = 320 << 20
 """For the split's tally and each thread's together."""
-BATCH_BYTES = 8 << 20
+BATCH_BYTES = 48 << 20
+"""Each batch goes through both of its tallies from end to end, so it should have more keys than they do."""
 LARGEST_COUNT = (1 << 32) - 1
 """A block has its counts in the keys' type."""
 _BLOCK_CELLS = 1 << 20
+_CACHED_KEYS = 1 << 16
 
 
 class _Tally:
@@ -106,28 +108,28 @@ class RoadCounter:
     def _count_range(self, thresholds: Keys, passed: Keys, jobs: int, progress: Progress) -> None:
         """The road whose keys come after the one `passed`, if any, up to the last of the thresholds."""
         whole, last = _Tally(thresholds), thresholds[-1:]
-        lowest = scores_of(last)
-        above = scores_of(passed) if len(passed) else np.full(1, np.inf, lowest.dtype)
+        lowest, above = scores_of(last)[0], scores_of(passed)[0] if len(passed) else np.inf
         bounds = np.concatenate([thresholds[:1], last])
         edges = self._edges[(bounds[:1] <= self._edges) & (self._edges <= last)]
 
         def keys_in_range(numbers: Sequence[int]) -> Iterator[Keys]:
             for number in numbers:
-                scores = self._kept.resized_road(number)
-                yield keys_of(scores[(lowest <= scores) & (scores < above)].astype(lowest.dtype, copy=False))
+                scores = self._kept.resized_road(number, (lowest, above))
+                yield keys_of(scores.astype(lowest.dtype, copy=False))
 
         def make_handler() -> Callable[[str], None]:
             batch = np.empty(BATCH_BYTES // thresholds.itemsize, thresholds.dtype)
-            room = np.empty((len(batch), 2), batch.dtype)
+            room = np.empty((_CACHED_KEYS, 2), batch.dtype)
 
             def count_sequence(name: str) -> None:
                 own_keys = thresholds_of(self._blocks[name], self._scratch, np.union1d(edges, last), bounds)
                 own = _Tally(np.concatenate(list(own_keys)))
                 for keys in _in_batches(keys_in_range(self._resized[name]), batch):
                     keys.sort()
-                    entries = count_repeats(keys, room)
-                    own.add(entries)
-                    whole.add(entries)
+                    for first in range(0, len(keys), _CACHED_KEYS):
+                        entries = count_repeats(keys[first : first + _CACHED_KEYS], room)
+                        own.add(entries)
+                        whole.add(entries)
                 self.of_sequence[name] += own.store(self._scratch)
 
             return count_sequence
