@@ -79,6 +79,8 @@ def test_thresholds_that_do_not_fit_in_memory_are_taken_in_ranges(outcome, monke
     for name, value in ("TALLY_BYTES", 20_000), ("BATCH_BYTES", 1000), ("_BLOCK_CELLS", 101):
         monkeypatch.setattr(road_counts, name, value)
     monkeypatch.setattr(road_counts, "LARGEST_COUNT", 200)
+    monkeypatch.setattr(road_counts, "_CACHED_KEYS", 90)
+    monkeypatch.setattr(external_sort, "MOST_OBSTACLE_FENCES", 500)
     monkeypatch.setattr(external_sort, "OBSTACLE_FENCE_STEP", 2)
     monkeypatch.setattr(external_sort, "RANGE_ENTRIES", 300)
     monkeypatch.setattr(scoring, "RECALL_STEPS", 50)

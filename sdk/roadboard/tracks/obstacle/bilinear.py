@@ -80,7 +80,7 @@ def _count_within(scores: NDArray[Any], lowest: Any, above: Any) -> int:
 
 @kernel
 def _keep_within(scores: NDArray[Any], lowest: Any, above: Any) -> int:
-    """Moves them to the front, and counts them. Counting alone takes many pixels a step, so it comes first."""
+    """Moves them to the front, and counts them. A count takes many pixels a step, so it comes first."""
     kept = _count_within(scores, lowest, above)
     if 0 < kept < len(scores):
         kept = 0

@@ -16,6 +16,8 @@ BATCH_PIXELS = 1 << 23
 ROAD_FENCE_STEP = 1 << 11
 OBSTACLE_FENCE_STEP = 1 << 5
 """Fine, since these fences cut the ranges, and each block may add a step of entries to any range."""
+MOST_OBSTACLE_FENCES = 1 << 22
+"""They stay in memory, so beyond this the step grows."""
 RANGE_ENTRIES = 1 << 19
 
 
@@ -44,7 +46,7 @@ class SortedBlock(NamedTuple):
 def key_ranges(obstacle_blocks: Sequence[SortedBlock]) -> Iterator[NDArray[Any]]:
     """Cuts all keys into ranges, each with about RANGE_ENTRIES of these blocks' entries."""
     fences = np.sort(np.concatenate([np.empty(0), *(block.fences for block in obstacle_blocks)]))
-    step = RANGE_ENTRIES // OBSTACLE_FENCE_STEP
+    step = max(1, RANGE_ENTRIES // max((block.fence_step for block in obstacle_blocks), default=1))
     cuts = np.unique(np.append(fences[step::step], [-np.inf, np.inf]))
     return (cuts[first : first + 2] for first in range(len(cuts) - 1))
 
@@ -52,7 +54,8 @@ def key_ranges(obstacle_blocks: Sequence[SortedBlock]) -> Iterator[NDArray[Any]]
 class BlockSorter:
     """For one thread."""
 
-    def __init__(self, scratch: SpillFile, key_type: np.dtype[Any]) -> None:
+    def __init__(self, scratch: SpillFile, key_type: np.dtype[Any], all_obstacle_pixels: int) -> None:
+        self._obstacle_step = max(OBSTACLE_FENCE_STEP, all_obstacle_pixels // MOST_OBSTACLE_FENCES)
         self._scratch = scratch
         self._type = key_type
         self._keys = np.empty(0, key_type)
@@ -94,11 +97,13 @@ class BlockSorter:
                 yield self._store(is_obstacle, entries, int(counts.sum()))
 
     def _store(self, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> SortedBlock | None:
-        return store_block(self._scratch, is_obstacle, entries, pixels) if pixels else None
+        step = self._obstacle_step if is_obstacle else ROAD_FENCE_STEP
+        return store_block(self._scratch, is_obstacle, entries, step, pixels) if pixels else None
 
 
-def store_block(scratch: SpillFile, is_obstacle: bool, entries: NDArray[Any], pixels: int) -> SortedBlock:
-    step = OBSTACLE_FENCE_STEP if is_obstacle else ROAD_FENCE_STEP
+def store_block(
+    scratch: SpillFile, is_obstacle: bool, entries: NDArray[Any], step: int, pixels: int
+) -> SortedBlock:
     return SortedBlock(is_obstacle, scratch.write(entries), entries[::step, 0].copy(), step, pixels)
 
 

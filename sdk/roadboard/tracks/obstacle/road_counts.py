@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.obstacle.external_sort import SortedBlock, count_repeats, store_block
+from roadboard.tracks.obstacle.external_sort import ROAD_FENCE_STEP, SortedBlock, count_repeats, store_block
 from roadboard.tracks.obstacle.kept_maps import KeptMaps
 from roadboard.tracks.obstacle.pixel_metrics import add_to_cells, thresholds_of
 from roadboard.tracks.obstacle.sort_keys import Keys, keys_of, next_keys, scores_of
@@ -53,7 +53,8 @@ class _Tally:
 def _road_blocks(scratch: SpillFile, keys: Keys, counts: NDArray[np.int64]) -> Iterator[SortedBlock]:
     while len(keys):
         taken = np.minimum(counts, LARGEST_COUNT)
-        yield store_block(scratch, False, np.stack([keys, taken.astype(keys.dtype)], 1), int(taken.sum()))
+        entries = np.stack([keys, taken.astype(keys.dtype)], axis=1)
+        yield store_block(scratch, False, entries, ROAD_FENCE_STEP, int(taken.sum()))
         keys, counts = keys[counts > taken], (counts - taken)[counts > taken]
 
 

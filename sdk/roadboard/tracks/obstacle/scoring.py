@@ -129,9 +129,10 @@ class _Passes:
             (name, batch) for name, numbers in self._sequences.items() for batch in self._batches(numbers)
         ]
         made: dict[int, list[SortedBlock]] = {}
+        obstacle_pixels = sum(kept.obstacle_pixels for kept in self._kept.maps.values())
 
         def make_handler() -> Callable[[tuple[str, list[int]]], None]:
-            maker = BlockSorter(self._scratch, self._key_type)
+            maker = BlockSorter(self._scratch, self._key_type, obstacle_pixels)
 
             def handle(item: tuple[str, list[int]]) -> None:
                 batch = item[1]
