@@ -55,6 +55,11 @@ def import_labels(
     """
     from roadboard_cli.display import progress_bar
 
+    for source in sources:
+        if "values" in context.meta[SETTINGS] and "=" in source.name and not source.exists():
+            raise roadboard.RoadboardError(
+                f"{source} does not exist. If it belongs to --values, join it with a comma and no space."
+            )
     with progress_bar("Importing") as progress:
         truth = roadboard.import_labels(
             format,

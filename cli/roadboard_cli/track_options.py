@@ -43,6 +43,10 @@ class ImportCommand(TyperCommand):
             value = ctx.params.pop(_parameter_name(name))
             if value is None or (setting.parse is bool and not value):
                 continue
+            # Only the last one would count.
+            uses = [each for each in self._arguments if each.partition("=")[0] == _flag(name)]
+            if len(uses) > 1 and setting.parse is not bool:
+                raise RoadboardError(f"Give {_flag(name)} only once, as {_flag(name)} {setting.metavar}.")
             if given.setdefault(setting.name, name) != name:
                 raise RoadboardError(f"Give {_flag(given[setting.name])} or {_flag(name)}, not both.")
             settings[setting.name] = value if name == setting.name else False

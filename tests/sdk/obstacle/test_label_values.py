@@ -6,9 +6,11 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import roadboard
 from roadboard import InvalidLabels
+from roadboard_cli.main import app
 from tests.support.benchmark_layouts import saved
 from tests.support.obstacle import write_folder
 from tests.support.processes import run
@@ -71,7 +73,7 @@ def test_black_and_white_masks(hash_of):
     for image in (NO_VOID > 0, optimized(white)):
         assert hash_of([image]) == hash_of([image], values="obstacle=255") == expected
     assert hash_of([white], values="obstacle=255") == expected
-    with pytest.raises(InvalidLabels, match=r"no obstacle.*\n.*0 \(road\), 255 \(void\).*obstacle=255"):
+    with pytest.raises(InvalidLabels, match=r"no obstacle.*\n.*0 \(road\), 255 \(void\).*\n.*obstacle=255"):
         hash_of([white])
 
 
@@ -127,6 +129,26 @@ def test_a_refusal_lists_the_values_of_all_files(hash_of):
         hash_of([recoded(FULL, 0, 2, 255), recoded(FULL, 3, 4, 9)])
     with pytest.raises(InvalidLabels, match='"sos" has fixed values'):
         hash_of(LABELS, "sos", values="obstacle=2")
+
+
+def test_a_refusal_suggests_the_likely_option(hash_of):
+    for stored, option in (((0, 2, 255), "obstacle=2"), ((0, 1, 254), "void=254")):
+        with pytest.raises(InvalidLabels, match=f"--values {option}"):
+            hash_of([recoded(FULL, *stored)])
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--values road=1,obstacle=0 --values=void=255", "only once"),
+        ("--values road=0 obstacle=2", "a comma and no space"),
+        ("--values road=0, obstacle=2", "without spaces"),
+    ],
+)
+def test_values_in_several_arguments_are_refused(options, complaint, tmp_path):
+    done = CliRunner().invoke(app, ["import", "masks", str(tmp_path), "--out", "out", *options.split()])
+    assert isinstance(done.exception, roadboard.RoadboardError)
+    assert complaint in str(done.exception)
 
 
 @needs_real_data

@@ -104,12 +104,17 @@ def no_images(request: ImportRequest) -> str:
 def source_advice(request: ImportRequest) -> list[str]:
     """Sentences on what the sources seem to be, for a refusal."""
     paths = _paths(request.sources)
-    fitting = [name for name in LAYOUTS if _has_labels(paths, name)]
-    named = [name for name in fitting if not LAYOUTS[name].is_generic]
-    if named and request.format not in named:
+    has_own = _has_labels(paths, request.format)
+    # A bare `FRAME.png` could be any data set's.
+    named = [
+        name
+        for name, layout in LAYOUTS.items()
+        if any(file.path.stem != file.frame for file in _frame_files(paths, name, layout.pattern))
+    ]
+    if named and (not has_own or LAYOUTS[request.format].is_generic):
         formats = " or ".join(f'"{name}"' for name in named)
         return [f"The sources have labels that are named as in the format {formats}."]
-    if request.format in fitting:
+    if has_own:
         return []
     if archives := [path.name for path in paths if path.suffix.lower() in _ARCHIVES]:
         return [f"Unpack {printable(archives[0])} first."]

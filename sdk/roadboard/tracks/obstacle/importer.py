@@ -50,7 +50,7 @@ class _Importer:
         for key in self._labels:
             self._sequences[key[0]].append(key)
         if layout.is_generic and len(self._sequences) == 1 and "stills" not in request.settings:
-            raise InvalidLabels(
+            self._refuse(
                 f'All labels are in one folder, "{printable(next(iter(self._sequences)))}". Give --stills if '
                 "they are unrelated images, or --video if they are the frames of one video, in the order of "
                 "their names. In Python that is stills=True or stills=False."
@@ -131,14 +131,17 @@ class _Importer:
         return {",".join(key): str(Problem(*self._damaged[key])) for key in keys}
 
     def _refuse(self, *lines: str) -> NoReturn:
-        advice = source_advice(self._request)
-        if self.reader.found:
-            values = (
-                f"The values found, and their meanings: {self._layout.values.described(self.reader.found)}."
-            )
-            option = " --values gives them others, as in --values obstacle=255."
-            advice.insert(0, values + option * self._layout.is_generic)
-        raise InvalidLabels("\n".join([*lines, *advice]))
+        raise InvalidLabels("\n".join([*lines, *self._value_advice(), *source_advice(self._request)]))
+
+    def _value_advice(self) -> Iterator[str]:
+        values, found = self._layout.values, self.reader.found
+        if found:
+            yield f"The values found, and what they were taken for: {values.described(found)}."
+        lacks_obstacles = found.isdisjoint(values.obstacle)
+        suspects = found.difference(*values) or (found.difference(values.road) if lacks_obstacles else set())
+        if self._layout.is_generic and suspects:
+            meaning = "obstacle" if lacks_obstacles else "void"
+            yield f"If {min(suspects)} is {meaning}, say so with --values {meaning}={min(suspects)}."
 
     def _is_kept(self, frames: dict[Frame, FilteredLabels]) -> bool:
         return any(filtered.kept or not self._layout.curated for filtered in frames.values())
