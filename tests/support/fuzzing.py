@@ -145,6 +145,28 @@ def archives(folder, seed, rounds):
     return verdicts
 
 
+def saved_maps(folder, seed, rounds):
+    """The encodings that a library decodes. Those with a checksum give the same scores or none."""
+    rng, grey, verdicts = random.Random(seed), np.arange(20 * 24, dtype=np.uint8).reshape(20, 24), []
+    colour, truth = np.dstack([grey] * 3), obstacle.prepare({("s", "1"): grey % 7 == 0}, folder / "truth")
+    tiffs = [
+        imagecodecs.tiff_encode(grey / np.float32(255)),
+        imagecodecs.tiff_encode(grey, compression="lzw", rowsperstrip=4),
+        imagecodecs.tiff_encode(grey, compression="deflate", tile=(16, 16), bigtiff=True),
+        imagecodecs.tiff_encode(colour, compression="packbits"),
+    ]
+    checked = [obstacle.npz(grey), obstacle.npz(grey, save=np.savez), imagecodecs.png_encode(colour)]
+    wide = obstacle.deflate64_zip({"s/1": obstacle.npy(grey)})
+    expected = roadboard.score(truth, write(folder / "file", wide), jobs=1).metrics
+    for _ in range(rounds):
+        form = rng.choice([*tiffs, *checked, wide])
+        data = mutated(rng, form) if form is wide else zip_bytes({"s/1": mutated(rng, form)})
+        result = verdict_of(roadboard.score, truth, write(folder / "file", data), jobs=1)
+        assert result is None or form in tiffs or result.metrics == expected, data
+        verdicts.append(result is not None)
+    return verdicts
+
+
 SHRINKING = 50
 MOST_WORK = 60
 """Times an honest file's."""
@@ -212,4 +234,7 @@ def stuffed_files(folder, seed, rounds):
     return verdicts
 
 
-TARGETS = {target.__name__: target for target in (protobuf, tfrecords, png_kernel, archives, stuffed_files)}
+TARGETS = {
+    target.__name__: target
+    for target in (protobuf, tfrecords, png_kernel, archives, saved_maps, stuffed_files)
+}

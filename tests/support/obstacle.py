@@ -1,8 +1,11 @@
 """Obstacle labels and score maps for tests. Both are dictionaries by (sequence, frame)."""
 
 import io
+import zipfile
+import zlib
 
 import h5py
+import inflate64
 import numpy as np
 from scipy import ndimage
 
@@ -16,6 +19,23 @@ ROAD, OBSTACLE, VOID = 0, 1, 255
 def npy(array, **options):
     out = io.BytesIO()
     np.save(out, array, **options)
+    return out.getvalue()
+
+
+def npz(*arrays, save=np.savez_compressed, **named):
+    out = io.BytesIO()
+    save(out, *arrays, **named)
+    return out.getvalue()
+
+
+def deflate64_zip(files):
+    """As Windows writes a large one."""
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, data in files.items():
+            entry, deflater = zipfile.ZipInfo(name), inflate64.Deflater()
+            archive.writestr(entry, deflater.deflate(data) + deflater.flush())
+            entry.compress_type, entry.file_size, entry.CRC = 9, len(data), zlib.crc32(data)
     return out.getvalue()
 
 

@@ -142,12 +142,12 @@ def in_zip(split, count, data=b"", extra=b""):
     return out.getvalue()
 
 
-def _zip_of_empty_blocks(split, size):
-    data, entry = split.shard(), zipfile.ZipInfo("shard")
+def _zip_of_empty_blocks(data, size, name="shard", method=zipfile.ZIP_DEFLATED):
+    entry = zipfile.ZipInfo(name)
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr(entry, stuffed_zlib(data, size)[2:-4])
-        entry.compress_type, entry.file_size, entry.CRC = zipfile.ZIP_DEFLATED, len(data), zlib.crc32(data)
+        entry.compress_type, entry.file_size, entry.CRC = method, len(data), zlib.crc32(data)
     return out.getvalue()
 
 
@@ -184,7 +184,8 @@ PANOPTIC = {
     "zeros after a tar": lambda split, n: in_tar(split, tar_member(), 1) + repeated(bytes(1024), n),
     "empty gzip members": lambda split, n: packed(b"") * (n // 2) + packed(split.shard()),
     "empty blocks in a gzip": lambda split, n: _gzip_of_empty_blocks(split, 10 * n),
-    "empty blocks in a zip": lambda split, n: _zip_of_empty_blocks(split, 10 * n),
+    "empty blocks in a zip": lambda split, n: _zip_of_empty_blocks(split.shard(), 10 * n),
+    "empty blocks in Deflate64": lambda split, n: _zip_of_empty_blocks(split.shard(), 10 * n, method=9),
     "zip entries": lambda split, n: in_zip(split, n // 40),
     "overlapping zip entries": lambda split, n: in_zip(split, n // 1000, data=b" " * (1 << 20)),
     "zip extra fields": lambda split, n: in_zip(split, n // 8000, extra=b"\x99\x99\0\0" * 16_000),
@@ -258,6 +259,21 @@ def _stuffed_scores(split, size):
     return message((6, stuffed_zlib(zlib.decompress(split.packed_frame.scores), size)))
 
 
+def _stuffed_tiff(scores, size=0, spare_tags=0):
+    strip, (height, width) = stuffed_zlib(scores.tobytes(), size), scores.shape
+    tags = {256: width, 257: height, 258: 32, 259: 8, 262: 1, 273: 8, 279: len(strip), 339: 3}
+    tags |= dict.fromkeys(range(60_000, 60_000 + spare_tags), 0)
+    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    return (
+        b"II*\0"
+        + struct.pack("<I", 8 + len(strip))
+        + strip
+        + struct.pack("<H", len(tags))
+        + entries
+        + bytes(4)
+    )
+
+
 def _each(split, amount, most=15 << 20):
     return min(amount // split.frames, most)
 
@@ -274,6 +290,15 @@ OBSTACLE = {
     "HDF5 types": lambda split, n: split.maps(_hdf5_enumeration(split.scores, _each(split, n // 8, 5000))),
     "empty blocks in HDF5": lambda split, n: split.maps(
         _stuffed_hdf5_chunk(split.scores, _each(split, 16 * n))
+    ),
+    "empty blocks in .npz": lambda split, n: split.maps(
+        _zip_of_empty_blocks(obstacle.npy(split.scores), _each(split, 16 * n), "arr_0.npy")
+    ),
+    "arrays in .npz": lambda split, n: split.maps(obstacle.npz(*[0] * _each(split, n // 80), save=np.savez)),
+    "empty blocks in TIFFs": lambda split, n: split.maps(_stuffed_tiff(split.scores, _each(split, 16 * n))),
+    "TIFF tags": lambda split, n: split.maps(_stuffed_tiff(split.scores, 0, _each(split, n // 8, 4000))),
+    "words in paths": lambda split, n: (
+        repeated(tar_member(obstacle.npy(0), "s/" + "0_1_" * 200), n // 400) + split.honest("obstacle")
     ),
     "fields in packed maps": lambda split, n: packed(split.packed(TINY_FIELD * _each(split, n))),
     "empty blocks in packed maps": lambda split, n: packed(

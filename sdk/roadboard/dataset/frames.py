@@ -37,6 +37,11 @@ def file_key(path: str, suffixes: Collection[str], top_folder: str = "") -> Fram
     return pure.parent.name or top_folder, pure.stem if pure.suffix.lower() in suffixes else pure.name
 
 
+def file_place(path: str, suffixes: Collection[str], top_folder: str = "") -> FrameKey:
+    """As `file_key`, but with all of the path's folders."""
+    return "/".join(PurePosixPath(path).parts[:-1]) or top_folder, file_key(path, suffixes)[1]
+
+
 def natural_order(key: FrameKey) -> list[object]:
     """A sort key under which 2 comes before 10."""
     split = [re.split(r"([0-9]+)", text) for text in key]

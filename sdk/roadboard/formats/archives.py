@@ -8,7 +8,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
@@ -17,8 +17,9 @@ from isal import igzip, isal_zlib
 
 from roadboard import limits
 from roadboard.errors import OverLimit, RoadboardError
+from roadboard.formats import deflate64
 from roadboard.formats.deflate import PackedFile, UnpackedStream, unpacks_too_far
-from roadboard.formats.file_types import HEAD_BYTES, file_type
+from roadboard.formats.file_types import HEAD_BYTES, NPZ, file_type
 from roadboard.formats.tar_reader import TarReader
 from roadboard.formats.work_budget import WorkBudget
 from roadboard.formats.zip_reader import ZipSource
@@ -95,7 +96,7 @@ class Archive:
         with self._path.open("rb") as file:
             kind = file_type(file.read(HEAD_BYTES))
             file.seek(0)
-            if kind == "zip":
+            if kind in ("zip", NPZ):
                 yield from self._zip(file)
             elif kind == "tar":
                 yield from self._tar(file)
@@ -138,11 +139,16 @@ class Archive:
 
     def _zip(self, file: IO[bytes]) -> Iterator[ArchiveMember]:
         packed = ZipSource(file, self._require_members, self._budget.finding.spend)
-        with _ARCHIVE_ERRORS:
+        with ARCHIVE_ERRORS:
             if not zipfile.is_zipfile(file):
                 raise BrokenArchive(INCOMPLETE, "the index at the end of the zip is missing")
             archive = packed.open()
         entries = archive.infolist()
+        openers: dict[int, Callable[[zipfile.ZipInfo], IO[bytes]]] = {
+            zipfile.ZIP_STORED: archive.open,
+            zipfile.ZIP_DEFLATED: archive.open,
+            deflate64.METHOD: deflate64.Deflate64Zip(archive, self._budget).open,
+        }
         self._count(sum(entry.file_size for entry in entries), len(entries))
         for entry in entries:
             # Windows PowerShell writes backslashes.
@@ -153,14 +159,16 @@ class Archive:
                 self._problems.add(_LINK, name)
             elif entry.flag_bits & 1:
                 self._problems.add("Files locked with a password", name)
-            elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            elif entry.compress_type not in openers:
                 # zipfile unpacks the other methods without a bound on memory.
-                self._problems.add("Files compressed by a method other than zip's usual Deflate", name)
+                self._problems.add(
+                    "Files compressed by a method other than zip's usual Deflate or Deflate64", name
+                )
             elif not 0 <= entry.header_offset < archive.start_dir:
                 raise BrokenArchive(DAMAGED, "the zip's index points outside the file")
             else:
-                with _ARCHIVE_ERRORS:
-                    stream = archive.open(entry)
+                with ARCHIVE_ERRORS:
+                    stream = openers[entry.compress_type](entry)
                 packed.explain(limits.KIB + len(name))  # The entry's own header.
                 with stream:
                     yield _member(name, self._unpacked_from(stream, packed), entry.file_size)
@@ -181,7 +189,7 @@ class Archive:
         return UnpackedStream(source, packed, self._budget, self._unpacked_limit)
 
     def _tar(self, file: io.BufferedReader) -> Iterator[ArchiveMember]:
-        with _ARCHIVE_ERRORS:
+        with ARCHIVE_ERRORS:
             for entry, content in TarReader(file, self._budget).entries():
                 self._count(entry.size)
                 if entry.isdir() or entry.type in _TAR_BOOKKEEPING or self._is_litter(entry.name):
@@ -198,7 +206,7 @@ def is_os_metadata(name: str) -> bool:
 
 
 def _member(name: str, source: io.RawIOBase | io.BufferedReader, size: int | None) -> ArchiveMember:
-    with _ARCHIVE_ERRORS:
+    with ARCHIVE_ERRORS:
         head = source.read(HEAD_BYTES) or b""
     stream: io.BufferedReader = io.BufferedReader(_MemberStream(head, source), _BUFFER_BYTES)
     return ArchiveMember(name, stream, file_type(head), size)
@@ -222,7 +230,7 @@ class _ArchiveErrors:
             raise BrokenArchive(DAMAGED, str(error)) from error
 
 
-_ARCHIVE_ERRORS = _ArchiveErrors()
+ARCHIVE_ERRORS = _ArchiveErrors()
 
 
 class _MemberStream(io.RawIOBase):
@@ -238,5 +246,5 @@ class _MemberStream(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if size := self._head.readinto(buffer):
             return size
-        with _ARCHIVE_ERRORS:
+        with ARCHIVE_ERRORS:
             return self._source.readinto(buffer) or 0

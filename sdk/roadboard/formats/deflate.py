@@ -21,7 +21,11 @@ def spend_on_inflating(stream: bytes, spend: Spend) -> None:
         if size < limits.KIB:
             break
         start += _STORED_HEADER + size
-    spend(max(len(stream) - start, 0) // _BYTES_PER_STEP, "compressed images")
+    spend_on_inflating_bytes(max(len(stream) - start, 0), spend)
+
+
+def spend_on_inflating_bytes(size: int, spend: Spend) -> None:
+    spend(size // _BYTES_PER_STEP, "compressed images")
 
 
 class PackedFile(io.RawIOBase):

@@ -38,7 +38,9 @@ class NpyHeader(NamedTuple):
         finally:
             spend(len(head.getvalue()[: head.tell()].rstrip()), "NumPy headers")  # It is parsed as Python.
         if dtype.hasobject:
-            raise Problem("Pickled arrays, which are never loaded", "save an array of numbers")
+            raise Problem(
+                "Pickled arrays, which are never loaded", "save numbers, with `np.save(path, scores)`"
+            )
         return cls(shape, is_column_major, dtype, head.tell())
 
     def array(self, data: bytes | memoryview, shape: tuple[int, ...]) -> NDArray[Any]:

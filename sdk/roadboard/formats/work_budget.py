@@ -46,7 +46,7 @@ class WorkBudget:
     def __init__(self, frames: int, split_bytes: int, frame_bytes: int) -> None:
         """The split's frames, and the most that all of them and one of them take when not compressed."""
         self._frames, self._split_bytes, self._frame_bytes = frames, split_bytes, frame_bytes
-        self.finding = StepCounter(limits.FINDING_BASE_STEPS)
+        self.finding = StepCounter(0)
         """For archives and protobuf fields, which are read in order."""
         self.decoding = StepCounter(
             limits.DECODING_BASE_STEPS
@@ -54,14 +54,25 @@ class WorkBudget:
             + split_bytes // limits.SPLIT_BYTES_PER_DECODING_STEP
         )
         """For images. Nothing is earned once they start, so the order of threads cannot matter."""
-        self._earning_frames = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * frames
+        self._is_second_pass = False
+        self._start()
+
+    def _start(self) -> None:
+        self.finding.earn(limits.FINDING_BASE_STEPS)
+        self._earning_frames = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * self._frames
         self._unpackable = limits.SPARE_BASE_BYTES
+
+    def start_over(self) -> None:
+        """For a second pass, which earns again what the file and its frames bring. Decoding goes on."""
+        self._start()
+        self._is_second_pass = True
 
     def note_file(self, size: int) -> None:
         """Bytes that were really sent buy some work, up to what the split could need."""
         most = limits.FINDING_BOUGHT_BASE_STEPS + limits.FINDING_BOUGHT_STEPS_PER_FRAME * self._frames
         self.finding.earn(min(size // limits.FILE_BYTES_PER_STEP, most))
-        self.decoding.earn(min(size, self._split_bytes) // limits.FILE_BYTES_PER_STEP)
+        if not self._is_second_pass:
+            self.decoding.earn(min(size, self._split_bytes) // limits.FILE_BYTES_PER_STEP)
         self._earning_frames += min(size // limits.FILE_BYTES_PER_FRAME, limits.BOUGHT_FRAMES)
         self._unpackable += min(limits.SPARE_RATIO * size, limits.SPARE_BOUGHT_BYTES + self._split_bytes)
 

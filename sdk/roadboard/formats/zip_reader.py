@@ -20,7 +20,7 @@ class ZipSource(PackedFile):
     def __init__(self, file: IO[bytes], require_members: Callable[[int], None], spend: Spend) -> None:
         super().__init__(file)
         self._require_members, self._spend = require_members, spend
-        self._has_index = False
+        self._has_index = self._is_paid_for = False
 
     def open(self) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(cast(IO[bytes], self))
@@ -29,7 +29,12 @@ class ZipSource(PackedFile):
             raise zipfile.BadZipFile("the files in the zip overlap")
         return archive
 
+    def explain_all(self) -> None:
+        self._is_paid_for = True
+
     def read(self, size: int = -1) -> bytes:
+        if self._is_paid_for:
+            return self._file.read(size)
         if self._has_index:
             return super().read(size)
         if size > limits.ARCHIVE_INDEX_BYTES:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from roadboard import limits
-from roadboard.dataset.frames import Frame, file_key
+from roadboard.dataset.frames import Frame, file_place
 from roadboard.errors import Problem
 from roadboard.formats.archives import ArchiveMember
+from roadboard.submission.file_choice import FileChoice
 from roadboard.submission.reader import FRAME_FILE_TYPES, ReadOptions, Receipt, SubmissionReader
 
 
@@ -20,15 +21,16 @@ def read_frame_files(
 ) -> Receipt:
     """Reads a folder, tar, tar.gz or zip of files named SEQUENCE/FRAME.SUFFIX, at any depth.
 
-    It reports missing and repeated frames, frames of the challenge's other splits, damaged archives and
-    input past the limits. It passes over other files, and over frames that the split does not ask for.
+    A path may also have the two names among other words, by the rule in docs/formats.md. It reports missing
+    and repeated frames, frames of the challenge's other splits, damaged archives and input past the limits.
+    It passes over other files, and over frames that the split does not ask for.
 
     Args:
         frames: The split's frames.
         submission: The folder or archive.
         options: As given to the track's `check` or `score`.
         suffixes: The files' endings in lower case, such as `[".npy"]`.
-        visit: Called once for each frame, with its index in `frames` and its file's bytes, in the archive's
+        visit: Called once for each frame, with its index in `frames` and its file's bytes, in no set
             order. It raises `Problem` if the file is not valid, and reading goes on.
         bytes_per_pixel: The most that a valid file takes. A file may always have 16 MiB.
 
@@ -39,17 +41,20 @@ def read_frame_files(
         >>> read_frame_files(frames, submission, options, [".npy"], lambda n, data: decode_npy(data))
     """
     reader = SubmissionReader(submission, frames, options, bytes_per_pixel)
+    choice = FileChoice(reader, min(suffixes, default=""))
     top_folder = submission.resolve().name if submission.is_dir() else ""
     layout = f"SEQUENCE/FRAME{' or '.join(suffixes)}"
 
     def read(member: ArchiveMember) -> Iterator[tuple[int, bytes]]:
         if member.size is None:
             raise Problem("A single file", f"send a folder, tar, tar.gz or zip of {layout}")
+        place = file_place(member.name, suffixes, top_folder)
         if not member.name.lower().endswith(tuple(suffixes)):
+            choice.pass_over(member, place, Problem(f"Files that are not {' or '.join(suffixes)}"))
             return
         if member.type not in FRAME_FILE_TYPES:  # The reader has counted those.
             reader.budget.note_frame(member.size)
-        number = reader.claim(file_key(member.name, suffixes, top_folder))
+        number = choice.claim(member, place)
         if number is None or not options.wants(number):
             return
         pixels = frames[number].height * frames[number].width
@@ -59,7 +64,7 @@ def read_frame_files(
         yield number, member.stream.read()
 
     def read_all() -> None:
-        for number, data in reader.read_members(read):
+        for number, data in choice.read_members(read):
             try:
                 visit(number, data)
             except Problem as problem:

@@ -1,5 +1,6 @@
 """One reading of a submission: which frames it holds, and everything that is wrong with it."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from roadboard import limits
 from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.errors import InvalidSubmission, OverLimit, Problem
 from roadboard.formats.archives import Archive, ArchiveMember, BrokenArchive
+from roadboard.formats.file_types import NPZ
 from roadboard.formats.work_budget import WorkBudget
 from roadboard.submission.info import ShardInfos, SubmissionInfo
 from roadboard.util.parallel import Progress
@@ -16,8 +18,9 @@ from roadboard.util.problems import Problems, printable
 
 Item = TypeVar("Item")
 
-FRAME_FILE_TYPES = {"NumPy", "HDF5", "PNG"}
+FRAME_FILE_TYPES = {"NumPy", NPZ, "HDF5", "PNG", "TIFF"}
 """Files that are one frame each."""
+_LEFT_OUT = "Files left out, since they fit no frame of the split or fit less plainly than other files"
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,17 @@ class SubmissionReader:
         self.budget = WorkBudget(len(frames), sum(sizes), max(sizes, default=0))
         members = limits.ARCHIVE_BASE_MEMBERS + limits.ARCHIVE_MEMBERS_PER_FRAME * len(frames)
         unpacked = limits.UNPACKED_BASE_BYTES + sum(sizes)
-        self._archive = Archive(path, members, unpacked, self.problems, self.budget)
+        self._open_archive = functools.partial(Archive, path, members, unpacked, budget=self.budget)
+        self._archive = self._open_archive(self.problems)
+        self._is_broken = False
+        self.wanted_path: Callable[[Frame], str] | None = None
+        """For a submission of one file for each frame, what the report asks for."""
         self.numbers = {frame.key: number for number, frame in enumerate(frames)}
         self._copies = [0] * len(frames)
         self._seen: set[int] = set()
         self._ignored = 0
         self._first_ignored: FrameKey | None = None
+        self._left_out = Problems()
 
     def read_members(self, read: Callable[[ArchiveMember], Iterator[Item]]) -> Iterator[Item]:
         """What `read` finds in each file. A Problem that it raises ends that file only."""
@@ -94,7 +102,14 @@ class SubmissionReader:
                 except Problem as problem:
                     self.problems.add(problem.kind, member.name, problem.detail)
         except BrokenArchive as broken:
-            self.problems.add(broken.kind, "the archive", broken.detail)
+            if not self._is_broken:
+                self.problems.add(broken.kind, "the archive", broken.detail)
+            self._is_broken = True
+
+    def start_over(self) -> None:
+        """For a second pass. It may take as much work as the first, and repeats none of its problems."""
+        self.budget.start_over()
+        self._archive = self._open_archive(Problems())
 
     def claim(self, key: FrameKey) -> int | None:
         """The frame's number in the split, or None if this copy is not to be scored."""
@@ -118,13 +133,17 @@ class SubmissionReader:
         self._seen.add(number)
         self.options.progress(len(self._seen) / len(self.frames))
 
-    def leave_out(self, key: FrameKey) -> None:
+    def leave_out(self, key: FrameKey | None, path: str = "") -> None:
+        """For a frame or a file that is not scored. It is refused if `key` is of another split."""
         for split, keys in self.options.other_splits.items():
-            if key in keys and key not in self.numbers:
+            if key and key in keys and key not in self.numbers:
                 self.problems.add(f'Frames that belong to the split "{split}"', ",".join(key))
                 return
         self._ignored += 1
-        self._first_ignored = min(self._first_ignored or key, key)
+        if path:
+            self._left_out.add(_LEFT_OUT, path)
+        elif key:
+            self._first_ignored = min(self._first_ignored or key, key)
 
     def run(self, read_all: Callable[[], object]) -> Receipt:
         """Calls `read_all`, and raises InvalidSubmission with the whole report if anything was wrong."""
@@ -134,11 +153,14 @@ class SubmissionReader:
             raise InvalidSubmission([str(limit), *self.problems.lines()]) from None
         for frame, copies in zip(self.frames, self._copies, strict=True):
             if not copies:
-                self.problems.add("Missing frames", str(frame))
+                wanted = f"wanted as {self.wanted_path(frame)}" if self.wanted_path else ""
+                self.problems.add("Missing frames", str(frame), wanted)
         info = self.infos.joined(self.problems)
         if not self.problems:
             return Receipt(info, len(self.frames), self._ignored, resize=self.declares_resize)
         lines = self.problems.lines()
+        if not all(self._copies):
+            lines += self._left_out.lines()
         if self._first_ignored and not all(self._copies):
             example = printable(",".join(self._first_ignored))
             lines.append(f"Frames left out since the split has no such name ({self._ignored:,}): {example}")

@@ -7,10 +7,12 @@ from collections import Counter, defaultdict
 from roadboard.errors import InvalidLabels
 
 EXAMPLES_PER_KIND = 3
-_LONGEST_EXAMPLE = 240
+_LONGEST_TEXT = 240
+_LONGEST_EXAMPLE = 480
+"""It may show several paths."""
 
 
-def printable(text: str, longest: int = _LONGEST_EXAMPLE) -> str:
+def printable(text: str, longest: int = _LONGEST_TEXT) -> str:
     """Text from a stranger's file, made safe to print and to store."""
     shown = "".join(character if character.isprintable() else "?" for character in text[:longest])
     return shown + "…" if len(text) > longest else shown
@@ -34,6 +36,12 @@ class Problems:
             bisect.insort(examples, f"{where} ({detail})" if detail else where)
             del examples[EXAMPLES_PER_KIND:]
 
+    def update(self, other: "Problems") -> None:
+        with self._lock:
+            self._counts.update(other._counts)
+            for kind, examples in other._examples.items():
+                self._examples[kind] = sorted(self._examples[kind] + examples)[:EXAMPLES_PER_KIND]
+
     def lines(self) -> list[str]:
         return [self._line(kind) for kind in sorted(self._counts)]
 
@@ -45,4 +53,5 @@ class Problems:
     def _line(self, kind: str) -> str:
         count, examples = self._counts[kind], self._examples[kind]
         more = f"; and {count - len(examples):,} more" if count > len(examples) else ""
-        return f"{kind} ({count:,}): {'; '.join(map(printable, examples))}{more}"
+        shown = (printable(example, _LONGEST_EXAMPLE) for example in examples)
+        return f"{kind} ({count:,}): {'; '.join(shown)}{more}"

@@ -10,10 +10,6 @@ from tests.support.requirements import SHARED, needs_real_data
 
 FOLDER = SHARED / "cases/obstacle"
 CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.is_dir() else [{"name": "absent"}]
-SAVED = SHARED / "cases/as-saved"
-for saved in json.loads((SAVED / "cases.json").read_text()) if SAVED.is_dir() else ():
-    if saved["name"] in ("float64-saturated", "zero-one-png-fixed-threshold"):
-        CASES.append(saved | {part: SAVED / saved[part] for part in ("truth", "submission")})
 
 pytestmark = needs_real_data
 

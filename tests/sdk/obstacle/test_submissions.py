@@ -70,7 +70,7 @@ def on_void(value, dtype):
 
 def colour_png():
     out = io.BytesIO()
-    Image.new("RGB", (3, 2)).save(out, "PNG")
+    Image.new("RGB", (3, 2), "red").save(out, "PNG")
     return out.getvalue()
 
 
@@ -112,7 +112,7 @@ def chunk_bomb(file, **options):
         (hdf5(build=lambda file: chunk_bomb(file, shuffle=True)), "Damaged HDF5"),
         (npy_header((19, 2, 3)) + bytes(17 << 20), "wrong shape"),
         (hdf5(np.full((2, 3), b"x")), "not real numbers"),
-        (zip_bytes({"arr_0.npy": RIGHT}), "it is a zip file"),
+        (zip_bytes({"shard": RIGHT}), "it is a zip file"),
         (RIGHT + bytes(17 << 20), "over the limit of 16 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -16,9 +16,14 @@ from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend
 from roadboard.tracks.obstacle.hdf5_guard import DAMAGED, OUTSIDE, STRUCTURE, Hdf5Source
 from roadboard.tracks.obstacle.map_sizes import Size, map_size
+from roadboard.tracks.obstacle.other_files import NoScoreMap
 from roadboard.tracks.obstacle.score_maps import ScoreMap, require_real_type
 
 _DATASET = "value"
+_NO_DATASET = (
+    f'HDF5 files without a dataset "{_DATASET}". '
+    f'Save the scores with `file.create_dataset("{_DATASET}", data=scores)`'
+)
 _STEPS_PER_CHUNK = 12
 _READINGS = 4
 """Chunks may be read twice, and reach past the map's edges."""
@@ -39,7 +44,7 @@ def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
             if link is not None and not isinstance(link, h5py.HardLink):
                 raise Problem(OUTSIDE, "a link")
             if link is None or not isinstance(dataset := file[_DATASET], h5py.Dataset):
-                raise Problem(f'HDF5 files without a dataset "{_DATASET}"')
+                raise NoScoreMap(_NO_DATASET)
             if dataset.is_virtual or dataset.external:
                 raise Problem(OUTSIDE, "virtual or external storage")
             # The library sorts and compares a type's members in quadratic time.

@@ -1,47 +1,80 @@
-"""Score maps in .npy, HDF5 and PNG files."""
+"""Score maps in .npy, .npz, HDF5, PNG and TIFF files."""
 
 import functools
 import io
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadboard.errors import Problem
-from roadboard.formats.file_types import HEAD_BYTES
+from roadboard.formats.file_types import HEAD_BYTES, NPZ
 from roadboard.formats.npy import NpyHeader
+from roadboard.formats.npz import read_npz
 from roadboard.formats.png import GREY, Png
+from roadboard.formats.tiff import Tiff
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.limits import readable_size
 from roadboard.tracks.obstacle.hdf5 import read_hdf5
 from roadboard.tracks.obstacle.map_sizes import Size, map_size
+from roadboard.tracks.obstacle.other_files import colour_image
 from roadboard.tracks.obstacle.score_maps import ScoreMap, require_real_type
 
+MAP_SUFFIXES = (".npy", ".npz", ".hdf5", ".h5", ".png", ".tif", ".tiff")
+IMAGE_TYPES = {"PNG", "TIFF"}
 
-def _npy_layout(data: bytes | memoryview, wanted: Size | None, spend: Spend) -> tuple[NpyHeader, Size]:
-    header = NpyHeader.parse(data, spend)
+
+def _array_size(header: NpyHeader, wanted: Size | None) -> Size:
     require_real_type(header.dtype)
-    return header, map_size(header.shape, wanted)
+    return map_size(header.shape, wanted)
 
 
 def _read_npy(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
-    header, size = _npy_layout(data, wanted, spend)
-    return ScoreMap.from_array(header.array(data, size))
+    header = NpyHeader.parse(data, spend)
+    return ScoreMap.from_array(header.array(data, _array_size(header, wanted)))
+
+
+def _read_npz(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+    return ScoreMap.from_array(read_npz(data, spend, lambda header: _array_size(header, wanted)))
 
 
 def _read_png(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
     png = Png.parse(bytes(data), spend)
-    is_bits = (png.colour, png.depth) == (GREY, 1)  # As Pillow saves booleans.
-    if not is_bits:
-        png.require_grey(8, 16)
     size = map_size((png.height, png.width), wanted)
-    pixels = png.pixels().reshape(size)
-    return ScoreMap.from_array(pixels) if is_bits else ScoreMap(pixels, is_image=True)
+    if (png.colour, png.depth) == (GREY, 1):  # As Pillow saves booleans.
+        return ScoreMap.from_array(png.pixels().reshape(size))
+    return _from_image(png.colours(), size, png.description)
+
+
+def _read_tiff(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+    tiff = Tiff.parse(data, spend)
+    size = map_size((tiff.height, tiff.width), wanted)
+    return _from_image(tiff.pixels(), size, "TIFF")
+
+
+def _from_image(pixels: NDArray[Any], size: Size, description: str) -> ScoreMap:
+    if pixels.ndim == 3:
+        channels = list(np.moveaxis(pixels, -1, 0))
+        alpha = channels.pop() if len(channels) % 2 == 0 else None
+        pixels = np.ascontiguousarray(channels[0])
+        if not all(
+            np.array_equal(pixels, other, equal_nan=pixels.dtype.kind == "f") for other in channels[1:]
+        ):
+            raise colour_image(description)
+        if alpha is not None and alpha.min() != alpha.max():  # The scores may be in either.
+            raise colour_image(f"{description}, and its transparency varies")
+    pixels = pixels.reshape(size)
+    is_image = pixels.dtype in (np.uint8, np.uint16)
+    return ScoreMap(pixels, is_image=True) if is_image else ScoreMap.from_array(pixels)
 
 
 READERS: dict[str | None, Callable[[memoryview, Size | None, Spend], ScoreMap]] = {
     "NumPy": _read_npy,
     "HDF5": read_hdf5,
     "PNG": _read_png,
+    "TIFF": _read_tiff,
+    NPZ: _read_npz,
 }
 """By `file_types.file_type`. A reader checks the declared shape before it unpacks anything."""
 
@@ -62,5 +95,5 @@ def read_map_file(
 
 def _refuse_too_large(npy_head: bytes | None, limit: int, spend: Spend, wanted: Size | None) -> ScoreMap:
     if npy_head:  # Most likely it has a map for each class, and its shape says so better.
-        _npy_layout(npy_head, wanted, spend)
+        _array_size(NpyHeader.parse(npy_head, spend), wanted)
     raise Problem(f"Files over the limit of {readable_size(limit)} for one height-by-width map")

@@ -1,25 +1,14 @@
 """Packs a folder of score maps into one ObstacleSubmission."""
 
 import math
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
-from roadboard import limits
-from roadboard.dataset.frames import FrameKey, file_key
-from roadboard.errors import InvalidSubmission, Problem, RoadboardError
-from roadboard.formats.archives import is_os_metadata
-from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.submission.info import SubmissionInfo
-from roadboard.tracks.obstacle.frame_matching import MAP_SUFFIXES
-from roadboard.tracks.obstacle.map_files import READERS, read_map_file
-from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
-from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.tracks.obstacle.map_folder import MapFolder
 from roadboard.tracks.obstacle.score_summary import MapSummary, ScoreSummary
 from roadboard.tracks.obstacle.writer import ObstacleWriter, Range
-from roadboard.util.parallel import Progress, default_jobs, no_progress, parallel_for_each, reporting, stage
-from roadboard.util.paths import entries_under
-from roadboard.util.problems import Problems
+from roadboard.util.parallel import Progress, default_jobs, no_progress, stage
 
 
 def pack(
@@ -36,7 +25,7 @@ def pack(
     """Packs a folder of road-obstacle score maps into one submission file, as `roadboard pack` does.
 
     Args:
-        folder: Score maps named SEQUENCE/FRAME.npy, .hdf5 or .png.
+        folder: Score maps named SEQUENCE/FRAME.npy, or in any other way that `score` takes.
         out: The file to write.
         info: The method's name, its authors and so on.
         resize: The score maps cover the whole frame at another size, and are to be resized to it. The file
@@ -58,11 +47,11 @@ def pack(
     Example:
         >>> roadboard.pack("predictions", "mine.binproto", roadboard.SubmissionInfo(method="Mine"))
     """
-    maps = _MapFolder(Path(folder), Path(out), jobs or default_jobs())
+    maps = MapFolder(Path(folder), Path(out), jobs or default_jobs())
     needs_range = eight_bit and eight_bit_range is None
     are_masks = False
     # A lossless file leaves images as they are, and so leaves that question to the scorer.
-    if needs_range or (eight_bit_range is not None and any(kind == "PNG" for _, kind in maps.files.values())):
+    if needs_range or (eight_bit_range is not None and maps.has_images):
         map_summaries: list[MapSummary] = []
         maps.visit(
             lambda key, score_map: map_summaries.append(MapSummary.of(score_map)), stage(progress, 0, 0.25)
@@ -74,41 +63,3 @@ def pack(
     with ObstacleWriter(out, info, eight_bit_range, resize=resize) as writer:
         maps.visit(lambda key, each: writer.add_map(key, each.as_mask() if are_masks else each), progress)
     return len(maps.files)
-
-
-class _MapFolder:
-    def __init__(self, folder: Path, out: Path, jobs: int) -> None:
-        if not folder.is_dir():
-            raise RoadboardError(f"{folder} is not a folder.")
-        self.files: dict[FrameKey, tuple[Path, str | None]] = {}
-        self._problems = Problems()
-        self._jobs = jobs
-        for path in entries_under(folder):
-            if not path.is_file() or is_os_metadata(path.as_posix()) or path.resolve() == out.resolve():
-                continue
-            with path.open("rb") as file:
-                kind = file_type(file.read(HEAD_BYTES))
-            key = file_key(path.relative_to(folder).as_posix(), MAP_SUFFIXES, folder.resolve().name)
-            if kind not in READERS:
-                if kind != "text":
-                    self._problems.add("Files that are not .npy, HDF5 or PNG score maps", str(path))
-            elif self.files.setdefault(key, (path, kind))[0] != path:
-                self._problems.add("Repeated frames", ",".join(key))
-        if not self.files:
-            raise RoadboardError(f"{folder} holds no .npy, HDF5 or PNG score map.")
-
-    def visit(self, take: Callable[[FrameKey, ScoreMap], None], progress: Progress) -> None:
-        def read(key: FrameKey) -> None:
-            path, kind = self.files[key]
-            try:
-                with path.open("rb") as file:
-                    limit = SHARD_FORMAT.frame_bytes_per_pixel * limits.IMAGE_PIXELS
-                    score_map = read_map_file(file, kind, path.stat().st_size, limit)(None)
-            except Problem as problem:
-                self._problems.add(problem.kind, str(path), problem.detail)
-            if not self._problems:
-                take(key, score_map)
-
-        parallel_for_each(reporting(self.files, progress), lambda: read, self._jobs)
-        if self._problems:
-            raise InvalidSubmission(self._problems.lines())

@@ -68,10 +68,10 @@ class ObstacleTrack(Track):
     shared_statistics = ("thresholds",)
     frame_list_field = 10
     can_resize = True
-    file_types = ("NumPy", "HDF5", "PNG")
+    file_types = ("NumPy", "NumPy .npz", "HDF5", "PNG", "TIFF")
     submission_help = (
-        "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .hdf5 or .png, or a file from roadboard pack. "
-        "Frames whose names all differ need no folder."
+        "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .npz, .hdf5, .png or .tif, or a file from "
+        "roadboard pack. A path may have other words too. Frames whose names all differ need no sequence."
     )
     task = (
         "Give every pixel of a driving video a score for being an obstacle on the road, whatever the object. "

@@ -1,0 +1,151 @@
+"""Checks what a TIFF declares before any pixel is unpacked, and decodes it with libtiff."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard import limits
+from roadboard.errors import Problem
+from roadboard.formats.archives import INCOMPLETE
+from roadboard.formats.deflate import spend_on_inflating_bytes
+from roadboard.formats.work_budget import Spend
+
+DAMAGED = "Damaged TIFFs"
+_WIDTH, _HEIGHT, _DEPTH, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
+_STRIP_OFFSETS, _CHANNELS, _STRIP_ROWS, _STRIP_SIZES, _PLANAR, _PALETTE = 273, 277, 278, 279, 284, 320
+_TILE_WIDTH, _TILE_HEIGHT, _TILE_OFFSETS, _TILE_SIZES, _NUMBER_KIND = 322, 323, 324, 325, 339
+_VOLUME_TAGS = {32997, 32998}
+_VALUE_BYTES = {
+    **dict.fromkeys((1, 2, 6, 7), 1),
+    **dict.fromkeys((3, 8), 2),
+    **dict.fromkeys((4, 9, 11, 13), 4),
+}
+"""By a tag's type. The others take 8."""
+_UNSIGNED_TYPES = {1, 3, 4, 16}
+_BIG_TIFF = 43
+_UNCOMPRESSED = 1
+_LOSSLESS = {_UNCOMPRESSED, 5, 8, 32946, 32773, 50000}
+"""LZW, Deflate by its two codes, PackBits and Zstandard."""
+_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _INDEXED = range(4)
+_DTYPES = {
+    (1, 1): "?",
+    **{(1, depth): f"u{depth // 8}" for depth in (8, 16, 32, 64)},
+    **{(2, depth): f"i{depth // 8}" for depth in (8, 16, 32, 64)},
+    **{(3, depth): f"f{depth // 8}" for depth in (16, 32, 64)},
+}
+"""By the kind of number and its bits."""
+_STEPS_PER_TAG = 8
+_STEPS_PER_PIECE = 2
+
+_Tags = dict[int, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Tiff:
+    data: bytes | memoryview
+    height: int
+    width: int
+    tags: _Tags
+    spend: Spend
+
+    @classmethod
+    def parse(cls, data: bytes | memoryview, spend: Spend) -> "Tiff":
+        try:
+            tags = _first_page(data, spend)
+        except (struct.error, ValueError, OverflowError):
+            raise Problem(INCOMPLETE) from None
+        return cls(data, _number(tags, _HEIGHT), _number(tags, _WIDTH), tags, spend)
+
+    def pixels(self) -> NDArray[Any]:
+        """Height by width, by channels if it has several or a palette. The caller has vetted its size."""
+        tags = self.tags
+        channels, photometric = _number(tags, _CHANNELS, 1), _number(tags, _PHOTOMETRIC, _BLACK_IS_ZERO)
+        dtype = _DTYPES.get((_number(tags, _NUMBER_KIND, 1), _number(tags, _DEPTH, 1)))
+        if dtype is None or photometric > _INDEXED or channels > 4 or _VOLUME_TAGS & tags.keys():
+            raise Problem("TIFFs that are not one image of real numbers")
+        if _number(tags, _COMPRESSION, _UNCOMPRESSED) not in _LOSSLESS:
+            raise Problem("TIFFs with a compression other than LZW, Deflate, PackBits or Zstandard")
+        self._pay_for_pieces()
+        has_planes = channels > 1 and _number(tags, _PLANAR, 1) == 2
+        size = self.height, self.width
+        shape = size if channels == 1 else (channels, *size) if has_planes else (*size, channels)
+        try:
+            # With `out`, it refuses to decode anything of another size.
+            pixels = np.asarray(imagecodecs.tiff_decode(self.data, out=np.zeros(shape, dtype)))
+        except (imagecodecs.TiffError, ValueError, IndexError, RuntimeError):
+            raise Problem(DAMAGED, "its pixel data does not decode") from None
+        if photometric == _INDEXED:
+            return self._colours(pixels)
+        return np.moveaxis(pixels, 0, -1) if has_planes else pixels
+
+    def _pay_for_pieces(self) -> None:
+        """Its strips or tiles."""
+        tags, is_tiled = self.tags, _TILE_WIDTH in self.tags or _TILE_HEIGHT in self.tags
+        if is_tiled:
+            piece = _number(tags, _TILE_HEIGHT), _number(tags, _TILE_WIDTH)
+        else:
+            piece = min(_number(tags, _STRIP_ROWS, self.height), self.height), self.width
+        count = math.ceil(self.height / piece[0]) * math.ceil(self.width / piece[1])
+        if count * math.prod(piece) > max(8 * self.height * self.width, limits.MIB):
+            raise Problem("TIFFs whose tiles are far larger than the image")
+        found = [
+            tags[tag] for tag in (_STRIP_OFFSETS, _TILE_OFFSETS, _STRIP_SIZES, _TILE_SIZES) if tag in tags
+        ]
+        if len(found) != 2 or len(found[0]) != len(found[1]) or len(found[0]) < count or not found[1].all():
+            raise Problem(DAMAGED, "its list of strips is not valid")
+        offsets, sizes = (numbers.astype(float) for numbers in found)
+        self.spend(_STEPS_PER_PIECE * len(sizes), "TIFF strips")
+        if (offsets + sizes).max() > len(self.data):
+            raise Problem(INCOMPLETE)
+        if _number(tags, _COMPRESSION, _UNCOMPRESSED) != _UNCOMPRESSED:
+            spend_on_inflating_bytes(int(sizes.sum()), self.spend)
+
+    def _colours(self, indices: NDArray[Any]) -> NDArray[Any]:
+        palette = self.tags.get(_PALETTE, np.empty(0))
+        if indices.dtype != np.uint8 or indices.ndim != 2 or len(palette) != 3 * 256:
+            raise Problem("TIFFs with a palette of other than 256 colours")
+        # It has 16 bits, which writers fill by multiplying with 256 or with 257.
+        colours: NDArray[Any] = (palette.reshape(3, -1).T >> 8).astype(np.uint8)[indices]
+        return colours
+
+
+def _first_page(data: bytes | memoryview, spend: Spend) -> _Tags:
+    """Its tags, with the values of those that hold unsigned integers."""
+    order = "<" if data[:2] == b"II" else ">"
+    is_big = struct.unpack_from(f"{order}H", data, 2)[0] == _BIG_TIFF
+    word = struct.Struct(order + ("Q" if is_big else "I"))
+    counter = word if is_big else struct.Struct(f"{order}H")
+    entry = struct.Struct(f"{order}HH{word.format[1] * 2}")
+    [start] = word.unpack_from(data, word.size)
+    [count] = counter.unpack_from(data, start)
+    start += counter.size
+    end = start + count * entry.size
+    if word.unpack_from(data, end)[0]:
+        raise Problem("TIFFs with several pages. Save one image, with `tifffile.imwrite(path, scores)`")
+    spend(_STEPS_PER_TAG * count, "TIFF tags")
+    tags: _Tags = {}
+    total = 0
+    for position in range(start, end, entry.size):
+        tag, kind, length, offset = entry.unpack_from(data, position)
+        width = _VALUE_BYTES.get(kind, 8)
+        if length * width <= word.size:
+            offset = position + entry.size - word.size
+        total += length * width
+        # libtiff copies the values of every tag, even if they all are the same bytes.
+        if tag in tags or total > len(data):
+            raise Problem(DAMAGED, "its tags overlap, or it is cut off")
+        tags[tag] = np.frombuffer(data, f"{order}u{width}", length * (kind in _UNSIGNED_TYPES), offset)
+    return tags
+
+
+def _number(tags: _Tags, tag: int, default: int | None = None) -> int:
+    if tag not in tags and default is not None:
+        return default
+    if not len(tags.get(tag, ())) or (tags[tag][0] == 0 and tag != _PHOTOMETRIC):
+        raise Problem(DAMAGED, f"its tag {tag} is not valid")
+    return int(tags[tag][0])

@@ -1,0 +1,169 @@
+"""Chooses each frame's file among all that a submission has, in whatever order they come.
+
+A file named exactly SEQUENCE/FRAME is read at once. For any other, a closer or an equal one may still come,
+so it is read in a second pass over the submission, and only if it was chosen.
+"""
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from roadboard.dataset.frames import FrameKey
+from roadboard.errors import Problem
+from roadboard.formats.archives import ArchiveMember
+from roadboard.submission.frame_names import Closeness, Fit, FrameNames
+from roadboard.submission.reader import SubmissionReader
+from roadboard.util.problems import EXAMPLES_PER_KIND, Problems
+
+Item = TypeVar("Item")
+
+REPEATED = "Repeated frames"
+_AMBIGUOUS = "Files whose path fits several frames"
+_POSITIONAL = re.compile(r"arr_[0-9]+")
+_UNNAMED = 'Arrays that np.savez numbered. Name them, with `np.savez(path, **{"SEQUENCE/FRAME": scores})`'
+_LONGEST_PATH = 1024
+"""Of a file that is not named exactly. Such paths are kept until the second pass."""
+
+
+@dataclass
+class _Files:
+    """Those that fit one frame equally well."""
+
+    count: int = 0
+    first_paths: list[str] = field(default_factory=list)
+
+    def add(self, path: str) -> None:
+        self.count += 1
+        bisect.insort(self.first_paths, path)
+        del self.first_paths[EXAMPLES_PER_KIND:]
+
+
+class FileChoice:
+    def __init__(self, reader: SubmissionReader, suffix: str) -> None:
+        """`suffix` ends the name that the report suggests for a missing file."""
+        self._reader = reader
+        reader.wanted_path = lambda frame: f"{frame.sequence}/{frame.name}{suffix}"
+        self._names = FrameNames(reader.numbers, reader.options.other_splits)
+        self._fits: defaultdict[FrameKey, defaultdict[Closeness, _Files]] = defaultdict(
+            lambda: defaultdict(_Files)
+        )
+        self._unreadable: dict[FrameKey, tuple[str, Problem]] = {}
+        self._explanations = Problems()
+        """Reported only if a frame is missing."""
+        self._members: dict[tuple[FrameKey, Closeness], str] = {}
+        self._chosen: dict[str, int] | None = None
+        """In the second pass, the frames that are still to come, by path."""
+
+    def read_members(self, read: Callable[[ArchiveMember], Iterator[Item]]) -> Iterator[Item]:
+        """As the reader's. `read` calls `claim` for each file or frame, and may see a file twice."""
+        yield from self._reader.read_members(read)
+        chosen = self._choose()
+        self._chosen = {self._fits[key][how].first_paths[0]: self._reader.numbers[key] for key, how in chosen}
+        if members := {self._members[each] for each in chosen}:
+            self._reader.start_over()
+            yield from self._reader.read_members(
+                lambda member: self._until_done(read(member)) if member.name in members else iter(())
+            )
+        self._explain_missing_frames()
+
+    def claim(self, member: ArchiveMember, place: FrameKey, *, is_packed: bool = False) -> int | None:
+        """The number of the frame to read now, if any. `place` is the file's folders and its bare name."""
+        path = f"{'/'.join(place)} in {member.name}" if is_packed else member.name
+        if self._chosen is not None:
+            number = self._chosen.pop(path, None)
+            return None if number is None else self._reader.claim(self._reader.frames[number].key)
+        fit = self._fit(place, path)
+        if fit is None or len(fit.frames) > 1:
+            self._reader.leave_out(place, path)
+            if fit:
+                self._explanations.add(_AMBIGUOUS, path, " or ".join(map(",".join, fit.frames)))
+            return None
+        [key] = fit.frames
+        files = self._fits[key][fit.closeness]
+        files.add(path)
+        self._members[key, fit.closeness] = member.name
+        is_first_exact = fit.closeness is Closeness.EXACT and files.count == 1
+        return self._reader.claim(key) if is_first_exact and key in self._reader.numbers else None
+
+    def pass_over(self, member: ArchiveMember, place: FrameKey, problem: Problem) -> None:
+        """For a file that holds no prediction. `problem` is reported if it may be why a frame is missing."""
+        if self._chosen is not None:
+            return
+        if (fit := self._fit(place, member.name)) and len(fit.frames) == 1:
+            found = member.name, problem
+            [key] = fit.frames
+            self._unreadable[key] = min(self._unreadable.get(key, found), found, key=lambda each: each[0])
+        elif member.type != "text":
+            self._explanations.add(problem.kind, member.name, problem.detail)
+
+    def _fit(self, place: FrameKey, path: str) -> Fit | None:
+        if place in self._reader.numbers:
+            return Fit(Closeness.EXACT, [place])
+        fit = self._names.fit(*place, self._reader.budget.finding.spend)
+        if fit and fit.closeness is not Closeness.EXACT and len(path) > _LONGEST_PATH:
+            return None
+        if _POSITIONAL.fullmatch(place[1]) and not (fit and fit.frames[0][1] == place[1]):
+            self._explanations.add(_UNNAMED, path)
+            return None
+        return fit
+
+    def _until_done(self, items: Iterator[Item]) -> Iterator[Item]:
+        """Stops short of a fault at the end of a packed file, which the first pass has reported."""
+        for item in items:
+            yield item
+            if not self._chosen:
+                return
+
+    def _choose(self) -> list[tuple[FrameKey, Closeness]]:
+        """Reports or leaves out every other file."""
+        reader = self._reader
+        own = {key: fits for key, fits in self._fits.items() if key in reader.numbers}
+        closest = {key: min(ways) for key, ways in self._usable(own).items() if ways}
+        # Plots and previews beside maps that are plainly named are not searched for other splits' frames.
+        is_plain = len(closest) == len(reader.frames) and {*closest.values()} <= {
+            Closeness.EXACT,
+            Closeness.NAME_ALONE,
+        }
+        chosen = []
+        for key, fits in self._fits.items():
+            for how, files in fits.items():
+                if how is not closest.get(key):
+                    is_refusable = how <= Closeness.NAME_ALONE or not is_plain
+                    for _ in range(files.count):
+                        reader.leave_out(key if is_refusable else None, files.first_paths[0])
+                elif files.count > 1:
+                    more = " and more" * (files.count > len(files.first_paths))
+                    reader.problems.add(
+                        REPEATED, ",".join(key), f"from {' and '.join(files.first_paths)}{more}"
+                    )
+                    if how is not Closeness.EXACT:
+                        reader.claim(key)  # It is not missing too.
+                elif how is not Closeness.EXACT:
+                    chosen.append((key, how))
+        return chosen
+
+    @staticmethod
+    def _usable(fits: dict[FrameKey, defaultdict[Closeness, _Files]]) -> dict[FrameKey, set[Closeness]]:
+        """A gap among the maps is not filled from the masks beside them, or from another sequence."""
+        spare: defaultdict[str, set[Closeness]] = defaultdict(set)
+        for (sequence, _), ways in fits.items():
+            if Closeness.EXACT in ways:
+                spare[sequence].add(Closeness.NAME_ALONE)
+            if ways.keys() - {Closeness.NAME_ALONE, Closeness.WORDS_ALONE}:
+                spare[sequence].add(Closeness.WORDS_ALONE)
+            spare[sequence] |= ways.keys() - {min(ways)}
+        outdone = {
+            how for ways in fits.values() for how in ways if how > max(min(ways), Closeness.NAME_ALONE)
+        }
+        return {key: ways.keys() - spare[key[0]] - outdone for key, ways in fits.items()}
+
+    def _explain_missing_frames(self) -> None:
+        reader = self._reader
+        missing = [frame.key for number, frame in enumerate(reader.frames) if not reader.has(number)]
+        for path, problem in filter(None, map(self._unreadable.get, missing)):
+            reader.problems.add(problem.kind, path, problem.detail)
+        if missing:
+            reader.problems.update(self._explanations)

@@ -1,0 +1,93 @@
+"""The score maps in a folder, where there is no frame list to say which frames they are for."""
+
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from roadboard import limits
+from roadboard.dataset.frames import FrameKey, file_place
+from roadboard.errors import InvalidSubmission, Problem, RoadboardError
+from roadboard.formats.archives import is_os_metadata
+from roadboard.formats.file_types import HEAD_BYTES, file_type
+from roadboard.submission.file_choice import REPEATED
+from roadboard.submission.frame_names import FrameNames
+from roadboard.tracks.obstacle.map_files import IMAGE_TYPES, MAP_SUFFIXES, READERS, read_map_file
+from roadboard.tracks.obstacle.other_files import OTHER_TYPES, PREVIEW_TYPES, NoScoreMap, other_file
+from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
+from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.util.parallel import Progress, parallel_for_each, reporting
+from roadboard.util.paths import entries_under
+from roadboard.util.problems import Problems
+
+_FORMS = ".npy, .npz, HDF5, PNG or TIFF"
+
+
+class MapFolder:
+    """A map's key has all of its folders, so that the scorer finds its frame as it would in the folder."""
+
+    def __init__(self, folder: Path, out: Path, jobs: int) -> None:
+        if not folder.is_dir():
+            raise RoadboardError(f"{folder} is not a folder.")
+        self.files: dict[FrameKey, tuple[Path, str | None]] = {}
+        self._others: list[tuple[FrameKey, Path, Problem]] = []
+        """Files that may be previews, plots or notes."""
+        self._problems = Problems()
+        self._jobs = jobs
+        top_folder, out = folder.resolve().name, out.resolve()
+        for path in entries_under(folder):
+            if path.is_file() and not is_os_metadata(path.as_posix()) and path.resolve() != out:
+                self._add(path, file_place(path.relative_to(folder).as_posix(), MAP_SUFFIXES, top_folder))
+        if not self.files:
+            self._report_others()
+            raise RoadboardError(
+                "\n- ".join([f"{folder} holds no {_FORMS} score map.", *self._problems.lines()])
+            )
+
+    @property
+    def has_images(self) -> bool:
+        return any(kind in IMAGE_TYPES for _, kind in self.files.values())
+
+    def visit(self, take: Callable[[FrameKey, ScoreMap], None], progress: Progress) -> None:
+        def read(key: FrameKey) -> None:
+            path, kind = self.files[key]
+            try:
+                with path.open("rb") as file:
+                    limit = SHARD_FORMAT.frame_bytes_per_pixel * limits.IMAGE_PIXELS
+                    score_map = read_map_file(file, kind, path.stat().st_size, limit)(None)
+            except NoScoreMap as problem:
+                # A fresh one, since this one's traceback holds the file's bytes.
+                self._others.append((key, path, Problem(problem.kind, problem.detail)))
+                del self.files[key]
+            except Problem as problem:
+                self._problems.add(problem.kind, str(path), problem.detail)
+            else:
+                if not self._problems:
+                    take(key, score_map)
+
+        parallel_for_each(reporting(list(self.files), progress), lambda: read, self._jobs)
+        self._report_others()
+        if self._problems:
+            raise InvalidSubmission(self._problems.lines())
+
+    def _add(self, path: Path, key: FrameKey) -> None:
+        with path.open("rb") as file:
+            kind = file_type(file.read(HEAD_BYTES))
+        if kind in READERS:
+            if (first := self.files.setdefault(key, (path, kind))[0]) != path:
+                self._problems.add(REPEATED, ",".join(key), f"from {first} and {path}")
+        elif kind in PREVIEW_TYPES:
+            self._others.append((key, path, other_file(kind)))
+        elif kind in OTHER_TYPES:
+            self._problems.add(other_file(kind).kind, str(path))
+        else:
+            self._problems.add(f"Files that are not {_FORMS} score maps", str(path))
+
+    def _report_others(self) -> None:
+        """Those that lie where a map would, and are no preview of one. Where there is no map, all."""
+        names = FrameNames({(PurePosixPath(folders).name, name) for folders, name in self.files}, {})
+        parents = {PurePosixPath(folders).parent for folders, _ in self.files}
+        for key, path, problem in self._others:
+            is_among_maps = (
+                PurePosixPath(key[0]).parent in parents and problem.kind != other_file("text").kind
+            )
+            if not self.files or (is_among_maps and not names.fit(*key)):
+                self._problems.add(problem.kind, str(path), problem.detail)
