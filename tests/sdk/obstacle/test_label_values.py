@@ -13,6 +13,7 @@ from roadboard import InvalidLabels
 from roadboard_cli.main import app
 from tests.support.benchmark_layouts import saved
 from tests.support.obstacle import write_folder
+from tests.support.pngs import chunk, encode_png
 from tests.support.processes import run
 from tests.support.requirements import SHARED, needs_real_data
 
@@ -26,7 +27,10 @@ def hash_of(tmp_path):
     numbers = itertools.count()
 
     def run_import(images, format="masks", others=(), **settings):
-        files = {f"a/{number}.png": saved(image) for number, image in enumerate(images)} | dict(others)
+        files = {
+            f"a/{number}.png": image if isinstance(image, bytes) else saved(image)
+            for number, image in enumerate(images)
+        } | dict(others)
         source = write_folder(tmp_path / str(next(numbers)), files)
         return roadboard.import_labels(format, source, tmp_path / "out", settings=settings, stills=False).hash
 
@@ -54,6 +58,7 @@ ENCODINGS = {
     "16-bit": lambda label: label.astype(np.uint16),
     "16-bit, stretched": lambda label: label.astype(np.uint16) * 257,
     "coloured palette": lambda label: with_palette(label, np.arange(768) % 251),
+    "palette that is too short": lambda label: encode_png(label, colour=3, extra=chunk(b"PLTE", bytes(3))),
     "black palette": lambda label: with_palette(label, np.zeros(768)),
     "palette that shows obstacles white": lambda label: with_palette(label, [0] * 3 + [255] * 3 + [99] * 762),
     "palette of greys": optimized,
@@ -82,6 +87,11 @@ def test_colour_is_refused_unless_it_is_a_preview_beside_a_label(hash_of):
     assert hash_of([FULL], others={"a/0_color.png": saved(colour)}) == hash_of([FULL])
     with pytest.raises(InvalidLabels, match=r"Labels in colour.*a/1\.png"):
         hash_of([FULL, colour], skip_damaged=True)
+
+
+def test_transparency_is_not_guessed_at(hash_of):
+    with pytest.raises(InvalidLabels, match="transparent parts"):
+        hash_of([np.dstack([NO_VOID, 255 - NO_OBSTACLE])])
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,11 @@
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem
-from roadboard.formats.png import CORRUPT, GREY, PALETTE, Png, require_within_limits
+from roadboard.formats.png import PALETTE, Png
 from roadboard.formats.rle import runs_of
 from roadboard.tracks.obstacle.label_values import VALUE_COUNT, LabelValues
 
@@ -52,8 +51,8 @@ class LabelReader:
 
     def read(self, data: bytes) -> LabelRuns:
         png = Png.parse(data)
-        ends, numbers = runs_of(png.pixels() if png.colour in (GREY, PALETTE) else _one_grey(png, data))
-        values = self._labels_among(numbers, _greys(png, data, ends, numbers))
+        ends, numbers = runs_of(_one_channel(png.pixels()))
+        values = self._labels_among(numbers, _greys(png, numbers))
         self.found.update(np.unique(values).tolist())
         kinds = self._kinds[values]
         if (kinds == Kind.UNKNOWN).any():
@@ -86,27 +85,25 @@ class LabelReader:
         return numbers
 
 
-def _greys(png: Png, data: bytes, ends: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any] | None:
+def _greys(png: Png, numbers: NDArray[Any]) -> NDArray[Any] | None:
     """Each run's 8-bit grey, if each number has a grey of its own."""
-    if png.colour == PALETTE:
-        colours = _decoded(png, data).reshape(png.height * png.width, -1)[ends - 1, :3]
-        keeps_apart = len(np.unique(colours[:, 0])) == len(np.unique(numbers))
-        return colours[:, 0] if keeps_apart and (colours == colours[:, :1]).all() else None
-    greys, rest = np.divmod(numbers.astype(np.int64) * 255, (1 << png.depth) - 1)
-    return None if rest.any() else greys
+    if png.colour != PALETTE:
+        greys, rest = np.divmod(numbers.astype(np.int64) * 255, (1 << png.depth) - 1)
+        return None if rest.any() else greys
+    if 3 * (int(numbers.max()) + 1) > len(png.palette):
+        return None
+    colours = np.frombuffer(png.palette, np.uint8)[3 * numbers[:, None] + np.arange(3)]
+    keeps_apart = len(np.unique(colours[:, 0])) == len(np.unique(numbers))
+    return colours[:, 0] if keeps_apart and (colours == colours[:, :1]).all() else None
 
 
-def _one_grey(png: Png, data: bytes) -> NDArray[Any]:
-    pixels = _decoded(png, data)
-    colours = pixels[..., : 3 if pixels.shape[2] > 2 else 1]
-    if (colours != colours[..., :1]).any():
+def _one_channel(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.shape[2] in (2, 4):
+        pixels, alpha = pixels[..., :-1], pixels[..., -1]
+        if alpha.min() != alpha.max():
+            raise Problem("Labels with transparent parts, which could be road or void")
+    if (pixels != pixels[..., :1]).any():
         raise Problem("Labels in colour, where each pixel should be one number")
-    return colours[..., 0]
-
-
-def _decoded(png: Png, data: bytes) -> NDArray[Any]:
-    require_within_limits(png.height, png.width)
-    try:
-        return np.asarray(imagecodecs.png_decode(data))
-    except (imagecodecs.PngError, UnicodeDecodeError):
-        raise Problem(CORRUPT, "its pixel data does not decode") from None
+    return pixels[..., 0]
