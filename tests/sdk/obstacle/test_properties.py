@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.tracks.obstacle import external_sort, scoring
+from roadboard.tracks.obstacle import external_sort, pixel_metrics, scoring
 from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, random_split, write_folder
 from tests.support.obstacle_oracle import oracle, pooled_pixels, real_scores
 from tests.support.panoptic import tar_bytes
@@ -45,6 +45,17 @@ def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, scor
         flagged = scores >= np.float64(threshold)
         expected = flagged[truth == 1].mean(), truth[flagged].mean(), flagged[truth == 0].mean()
         assert (recall, precision, false_positive_rate) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("key_count", [0, 1, 9, 100, 1000, 4000])
+@pytest.mark.parametrize("entry_count", [0, 1, 64, 700, 4000])
+def test_entries_reach_their_cells_whether_they_or_the_keys_are_many(key_count, entry_count):
+    rng = np.random.default_rng([key_count, entry_count])
+    keys, own = (np.sort(rng.permutation(5000)[:n]).astype(np.uint32) for n in (key_count, entry_count))
+    counts, cells = rng.integers(1, 2**32, entry_count, np.uint32), np.zeros(2 * key_count + 1, np.int64)
+    pixel_metrics.add_to_cells(np.stack([own, counts], axis=1), keys, cells)
+    places = keys.searchsorted(own) + keys.searchsorted(own, "right")
+    assert cells.tolist() == np.bincount(places, counts, len(cells)).tolist()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -163,9 +163,12 @@ def test_as_pytorch_interpolates(shape, dtype, tolerance):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not REAL_CASES.exists(), reason="needs ../shared")
-def test_a_real_network_at_a_quarter_of_the_size(tmp_path):
-    case = json.loads((REAL_CASES / "cases.json").read_text())[0]
-    truth = roadboard.import_labels("masks", REAL_CASES / case["truth"], tmp_path / "truth", stills=True)
+@pytest.mark.parametrize(("number", "settings"), [(0, {}), (1, {"min_sizes": (500, 100)})])
+def test_a_real_network_at_a_quarter_of_the_size(tmp_path, number, settings):
+    case = json.loads((REAL_CASES / "cases.json").read_text())[number]
+    truth = roadboard.import_labels(
+        "masks", REAL_CASES / case["truth"], tmp_path / "truth", settings=settings, stills=True
+    )
     result = roadboard.score(truth, REAL_CASES / case["submission"], resize=True)
     assert {name: result.metrics[name] for name in case["metrics"]} == pytest.approx(
         case["metrics"], abs=1e-4

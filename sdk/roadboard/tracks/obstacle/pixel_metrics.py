@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from roadboard.tracks.obstacle.external_sort import SortedBlock, key_ranges
 from roadboard.tracks.obstacle.sort_keys import Keys
 from roadboard.tracks.result import Scores
-from roadboard.util.jit import i64, kernel, u64
+from roadboard.util.jit import i64, inlined, kernel, u64
 from roadboard.util.spill import SpillFile
 
 _Int64s = NDArray[np.int64]
 _GROUP = 64
+_FEW_KEYS = 8
 
 
 class CurvePoints(NamedTuple):
@@ -115,33 +116,56 @@ def add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
         np.add.at(cells, places, entries[:, 1].astype(np.int64))
 
 
+@inlined
+def _walk(group: NDArray[Any], keys: Keys, low: int, cells: _Int64s) -> int:
+    """Merges, which is quickest where few keys interrupt the entries."""
+    entry = 0
+    while entry < len(group):
+        while low < len(keys) and keys[u64(low)] < group[u64(entry), 0]:
+            low += 1
+        is_past_all, between = low == len(keys), 0
+        bound = group[0, 0] if is_past_all else keys[u64(low)]
+        while entry < len(group) and (is_past_all or group[u64(entry), 0] < bound):
+            between += i64(group[u64(entry), 1])
+            entry += 1
+        cells[u64(2 * low)] += between
+        if entry < len(group) and group[u64(entry), 0] == bound:
+            cells[u64(2 * low + 1)] += i64(group[u64(entry), 1])
+            entry += 1
+    return low
+
+
+@inlined
+def _bisect(
+    group: NDArray[Any], keys: Keys, low: int, span: int, places: NDArray[Any], cells: _Int64s
+) -> int:
+    """Searches for all entries in step, without a branch to mispredict."""
+    places[:] = low
+    while span > 1:
+        half = span // 2
+        span -= half
+        for entry in range(len(group)):
+            places[entry] += u64(half) * u64(keys[places[entry] + u64(half)] <= group[entry, 0])
+    # Each place is now that of the last key up to its entry, or else the first.
+    for entry in range(len(group)):
+        key, own = keys[places[entry]], group[entry, 0]
+        cell = 2 * i64(places[entry]) + (key <= own) + (key < own)
+        cells[u64(cell)] += i64(group[entry, 1])
+    return int(cell // 2)
+
+
 @kernel
 def _add_to_cells(entries: NDArray[Any], keys: Keys, cells: _Int64s) -> None:
-    """A group of entries is searched for in step, without branches, among the few keys that it spans."""
+    """Takes a group of entries at a time. All keys before `low` are behind them."""
     places = np.empty(_GROUP, np.uint64)
     low = 0
     for first in range(0, len(entries), _GROUP):
         group = entries[first : first + _GROUP]
         # Galloping, since a block may have far fewer entries than there are keys.
-        span = 0
+        span = _FEW_KEYS
         while low + span < len(keys) and keys[u64(low + span)] <= group[-1, 0]:
-            span = 2 * span + 1
-        span = min(span, len(keys) - low)
-        if span == 0:
-            pixels = 0
-            for entry in range(len(group)):
-                pixels += i64(group[entry, 1])
-            cells[u64(2 * low)] += pixels
-            continue
-        places[:] = low
-        while span > 1:
-            half = span // 2
-            span -= half
-            for entry in range(len(group)):
-                places[entry] += u64(half) * u64(keys[places[entry] + u64(half)] <= group[entry, 0])
-        # Each place is now that of the last key up to its entry, or else the first.
-        for entry in range(len(group)):
-            key, own = keys[places[entry]], group[entry, 0]
-            cell = 2 * i64(places[entry]) + (key <= own) + (key < own)
-            cells[u64(cell)] += i64(group[entry, 1])
-        low = cell // 2
+            span *= 2
+        if span == _FEW_KEYS:
+            low = _walk(group, keys, low, cells)
+        else:
+            low = _bisect(group, keys, low, min(span, len(keys) - low), places, cells)
