@@ -38,7 +38,7 @@ class Resizing(NamedTuple):
         self, rows: ScoreMap, top: int, starts: _Int32s, ends: _Int32s, within: Bounds = ALL_SCORES
     ) -> NDArray[Any]:
         """Those of the frame's pixels in some runs, from the map's rows from `top` on."""
-        dtype = FLOAT32 if rows.score_type == FLOAT32 else FLOAT64
+        dtype: np.dtype[Any] = FLOAT32 if rows.score_type == FLOAT32 else FLOAT64
         # At the very end of the type's range, rounding could make a sum infinite.
         largest = np.finfo(dtype).max * (1 - 8 * np.finfo(dtype).eps)
         source = np.ascontiguousarray(rows.scores(rows.values).clip(-largest, largest), dtype)
