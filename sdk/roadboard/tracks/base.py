@@ -173,7 +173,7 @@ class Track(ABC):
         """
         rows = self._rows(statistics)
         for name, array in rows.items():
-            if np.shape(array)[:1] != (len(truth.sequences),) and "metrics" not in figures:
+            if np.shape(array)[:1] != (len(truth.sequences),) and "sequences" not in figures:
                 raise RoadboardError(
                     f'The {self.name} track\'s statistic "{name}" has the shape {np.shape(array)}. '
                     f"It needs a row for each of the {len(truth.sequences)} sequences: see "
