@@ -12,8 +12,8 @@ import roadboard
 from roadboard import limits
 from roadboard.errors import Problem
 from roadboard.formats.png import Png
-from roadboard.tracks.panoptic.png_to_rle import RunDecoder
 from roadboard.tracks.panoptic.tfrecord import encode_record, read_records
+from roadboard.tracks.stq.png_to_rle import RunDecoder
 from roadboard.v1.panoptic_pb2 import CameraSegmentationSubmission
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, tfrecord, write, zip_bytes

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.tracks.panoptic import area_accumulator
 from roadboard.tracks.panoptic.classes import CLASS_NAMES
+from roadboard.tracks.stq import area_accumulator
 from tests.support.panoptic import Image, random_split, shard, tar_bytes, zip_bytes
 from tests.support.panoptic_oracle import oracle
 

@@ -11,7 +11,7 @@ from PIL import Image
 from roadboard.errors import Problem
 from roadboard.formats.png import Png
 from roadboard.formats.rle import runs_of
-from roadboard.tracks.panoptic.png_to_rle import RunDecoder
+from roadboard.tracks.stq.png_to_rle import RunDecoder
 from tests.support.panoptic import random_pixels
 from tests.support.pngs import chunk, encode_png, wrap
 

@@ -14,8 +14,8 @@ from roadboard.dataset.images import Images, Pixels
 from roadboard.dataset.truth import MANIFEST, Truth
 from roadboard.errors import RoadboardError
 from roadboard.tracks.panoptic.classes import UNDEFINED
-from roadboard.tracks.panoptic.regions import Regions
 from roadboard.tracks.panoptic.waymo_files import waymo_files
+from roadboard.tracks.stq.regions import Regions
 from roadboard.util.parallel import Progress
 from roadboard_models.training.datasets import Dataset, Example
 from roadboard_models.training.labels import CLASS_BITS, IGNORED

@@ -13,9 +13,9 @@ from roadboard.formats.png import Png, require_within_limits
 from roadboard.formats.rle import Runs, runs_of
 from roadboard.tracks.base import ImportRequest
 from roadboard.tracks.panoptic.classes import CAMERAS, image_name
-from roadboard.tracks.panoptic.records import regions_of
 from roadboard.tracks.panoptic.segments import SegmentDecoder, label_png
 from roadboard.tracks.panoptic.waymo_files import ImageLabel, read_labels
+from roadboard.tracks.stq.records import one_camera, regions_of
 from roadboard.util.parallel import parallel_for_each
 from roadboard.util.problems import Problems
 
@@ -92,7 +92,10 @@ class _Import:
                 require_within_limits(png.height, png.width)
                 coverage = coverage_runs(label.num_cameras_covered, png.height, png.width)
                 is_tracked = [entry.is_tracked for entry in label.instance_id_to_global_id_mapping]
-                regions = regions_of(decoder.decode(label, png), is_tracked, coverage, png.width)
+                segments = decoder.decode(label, png)
+                # An unmapped segment has position -1, which finds the False at the end.
+                tracked = np.array([*is_tracked, False])[segments.mappings]
+                regions = regions_of(segments, tracked, coverage, png.width)
             except Problem as problem:
                 self._problems.add(problem.kind, ",".join(key), problem.detail)
                 return
@@ -116,7 +119,7 @@ def _key(image: ImageLabel) -> FrameKey:
 
 def _coverage_runs(data: bytes, height: int, width: int) -> Runs:
     if not data:
-        return Runs(np.arange(1, height + 1, dtype=np.int32) * width, np.ones(height, np.uint16))
+        return one_camera(height, width)
     try:
         png = Png.parse(data)
         png.require_grey(8)

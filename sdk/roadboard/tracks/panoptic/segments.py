@@ -1,6 +1,6 @@
 """From a label message to its segments: the distinct values of its image, each with a class and a track."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,31 +8,22 @@ from numpy.typing import NDArray
 from roadboard.errors import Problem
 from roadboard.formats.png import Png
 from roadboard.formats.work_budget import Spend, unmetered
-from roadboard.tracks.panoptic.classes import CLASS_COUNT, NO_TRACK, THINGS
-from roadboard.tracks.panoptic.png_to_rle import RunDecoder
+from roadboard.tracks.panoptic.classes import CLASS_COUNT, THINGS
+from roadboard.tracks.stq.png_to_rle import RunDecoder
+from roadboard.tracks.stq.segments import NO_TRACK, Segments
 from roadboard.util.jit import kernel
 from roadboard.v1.panoptic_pb2 import CameraSegmentationLabel
-
-TRACK_BITS = 37
-"""A track is one integer: 5 bits of class above the 32 bits of its global id."""
 
 _VALUE_COUNT = 1 << 16
 _IS_THING = np.isin(np.arange(CLASS_COUNT), THINGS)
 
 
-class Segments(NamedTuple):
-    run_ends: NDArray[np.int32]
-    run_segments: NDArray[np.uint16]
-    classes: NDArray[np.int64]
-    tracks: NDArray[np.int64]
+@dataclass(slots=True)
+class MappedSegments(Segments):
     mappings: NDArray[np.int64]
     """Each segment's position in the label's id mapping, or -1."""
     high_bits: list[int]
     """Of each entry of that mapping. `tracks` does not tell ids apart by them; `WideIds` does."""
-
-
-def track_class(track: int) -> int:
-    return track >> 32
 
 
 def label_png(label: CameraSegmentationLabel, spend: Spend = unmetered) -> Png:
@@ -48,7 +39,7 @@ class SegmentDecoder:
         self._runs = RunDecoder()
         self._lookup = np.full(_VALUE_COUNT, -1, np.int32)
 
-    def decode(self, label: CameraSegmentationLabel, png: Png) -> Segments:
+    def decode(self, label: CameraSegmentationLabel, png: Png) -> MappedSegments:
         divisor = label.panoptic_label_divisor
         if divisor < 1:
             raise Problem("Labels whose panoptic_label_divisor is below 1", f"it is {divisor}")
@@ -62,7 +53,8 @@ class SegmentDecoder:
         if highest_class >= CLASS_COUNT:
             kind = f"Labels with a class above {CLASS_COUNT - 1}"
             raise Problem(kind, f"class {highest_class} with divisor {divisor}")
-        return Segments(ends, values, classes, tracks, mappings, [entry.id_high_bits for entry in mapping])
+        high_bits = [entry.id_high_bits for entry in mapping]
+        return MappedSegments(ends, values, classes, tracks, mappings, high_bits)
 
 
 @kernel

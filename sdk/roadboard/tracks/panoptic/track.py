@@ -1,6 +1,7 @@
 """The panoptic track. Its methods import what they need, so that a web server never loads Numba."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,11 @@ from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Track
 from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.panoptic.classes import CAMERA_RIG, CLASSES
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
+from roadboard.tracks.stq import quality
+from roadboard.tracks.stq.regions import Regions
+from roadboard.tracks.stq.report_tables import findings
 
 
 class PanopticTrack(Track):
@@ -25,12 +30,9 @@ class PanopticTrack(Track):
         Metric.fraction(
             "waq", "wAQ", "Weighted association quality: how well objects keep one id over time and cameras."
         ),
-        Metric.fraction("miou", "mIoU", "Mean intersection over union of the classes, whatever the ids."),
+        quality.MIOU,
     )
-    class_metrics = (
-        Metric.fraction("iou", "IoU", "Intersection over union of the class's pixels."),
-        Metric.fraction("aq", "AQ", "Mean association quality of the class's true tracks."),
-    )
+    class_metrics = quality.CLASS_METRICS
     import_formats = ("waymo",)
     frame_list_field = 9
     submission_help = "A CameraSegmentationSubmission protobuf file, or a tar, tar.gz or zip of several."
@@ -58,8 +60,6 @@ class PanopticTrack(Track):
         return find_images(request.images, wanted)
 
     def label_content(self, record: bytes) -> bytes | None:
-        from roadboard.tracks.panoptic.regions import Regions
-
         return Regions.from_bytes(record).class_runs()
 
     def check(
@@ -70,10 +70,11 @@ class PanopticTrack(Track):
         return check_predictions(frames, submission, options)
 
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
-        from roadboard.tracks.panoptic import wstq
-        from roadboard.tracks.panoptic.scoring import gather_statistics
+        from roadboard.tracks.panoptic.reader import read_predictions
+        from roadboard.tracks.stq.scoring import gather_statistics
 
-        statistics, details, receipt = gather_statistics(truth, submission, options)
+        read = partial(read_predictions, truth.frames, submission)
+        statistics, details, receipt = gather_statistics(truth, read, options, CLASSES, CAMERA_RIG)
         names = truth.index["sequences"]
         totals = pooled(statistics, [1] * len(names))
         return self.result(
@@ -81,29 +82,27 @@ class PanopticTrack(Track):
             receipt,
             statistics,
             details=details,
-            classes=wstq.class_scores(totals),
+            classes=quality.class_scores(totals, CLASSES),
             sequences={
-                name: wstq.scores({part: rows[number] for part, rows in statistics.items()})
+                name: self.compute({part: rows[number] for part, rows in statistics.items()})
                 for number, name in enumerate(names)
             },
         )
 
     def compute(self, totals: Statistics) -> Scores:
-        from roadboard.tracks.panoptic import wstq
-
-        return wstq.scores(totals)
+        return dict(zip(("wstq", "waq", "miou"), quality.stq_aq_miou(totals), strict=True))
 
     def findings(self, details: Mapping[str, Any]) -> list[Table | Curve]:
-        from roadboard.tracks.panoptic.report_tables import findings
-
         return findings(details)
 
     def illustrate(
         self, truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions
     ) -> Gallery:
-        from roadboard.tracks.panoptic.gallery import illustrate
+        from roadboard.tracks.panoptic.reader import read_predictions
+        from roadboard.tracks.stq.gallery import illustrate
 
-        return illustrate(truth, submission, details, options)
+        read = partial(read_predictions, truth.frames, submission)
+        return illustrate(truth, read, details, options, CLASSES, CAMERA_RIG)
 
     def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
         from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.panoptic.classes import NO_TRACK
-from roadboard.tracks.panoptic.segments import TRACK_BITS, Segments
+from roadboard.tracks.panoptic.segments import MappedSegments
+from roadboard.tracks.stq.segments import NO_TRACK, TRACK_BITS
 
 _WIDE = 1 << TRACK_BITS - 1
 """Free in a track, since the classes of things are below 16."""
@@ -22,7 +22,7 @@ class WideIds:
         self._latecomers: dict[int, int] = {}
         self._lock = threading.Lock()
 
-    def keep_apart(self, context: str, segments: Segments) -> None:
+    def keep_apart(self, context: str, segments: MappedSegments) -> None:
         """Changes the segments' tracks in place."""
         if not any(segments.high_bits):
             return

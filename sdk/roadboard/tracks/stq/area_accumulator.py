@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.panoptic.segments import TRACK_BITS
+from roadboard.tracks.stq.segments import TRACK_BITS
 from roadboard.util.spill import SpilledArray, SpillFile
 
 ENTRIES_IN_MEMORY = 1 << 19

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.panoptic.classes import NO_TRACK
+from roadboard.tracks.stq.segments import NO_TRACK
 
 
 class Regions(NamedTuple):
@@ -32,11 +32,18 @@ class Regions(NamedTuple):
     def tracks(self) -> list[int]:
         return [track for track in self.table[:, 1].tolist() if track > NO_TRACK]
 
-    def class_runs(self) -> bytes | None:
-        """The image of classes alone, whatever its ids and coverage. None if it has only one class."""
+    def class_runs(self, renumber: bool = False) -> bytes | None:
+        """The image of classes alone, whatever its ids and coverage. None if it has only one class.
+
+        With `renumber`, it is also the same whatever numbers its classes have.
+        """
         classes = self.table[self.run_regions, 0]
         is_last = np.append(classes[:-1] != classes[1:], True)
         if is_last.sum() == 1:
             return None
+        classes = classes[is_last]
+        if renumber:
+            _, first_runs, kinds = np.unique(classes, return_index=True, return_inverse=True)
+            classes = first_runs[kinds]
         ends = np.cumsum(self.run_lengths, dtype=np.int64)
-        return np.stack([ends[is_last], classes[is_last]]).astype("<i8").tobytes()
+        return np.stack([ends[is_last], classes]).astype("<i8").tobytes()

@@ -4,23 +4,23 @@ The same labels give the same bytes, whatever divisor, local ids or PNG encoder 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadboard.errors import Problem
 from roadboard.formats.rle import Runs
-from roadboard.tracks.panoptic.classes import NO_TRACK
-from roadboard.tracks.panoptic.regions import Regions
-from roadboard.tracks.panoptic.segments import TRACK_BITS, Segments
-
-CROWD = -1
-"""In place of a track, for things that are not tracked."""
+from roadboard.tracks.stq.regions import Regions
+from roadboard.tracks.stq.segments import CROWD, NO_TRACK, TRACK_BITS, Segments
 
 _MOST_REGIONS = 1 << 16
 
 
-def regions_of(segments: Segments, is_tracked: list[bool], coverage: Runs, width: int) -> Regions:
-    """`is_tracked` follows the label's id mapping."""
-    # An unmapped segment has position -1, which finds the False at the end.
-    tracked = np.array([*is_tracked, False])[segments.mappings]
+def one_camera(height: int, width: int) -> Runs:
+    """The coverage of an image that no other camera overlaps."""
+    return Runs(np.arange(1, height + 1, dtype=np.int32) * width, np.ones(height, np.uint16))
+
+
+def regions_of(segments: Segments, tracked: NDArray[np.bool_] | bool, coverage: Runs, width: int) -> Regions:
+    """A thing is crowd if its id is 0, or its segment is not `tracked`."""
     has_id = segments.tracks & 0xFFFFFFFF != 0
     tracks = np.where((segments.tracks == NO_TRACK) | (tracked & has_id), segments.tracks, CROWD)
     segment_codes = (segments.classes << TRACK_BITS | tracks - CROWD) << 8

@@ -5,7 +5,7 @@ import numpy as np
 from roadboard.errors import Problem
 from roadboard.formats.png import CORRUPT, Png
 from roadboard.formats.rle import Runs, runs_of
-from roadboard.tracks.panoptic.png_unfilter import BAD_FILTER, SCAN_PADDING, unfilter_to_runs
+from roadboard.tracks.stq.png_unfilter import BAD_FILTER, SCAN_PADDING, unfilter_to_runs
 
 
 class RunDecoder:

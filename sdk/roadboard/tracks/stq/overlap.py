@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.panoptic.classes import CLASS_COUNT, NO_TRACK
-from roadboard.tracks.panoptic.records import CROWD
-from roadboard.tracks.panoptic.segments import TRACK_BITS
+from roadboard.tracks.stq.segments import CROWD, NO_TRACK, TRACK_BITS
 from roadboard.util.jit import kernel, u64
 
 _Int64s = NDArray[np.int64]
@@ -25,6 +23,7 @@ def measure_overlap(
     sequence_tracks: _Int64s,
     first_group: int,
     unit: int,
+    class_count: int,
 ) -> tuple[_Int64s, _Int64s, _Int64s]:
     """One image's confusion matrix, and areas by key, all in integers with `unit` for a whole pixel.
 
@@ -32,7 +31,7 @@ def measure_overlap(
     Group `first_group + 1 + n` has what lies on `sequence_tracks[n]`, predicted as a track or not.
     """
     segment_count = len(segment_tracks)
-    confusion = np.zeros((CLASS_COUNT, CLASS_COUNT), np.int64)
+    confusion = np.zeros((class_count, class_count), np.int64)
     segment_areas = np.zeros(segment_count, np.int64)
     most_pairs = min(len(regions) * segment_count, len(run_lengths) + len(predicted_ends))
     keys = np.empty(most_pairs + segment_count, np.int64)

@@ -1,4 +1,4 @@
-"""Notes, image by image, where a prediction goes wrong. It changes no score."""
+"""Notes, image by image, where a prediction goes wrong. It also sums the classes' areas."""
 
 import threading
 from collections import defaultdict
@@ -10,28 +10,40 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame
 from roadboard.tracks.diagnostics import STRIPS, WORST_FRAMES, pick_varied, strip_around
-from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT, CLASS_NAMES, NO_TRACK, UNDEFINED
-from roadboard.tracks.panoptic.segments import TRACK_BITS
-from roadboard.tracks.panoptic.wstq import mean_iou
-from roadboard.tracks.result import ratio
+from roadboard.tracks.result import Statistics, ratio
+from roadboard.tracks.stq.cameras import Cameras
+from roadboard.tracks.stq.class_set import VOID, ClassSet
+from roadboard.tracks.stq.quality import class_areas, mean_iou
+from roadboard.tracks.stq.segments import NO_TRACK, TRACK_BITS
 from roadboard.util.jit import kernel
 
 _Int64s = NDArray[np.int64]
 _CONFUSIONS = 10
-_CAMERA_NAMES = list(CAMERAS.values())
 
 
 class Diagnosis:
     """Add from any thread."""
 
     def __init__(
-        self, frames: Sequence[Frame], sequence_of_frame: Sequence[int], units: Sequence[int]
+        self,
+        frames: Sequence[Frame],
+        sequence_of_frame: Sequence[int],
+        units: Sequence[int],
+        classes: ClassSet,
+        cameras: Cameras | None,
     ) -> None:
-        self._frames, self._sequence_of_frame, self._units = frames, sequence_of_frame, units
-        cameras = [frame.name.rpartition(",")[2] for frame in frames]
-        self._camera_names = sorted(set(cameras), key=[*_CAMERA_NAMES, "UNKNOWN"].index)
-        self._cameras = [self._camera_names.index(camera) for camera in cameras]
-        self._confusion = np.zeros((len(units), len(self._camera_names), CLASS_COUNT, CLASS_COUNT), np.int64)
+        self._sequence_of_frame, self._units, self._class_names = sequence_of_frame, units, classes.names
+        self._camera_names: list[str] = []
+        self._cameras = [0] * len(frames)
+        count = len(classes.names)
+        if cameras:
+            names = list(map(cameras.of_frame, frames))
+            self._camera_names = sorted(set(names), key=cameras.names.index)
+            self._cameras = list(map(self._camera_names.index, names))
+        # Whole pixels add up over sequences. A matrix for each would take gigabytes with many classes.
+        shape = (len(units), len(self._camera_names)) if cameras else (1, 1)
+        self._confusion = np.zeros((*shape, count, count), np.int64)
+        self._class_areas = np.zeros((len(units), 2, count), np.int64)
         self._errors = np.zeros(len(frames))
         self._matches: dict[int, _Int64s] = {}
         self._lock = threading.Lock()
@@ -39,11 +51,20 @@ class Diagnosis:
     def add(self, number: int, confusion: _Int64s, keys: _Int64s, areas: _Int64s, first_group: int) -> None:
         """The last four are `measure_overlap`'s."""
         self._errors[number], self._matches[number] = _look_at(confusion, keys, areas, first_group)
+        sequence = self._sequence_of_frame[number]
+        confusion[VOID] = 0
         with self._lock:
-            self._confusion[self._sequence_of_frame[number], self._cameras[number]] += confusion
+            if self._camera_names:
+                self._confusion[sequence, self._cameras[number]] += confusion
+            else:
+                self._confusion[0, 0] += confusion
+                self._class_areas[sequence] += class_areas(confusion)
 
-    def confusion_by_sequence(self) -> NDArray[np.float64]:
-        return self._in_pixels(self._confusion.sum(axis=1))
+    def class_statistics(self) -> Statistics:
+        """What mIoU needs of each sequence, in pixels."""
+        if self._camera_names:
+            return {"confusion": self._in_pixels(self._confusion.sum(axis=1))}
+        return {"class_areas": self._class_areas}
 
     def details(self, tracks: Sequence[_Int64s]) -> dict[str, Any]:
         by_camera = self._in_pixels(self._confusion).sum(axis=0)
@@ -51,21 +72,22 @@ class Diagnosis:
             number for number in np.argsort(-self._errors, kind="stable").tolist() if self._errors[number]
         ]
         worst = pick_varied(failing, self._sequence_of_frame.__getitem__, WORST_FRAMES)
-        return {
-            "cameras": {
-                name: {"miou": mean_iou(matrix), "accuracy": ratio(matrix.trace(), matrix.sum())}
-                for name, matrix in zip(self._camera_names, by_camera, strict=True)
-            },
-            "confusions": _most_confused(by_camera.sum(axis=0)),
+        details = {
+            "confusions": _most_confused(by_camera.sum(axis=0), self._class_names),
             "worst_frames": [{"frame": number, "error": float(self._errors[number])} for number in worst],
             "switches": self._switches(tracks, across_cameras=False),
-            "camera_switches": self._switches(tracks, across_cameras=True),
         }
+        if not self._camera_names:
+            return details
+        cameras = {
+            name: {"miou": mean_iou({"confusion": matrix}), "accuracy": ratio(matrix.trace(), matrix.sum())}
+            for name, matrix in zip(self._camera_names, by_camera, strict=True)
+        }
+        return {"cameras": cameras, **details, "camera_switches": self._switches(tracks, across_cameras=True)}
 
     def _in_pixels(self, confusion: _Int64s) -> NDArray[np.float64]:
-        pixels = confusion / np.array(self._units, np.float64).reshape(-1, *[1] * (confusion.ndim - 1))
-        pixels[..., UNDEFINED, :] = 0
-        return pixels
+        units = np.array(self._units[: len(confusion)], np.float64)
+        return confusion / units.reshape(-1, *[1] * (confusion.ndim - 1))
 
     def _switches(self, tracks: Sequence[_Int64s], across_cameras: bool) -> dict[str, Any]:
         """Where an object's next view, by the same camera or by another, has another main id."""
@@ -100,18 +122,18 @@ class Diagnosis:
         }
 
 
-def _most_confused(confusion: NDArray[np.float64]) -> list[dict[str, Any]]:
+def _most_confused(confusion: NDArray[np.float64], names: Sequence[str]) -> list[dict[str, Any]]:
     """By the share of the true class, since mIoU weighs all classes alike."""
     shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1e-9)
     np.fill_diagonal(shares, 0)
     pairs = [
-        divmod(cell, CLASS_COUNT)
+        divmod(cell, len(names))
         for cell in np.argsort(-shares, axis=None, kind="stable")[:_CONFUSIONS].tolist()
     ]
     return [
         {
-            "true": CLASS_NAMES[a],
-            "predicted": CLASS_NAMES[b],
+            "true": names[a],
+            "predicted": names[b],
             "share": float(shares[a, b]),
             "pixels": float(confusion[a, b]),
         }

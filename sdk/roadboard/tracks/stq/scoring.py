@@ -1,6 +1,5 @@
 """Gathers each sequence's statistics from a submission and the truth."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,29 +7,33 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth
 from roadboard.submission.reader import ReadOptions, Receipt
-from roadboard.tracks.panoptic.area_accumulator import AreaAccumulator
-from roadboard.tracks.panoptic.classes import CLASS_COUNT, NO_TRACK
-from roadboard.tracks.panoptic.diagnosis import Diagnosis
-from roadboard.tracks.panoptic.overlap import measure_overlap
-from roadboard.tracks.panoptic.reader import read_predictions
-from roadboard.tracks.panoptic.regions import Regions
-from roadboard.tracks.panoptic.segments import Segments, track_class
 from roadboard.tracks.result import Statistics
+from roadboard.tracks.stq.area_accumulator import AreaAccumulator
+from roadboard.tracks.stq.cameras import Cameras
+from roadboard.tracks.stq.class_set import ClassSet
+from roadboard.tracks.stq.diagnosis import Diagnosis
+from roadboard.tracks.stq.overlap import measure_overlap
+from roadboard.tracks.stq.regions import Regions
+from roadboard.tracks.stq.segments import NO_TRACK, ReadPredictions, Segments, track_class
 from roadboard.util.spill import new_spill_file
 
 _Int64s = NDArray[np.int64]
 
 
 def gather_statistics(
-    truth: Truth, submission: Path, options: ReadOptions
+    truth: Truth,
+    read: ReadPredictions,
+    options: ReadOptions,
+    classes: ClassSet,
+    cameras: Cameras | None = None,
 ) -> tuple[Statistics, dict[str, Any], Receipt]:
-    """With the result's details."""
+    """With the result's details. Only with `cameras` can a pixel count for less than one."""
     sequence_of_frame = truth.index["sequence_of_frame"]
     tracks = [np.array(keys, np.int64) for keys in truth.index["tracks"]]
     # The tally has one group for each sequence, followed by one for each of its true tracks.
     first_groups = np.cumsum([0, *(1 + len(keys) for keys in tracks)]).tolist()
-    units = _pixel_units(truth)
-    diagnosis = Diagnosis(truth.frames, sequence_of_frame, units)
+    units, class_count = _pixel_units(truth) if cameras else [1] * len(tracks), len(classes.names)
+    diagnosis = Diagnosis(truth.frames, sequence_of_frame, units, classes, cameras)
 
     with truth.reader() as reader, new_spill_file() as scratch:
         accumulator = AreaAccumulator(scratch)
@@ -46,15 +49,15 @@ def gather_statistics(
                 tracks[sequence],
                 first_groups[sequence],
                 units[sequence],
+                class_count,
             )
             accumulator.add(keys, areas)
             diagnosis.add(number, image_confusion, keys, areas, first_groups[sequence])
 
-        receipt = read_predictions(truth.frames, submission, options, take)
-        aq_sums, track_counts = _association_by_class(accumulator, tracks, first_groups[-1])
+        receipt = read(options, take)
+        aq_sums, track_counts = _association_by_class(accumulator, tracks, first_groups[-1], class_count)
 
-    confusion = diagnosis.confusion_by_sequence()
-    statistics: Statistics = {"confusion": confusion, "aq_sums": aq_sums, "track_counts": track_counts}
+    statistics = {**diagnosis.class_statistics(), "aq_sums": aq_sums, "track_counts": track_counts}
     return statistics, diagnosis.details(tracks), receipt
 
 
@@ -71,10 +74,10 @@ def _pixel_units(truth: Truth) -> list[int]:
 
 
 def _association_by_class(
-    accumulator: AreaAccumulator, tracks: list[_Int64s], group_count: int
+    accumulator: AreaAccumulator, tracks: list[_Int64s], group_count: int, class_count: int
 ) -> tuple[NDArray[np.float64], _Int64s]:
-    aq_sums = np.zeros((len(tracks), CLASS_COUNT))
-    track_counts = np.zeros((len(tracks), CLASS_COUNT), np.int64)
+    aq_sums = np.zeros((len(tracks), class_count))
+    track_counts = np.zeros((len(tracks), class_count), np.int64)
     groups = accumulator.groups(group_count)
     for sequence, true_tracks in enumerate(tracks):
         predicted_tracks, predicted_areas = next(groups)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,39 +14,11 @@ from roadboard.submission.reader import ReadOptions
 from roadboard.tracks import drawing
 from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, Picture
 from roadboard.tracks.drawing import Colours, Window
-from roadboard.tracks.panoptic.classes import CLASS_NAMES, NO_TRACK, UNDEFINED
-from roadboard.tracks.panoptic.reader import read_predictions
-from roadboard.tracks.panoptic.regions import Regions
-from roadboard.tracks.panoptic.segments import Segments, track_class
+from roadboard.tracks.stq.cameras import Cameras
+from roadboard.tracks.stq.class_set import VOID, ClassSet
+from roadboard.tracks.stq.regions import Regions
+from roadboard.tracks.stq.segments import NO_TRACK, ReadPredictions, Segments, track_class
 
-# In the order of CLASS_NAMES: vehicles blue, people red, plants green, the built world grey or brown.
-_CLASS_COLOURS = (
-    *(
-        "#101418",
-        "#3d4466",
-        "#2f6fe0",
-        "#1b3f94",
-        "#2aa5c7",
-        "#6a5acd",
-        "#b5651d",
-        "#8a4fd0",
-        "#7fb2f0",
-        "#e5383b",
-    ),
-    *(
-        "#ff7eb0",
-        "#b0206b",
-        "#b8f2e6",
-        "#d9a066",
-        "#ff8c1a",
-        "#c9ced6",
-        "#f4b6a0",
-        "#f2d930",
-        "#ffb703",
-        "#6b625c",
-    ),
-    *("#75607f", "#ffffff", "#e3d5f0", "#c98fc0", "#4c8c3f", "#a9d6f5", "#a8c686", "#2a9d8f", "#8d99a6"),
-)
 _ERRORS = {"Error: right": "#dfe4ea", "Error: wrong class": "#d55e00", "Error: not labelled": "#101418"}
 _ID_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
 _STRIP_COLOURS = {"Background": "#dfe4ea", "Other objects": "#8d99a6", "The true object": "#101418"}
@@ -72,8 +43,16 @@ class _Labels(NamedTuple):
         return self.tracks[self.segments[window]]
 
 
-def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions) -> Gallery:
-    worst, switches = details["worst_frames"], [each for key in _SWITCHES for each in details[key]["largest"]]
+def illustrate(
+    truth: Truth,
+    read: ReadPredictions,
+    details: Mapping[str, Any],
+    options: ReadOptions,
+    classes: ClassSet,
+    cameras: Cameras | None = None,
+) -> Gallery:
+    kinds = {key: words for key, words in _SWITCHES.items() if key in details}
+    worst, switches = details["worst_frames"], [each for key in kinds for each in details[key]["largest"]]
     wanted = {each["frame"] for each in worst} | {number for each in switches for number in each["frames"]}
     pairs: dict[int, tuple[_Labels, _Labels]] = {}
     with truth.reader() as reader:
@@ -91,7 +70,7 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
             )
 
         if wanted:
-            read_predictions(truth.frames, submission, replace(options, only=wanted), take)
+            read(replace(options, only=wanted), take)
     images: dict[str, bytes] = {}
     add = drawing.album(images)
     shown = {
@@ -101,18 +80,19 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
         GallerySection(
             "Worst images",
             "Those with the largest share of wrongly classed pixels, spread over the sequences.",
-            {CLASS_NAMES[class_id]: _CLASS_COLOURS[class_id] for class_id in sorted(shown)} | _ERRORS,
+            {classes.names[class_id]: classes.colours[class_id] for class_id in sorted(shown)} | _ERRORS,
             [
-                _worst(add, truth.frames[each["frame"]], *pairs[each["frame"]], each["error"])
+                _worst(add, classes, truth.frames[each["frame"]], *pairs[each["frame"]], each["error"])
                 for each in worst
             ],
         ),
     ]
     ids = {f"Predicted id {letter}": colour for letter, colour in zip("ABCD", _ID_COLOURS, strict=True)}
-    for key, (title, seer) in _SWITCHES.items():
-        note = f"Times that an object has another id than when {seer} last saw it: {details[key]['count']:,}."
+    for key, (title, seer) in kinds.items():
+        seen = f"{seer} last saw it" if cameras else "it was last seen"
+        note = f"Times that an object has another id than when {seen}: {details[key]['count']:,}."
         figures = [
-            _switch(add, truth.frames, pairs, each["track"], each["frames"])
+            _switch(add, classes, cameras, truth.frames, pairs, each["track"], each["frames"])
             for each in details[key]["largest"]
         ]
         exhibits.append(
@@ -123,8 +103,10 @@ def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], optio
     return Gallery([exhibit for exhibit in exhibits if exhibit.figures], images)
 
 
-def _worst(add: _Add, frame: Frame, true: _Labels, predicted: _Labels, error: float) -> Figure:
-    window, colours = drawing.whole(true.segments.shape), drawing.palette(_CLASS_COLOURS)
+def _worst(
+    add: _Add, classes: ClassSet, frame: Frame, true: _Labels, predicted: _Labels, error: float
+) -> Figure:
+    window, colours = drawing.whole(true.segments.shape), drawing.palette(classes.colours)
     row = [
         add(
             drawing.outlined(colours[labels.classes_in(window)], labels.tracks_in(window)),
@@ -134,7 +116,7 @@ def _worst(add: _Add, frame: Frame, true: _Labels, predicted: _Labels, error: fl
         for name, labels in (("Truth", true), ("Prediction", predicted))
     ]
     kinds = np.where(
-        true.classes_in(window) == UNDEFINED, 2, true.classes_in(window) != predicted.classes_in(window)
+        true.classes_in(window) == VOID, 2, true.classes_in(window) != predicted.classes_in(window)
     )
     row.append(
         add(drawing.palette(_ERRORS.values())[kinds], "Error", f"Pixels of {frame} with a wrong class")
@@ -144,6 +126,8 @@ def _worst(add: _Add, frame: Frame, true: _Labels, predicted: _Labels, error: fl
 
 def _switch(
     add: _Add,
+    classes: ClassSet,
+    cameras: Cameras | None,
     frames: Sequence[Frame],
     pairs: Mapping[int, tuple[_Labels, _Labels]],
     track: int,
@@ -156,7 +140,10 @@ def _switch(
         ids, areas = np.unique(predicted.tracks[predicted.segments[mask]], return_counts=True)
         main_ids.append(int(ids[np.where(ids == NO_TRACK, 0, areas).argmax()]))
     distinct = list(dict.fromkeys(main_ids))
-    colours, name = drawing.palette([*_STRIP_COLOURS.values(), *_ID_COLOURS]), CLASS_NAMES[track_class(track)]
+    colours, name = (
+        drawing.palette([*_STRIP_COLOURS.values(), *_ID_COLOURS]),
+        classes.names[track_class(track)],
+    )
     truths, predictions = [], []
     for step, (number, mask, main_id) in enumerate(zip(numbers, masks, main_ids, strict=True), start=1):
         window = drawing.around(mask, margin=0.4)
@@ -164,12 +151,12 @@ def _switch(
         kinds = (predicted_tracks != NO_TRACK).astype(int)
         for place, predicted_id in enumerate(distinct):
             kinds[predicted_tracks == predicted_id] = len(_STRIP_COLOURS) + place
-        camera = frames[number].name.rpartition(",")[2].replace("_", " ").lower()
+        view = cameras.of_frame(frames[number]).replace("_", " ").lower() if cameras else frames[number].name
         letter = "ABCD"[distinct.index(main_id)]
         truths.append(
             add(
                 colours[np.where(true == track, 2, true != NO_TRACK)],
-                f"Truth {step}: {camera}",
+                f"Truth {step}: {view}",
                 f"The {name} in {frames[number]}",
             )
         )
@@ -177,4 +164,5 @@ def _switch(
             add(colours[kinds], f"Prediction {step}: id {letter}", f"It is predicted as id {letter}")
         )
     first = frames[numbers[0]]
-    return Figure(f"{name.capitalize()} in {first.sequence}, from {first.name}", [truths, predictions])
+    caption = f"{name[0].upper()}{name[1:]} in {first.sequence}, from {first.name}"
+    return Figure(caption, [truths, predictions])

@@ -9,15 +9,7 @@ from roadboard.tracks.diagnostics import Curve, Table
 
 def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
     return [
-        Table(
-            "By camera",
-            "Objects keep their ids across cameras, so association has no score per camera.",
-            ["Camera", "mIoU", "Pixel accuracy"],
-            [
-                [name.replace("_", " ").capitalize(), percent(scores["miou"]), percent(scores["accuracy"])]
-                for name, scores in details["cameras"].items()
-            ],
-        ),
+        *([_by_camera(details["cameras"])] if "cameras" in details else []),
         Table(
             "Most confused classes",
             "How much of a true class was given another.",
@@ -28,3 +20,15 @@ def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
             ],
         ),
     ]
+
+
+def _by_camera(cameras: Mapping[str, Any]) -> Table:
+    return Table(
+        "By camera",
+        "Objects keep their ids across cameras, so association has no score per camera.",
+        ["Camera", "mIoU", "Pixel accuracy"],
+        [
+            [name.replace("_", " ").capitalize(), percent(scores["miou"]), percent(scores["accuracy"])]
+            for name, scores in cameras.items()
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Segmentation and tracking quality: the kernels and reports that the panoptic and step tracks share."""
