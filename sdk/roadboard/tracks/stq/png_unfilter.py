@@ -1,9 +1,13 @@
-"""Undoes the filters of a 16-bit grey PNG straight into runs, without making the image.
+"""Undoes the filters of a PNG straight into runs, without making the image.
 
 Under every filter a pixel is a function of its residual and of three neighbours: left, above and
 above-left. When a step leaves the neighbours as it found them, the following pixels are equal until
 the residual or the row above changes. So the work is per run, plus a word-wise scan of the residuals.
+
+A pixel is an integer of `size` bytes, in the order of the file. `size` is a constant in each kernel.
 """
+
+from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -15,7 +19,9 @@ BAD_FILTER = -1
 SCAN_PADDING = 64
 """Bytes that the scan may read past the image."""
 
+_Runs = tuple[NDArray[np.int32], NDArray[Any]]
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
+_LOW_BITS, _HIGH_BITS = 0x7F7F7F7F, 0x80808080
 
 
 @inlined
@@ -27,20 +33,24 @@ def _paeth(left: int, above: int, corner: int) -> int:
 
 
 @inlined
-def _predict(filter_type: int, left: int, above: int, corner: int) -> int:
-    """Filters work on the high and the low byte apart."""
+def _predict(filter_type: int, left: int, above: int, corner: int, size: int) -> int:
+    """Filters work on each byte apart."""
     if filter_type == _PAETH:
         if above == corner:
             return left
         if left == corner:
             return above
-        return _paeth(left >> 8, above >> 8, corner >> 8) << 8 | _paeth(left & 255, above & 255, corner & 255)
+        pixel = 0
+        for byte in range(size):
+            shift = 8 * byte
+            pixel |= _paeth(left >> shift & 255, above >> shift & 255, corner >> shift & 255) << shift
+        return pixel
     if filter_type == _UP:
         return above
     if filter_type == _SUB:
         return left
     if filter_type == _AVERAGE:
-        return (left & above) + ((left ^ above) >> 1 & 0x7F7F)
+        return (left & above) + ((left ^ above) >> 1 & _LOW_BITS)
     return 0
 
 
@@ -69,6 +79,20 @@ def _repeats_until(words: NDArray[np.uint64], start: int, stop: int, high: int, 
 
 
 @inlined
+def _pixel_repeats_until(
+    filtered: NDArray[np.uint8], words: NDArray[np.uint64], start: int, stop: int, size: int
+) -> int:
+    """The offset of the first byte after the pixel at `start` that does not repeat it, or `stop`."""
+    at = start + size
+    while at < stop and filtered[u64(at)] == filtered[u64(at - size)]:
+        at += 1
+        if not at & 7 and at - start >= 24:  # Three words hold a whole number of pixels.
+            while at + 8 <= stop and words[u64(at >> 3)] == words[u64((at >> 3) - 3)]:
+                at += 8
+    return at
+
+
+@inlined
 def _unfilter_row(
     filter_type: int,
     filtered: NDArray[np.uint8],
@@ -76,12 +100,13 @@ def _unfilter_row(
     y: int,
     width: int,
     ends: NDArray[np.int32],
-    values: NDArray[np.uint16],
+    values: NDArray[Any],
     above_run: int,
     count: int,
+    size: int,
 ) -> int:
     """Appends the row's runs to the `count` so far, of which the row above begins at `above_run`."""
-    row = y * (2 * width + 1) + 1
+    row = y * (size * width + 1) + 1
     # Without a row above, or a use for it, it is one run of zeros.
     above, above_end = 0, 0 if y and filter_type >= _UP else width
     left = corner = x = repeat_end = 0
@@ -89,10 +114,11 @@ def _unfilter_row(
         if x == above_end:
             above, above_end = i64(values[u64(above_run)]), ends[u64(above_run)] - (y - 1) * width
             above_run += 1
-        at = row + 2 * x
-        high, low = i64(filtered[u64(at)]), i64(filtered[u64(at + 1)])
-        predicted = _predict(filter_type, left, above, corner)
-        value = ((predicted & 0xFF00) + (high << 8) & 0xFF00) | (predicted + low & 0xFF)
+        at, residual = row + size * x, 0
+        for byte in range(size):
+            residual = residual << 8 | i64(filtered[u64(at + byte)])
+        predicted = _predict(filter_type, left, above, corner, size)
+        value = (predicted & _LOW_BITS) + (residual & _LOW_BITS) ^ (predicted ^ residual) & _HIGH_BITS
 
         # Written always and kept only at a change, since a branch here could not be predicted.
         ends[u64(count)], values[u64(count)] = y * width + x, left
@@ -101,12 +127,16 @@ def _unfilter_row(
         if filter_type == _AVERAGE:
             is_steady = value == left and above == corner
         elif filter_type in (_SUB, _PAETH):  # Below one run, both predict the left pixel.
-            is_steady = not high | low
+            is_steady = not residual
         else:
             is_steady = True
         if is_steady:
             if repeat_end <= x:
-                repeat_end = (_repeats_until(words, at, row + 2 * width, high, low) - row) >> 1
+                if size == 2 or not residual:
+                    stop = _repeats_until(words, at, row + size * width, residual >> 8, residual & 255)
+                else:
+                    stop = _pixel_repeats_until(filtered, words, at, row + size * width, size)
+                repeat_end = i64(u64(stop - row) // u64(size))
             x = min(repeat_end, above_end)
         else:
             x += 1
@@ -115,30 +145,49 @@ def _unfilter_row(
     return count + 1
 
 
-@kernel
-def unfilter_to_runs(
-    filtered: NDArray[np.uint8],
-    words: NDArray[np.uint64],
-    height: int,
-    width: int,
-    ends: NDArray[np.int32],
-    values: NDArray[np.uint16],
+@inlined
+def _unfilter(
+    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs, size: int
 ) -> int:
     """Writes each run's value and the flat pixel offset of its end; every row ends a run.
 
     `words` is `filtered` seen as little-endian 64-bit words. Returns the number of runs, or BAD_FILTER.
     """
+    ends, values = runs
     count = row_start = 0
     for y in range(height):
-        filter_type = filtered[u64(y * (2 * width + 1))]
+        filter_type = filtered[u64(y * (size * width + 1))]
         above_run, row_start = row_start, count
         # The two common filters get loops of their own.
         if filter_type == _UP:
-            count = _unfilter_row(_UP, filtered, words, y, width, ends, values, above_run, count)
+            count = _unfilter_row(_UP, filtered, words, y, width, ends, values, above_run, count, size)
         elif filter_type == _PAETH:
-            count = _unfilter_row(_PAETH, filtered, words, y, width, ends, values, above_run, count)
+            count = _unfilter_row(_PAETH, filtered, words, y, width, ends, values, above_run, count, size)
         elif filter_type < _PAETH:
-            count = _unfilter_row(filter_type, filtered, words, y, width, ends, values, above_run, count)
+            count = _unfilter_row(
+                filter_type, filtered, words, y, width, ends, values, above_run, count, size
+            )
         else:
             return BAD_FILTER
     return count
+
+
+@kernel
+def unfilter_grey16(
+    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
+) -> int:
+    return _unfilter(filtered, words, height, width, runs, 2)
+
+
+@kernel
+def unfilter_rgb(
+    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
+) -> int:
+    return _unfilter(filtered, words, height, width, runs, 3)
+
+
+@kernel
+def unfilter_rgba(
+    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
+) -> int:
+    return _unfilter(filtered, words, height, width, runs, 4)
