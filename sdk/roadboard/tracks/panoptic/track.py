@@ -81,6 +81,7 @@ class PanopticTrack(Track):
             truth,
             receipt,
             statistics,
+            metrics=self.compute(totals),
             details=details,
             classes=quality.class_scores(totals, CLASSES),
             sequences={
