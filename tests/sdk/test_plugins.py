@@ -19,7 +19,7 @@ from tests.support.panoptic import write
 from tests.support.plugins import EXAMPLE, depth_files, installed, npy, write_files, write_package
 from tests.support.requirements import ROOT
 
-OURS = ["obstacle", "panoptic"]
+OURS = ["obstacle", "panoptic", "step"]
 SOURCE = (EXAMPLE / "roadboard_depth.py").read_text()
 
 

@@ -12,6 +12,7 @@ from roadboard.tracks.panoptic.proto_codec import SHARD_FORMAT
 from roadboard.tracks.panoptic.segments import SegmentDecoder, label_png
 from roadboard.tracks.panoptic.warnings import SubmissionWarnings
 from roadboard.tracks.panoptic.wide_ids import WideIds
+from roadboard.tracks.stq.png_to_rle import require_size_of
 from roadboard.tracks.stq.segments import TakeSegments
 from roadboard.tracks.stq.track_census import TrackCensus
 from roadboard.util.parallel import parallel_for_each
@@ -37,9 +38,7 @@ def read_predictions(
             frame, label = frames[number], message.camera_segmentation_label
             try:
                 png = label_png(label, submission_reader.budget.decoding.spend)
-                if (png.height, png.width) != (frame.height, frame.width):
-                    sizes = f"{png.width}x{png.height} instead of {frame.width}x{frame.height}"
-                    raise Problem("Images of the wrong size", sizes)
+                require_size_of(frame, png)
                 segments = decoder.decode(label, png)
             except Problem as problem:
                 submission_reader.problems.add(problem.kind, str(frame), problem.detail)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from roadboard.dataset.frames import Frame
 from roadboard.errors import Problem
 from roadboard.formats.png import CORRUPT, Png
 from roadboard.formats.rle import Runs, runs_of
@@ -18,6 +19,12 @@ from roadboard.tracks.stq.png_unfilter import (
 
 _UNFILTER = {2: unfilter_grey16, 3: unfilter_rgb, 4: unfilter_rgba}
 """By the bytes of a pixel."""
+
+
+def require_size_of(frame: Frame, png: Png) -> None:
+    if (png.height, png.width) != (frame.height, frame.width):
+        sizes = f"{png.width}x{png.height} instead of {frame.width}x{frame.height}"
+        raise Problem("Images of the wrong size", sizes)
 
 
 class RunDecoder:
