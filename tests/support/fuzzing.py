@@ -19,6 +19,7 @@ from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, tfrecord, write, zip_bytes
 from tests.support.pngs import filter_rows, wrap
 from tests.support.stuffing import STUFFINGS, Split
+from tests.support.tiffs import encode_tiff, tags_of, wrap_tiff
 
 IMAGES = [
     Image(
@@ -150,10 +151,10 @@ def saved_maps(folder, seed, rounds):
     rng, grey, verdicts = random.Random(seed), np.arange(20 * 24, dtype=np.uint8).reshape(20, 24), []
     colour, truth = np.dstack([grey] * 3), obstacle.prepare({("s", "1"): grey % 7 == 0}, folder / "truth")
     tiffs = [
-        imagecodecs.tiff_encode(grey / np.float32(255)),
-        imagecodecs.tiff_encode(grey, compression="lzw", rowsperstrip=4),
-        imagecodecs.tiff_encode(grey, compression="deflate", tile=(16, 16), bigtiff=True),
-        imagecodecs.tiff_encode(colour, compression="packbits"),
+        wrap_tiff([grey.tobytes()], tags_of(grey) | {259: 1}),
+        encode_tiff(grey / np.float32(255)),
+        encode_tiff(grey, tile=16, big=True),
+        encode_tiff(grey, as_rgb_planes=True),
     ]
     checked = [obstacle.npz(grey), obstacle.npz(grey, save=np.savez), imagecodecs.png_encode(colour)]
     wide = obstacle.deflate64_zip({"s/1": obstacle.npy(grey)})

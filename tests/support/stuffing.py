@@ -17,6 +17,7 @@ from roadboard.tracks.obstacle.score_maps import ScoreMap
 from tests.support import obstacle
 from tests.support.panoptic import Image, message, prepare, shard, tar_bytes, varint
 from tests.support.pngs import chunk, encode_png, filter_rows
+from tests.support.tiffs import tags_of, wrap_tiff
 
 TINY_FIELD = b"\x78\x00"
 END_OF_TAR = bytes(1024)
@@ -260,18 +261,8 @@ def _stuffed_scores(split, size):
 
 
 def _stuffed_tiff(scores, size=0, spare_tags=0):
-    strip, (height, width) = stuffed_zlib(scores.tobytes(), size), scores.shape
-    tags = {256: width, 257: height, 258: 32, 259: 8, 262: 1, 273: 8, 279: len(strip), 339: 3}
-    tags |= dict.fromkeys(range(60_000, 60_000 + spare_tags), 0)
-    entries = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
-    return (
-        b"II*\0"
-        + struct.pack("<I", 8 + len(strip))
-        + strip
-        + struct.pack("<H", len(tags))
-        + entries
-        + bytes(4)
-    )
+    spare = dict.fromkeys(range(60_000, 60_000 + spare_tags), 0)
+    return wrap_tiff([stuffed_zlib(scores.tobytes(), size)], tags_of(scores) | spare)
 
 
 def _each(split, amount, most=15 << 20):

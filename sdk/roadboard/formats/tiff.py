@@ -47,14 +47,14 @@ _Tags = dict[int, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Tiff:
-    data: bytes | memoryview
+    data: bytes
     height: int
     width: int
     tags: _Tags
     spend: Spend
 
     @classmethod
-    def parse(cls, data: bytes | memoryview, spend: Spend) -> "Tiff":
+    def parse(cls, data: bytes, spend: Spend) -> "Tiff":
         try:
             tags = _first_page(data, spend)
         except (struct.error, ValueError, OverflowError):
@@ -66,7 +66,8 @@ class Tiff:
         tags = self.tags
         channels, photometric = _number(tags, _CHANNELS, 1), _number(tags, _PHOTOMETRIC, _BLACK_IS_ZERO)
         dtype = _DTYPES.get((_number(tags, _NUMBER_KIND, 1), _number(tags, _DEPTH, 1)))
-        if dtype is None or photometric > _INDEXED or channels > 4 or _VOLUME_TAGS & tags.keys():
+        is_usual = (channels == 1 and photometric < _RGB) if dtype == "?" else channels <= 4
+        if dtype is None or not is_usual or photometric > _INDEXED or _VOLUME_TAGS & tags.keys():
             raise Problem("TIFFs that are not one image of real numbers")
         if _number(tags, _COMPRESSION, _UNCOMPRESSED) not in _LOSSLESS:
             raise Problem("TIFFs with a compression other than LZW, Deflate, PackBits or Zstandard")
@@ -74,14 +75,21 @@ class Tiff:
         has_planes = channels > 1 and _number(tags, _PLANAR, 1) == 2
         size = self.height, self.width
         shape = size if channels == 1 else (channels, *size) if has_planes else (*size, channels)
-        try:
-            # With `out`, it refuses to decode anything of another size.
-            pixels = np.asarray(imagecodecs.tiff_decode(self.data, out=np.zeros(shape, dtype)))
-        except (imagecodecs.TiffError, ValueError, IndexError, RuntimeError):
-            raise Problem(DAMAGED, "its pixel data does not decode") from None
+        if dtype == "?":
+            # Before 2026.3, imagecodecs reads these only as RGBA.
+            is_white: NDArray[Any] = self._decode(np.zeros((*size, 4), np.uint8), as_rgba=True)[..., 0] > 0
+            return ~is_white if photometric == _WHITE_IS_ZERO else is_white
+        pixels = self._decode(np.zeros(shape, dtype))
         if photometric == _INDEXED:
             return self._colours(pixels)
         return np.moveaxis(pixels, 0, -1) if has_planes else pixels
+
+    def _decode(self, out: NDArray[Any], as_rgba: bool = False) -> NDArray[Any]:
+        """The library refuses to decode anything of another size than `out`."""
+        try:
+            return np.asarray(imagecodecs.tiff_decode(self.data, asrgb=as_rgba, out=out))
+        except (imagecodecs.TiffError, ValueError, IndexError, RuntimeError):
+            raise Problem(DAMAGED, "its pixel data does not decode") from None
 
     def _pay_for_pieces(self) -> None:
         """Its strips or tiles."""
@@ -114,7 +122,7 @@ class Tiff:
         return colours
 
 
-def _first_page(data: bytes | memoryview, spend: Spend) -> _Tags:
+def _first_page(data: bytes, spend: Spend) -> _Tags:
     """Its tags, with the values of those that hold unsigned integers."""
     order = "<" if data[:2] == b"II" else ">"
     is_big = struct.unpack_from(f"{order}H", data, 2)[0] == _BIG_TIFF

@@ -7,12 +7,12 @@ so it is read in a second pass over the submission, and only if it was chosen.
 import bisect
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from roadboard.dataset.frames import FrameKey
-from roadboard.errors import Problem
+from roadboard.errors import OverLimit, Problem
 from roadboard.formats.archives import ArchiveMember
 from roadboard.submission.frame_names import Closeness, Fit, FrameNames
 from roadboard.submission.reader import SubmissionReader
@@ -33,6 +33,8 @@ class _Files:
     """Those that fit one frame equally well."""
 
     count: int = 0
+    has_plain_name: bool = False
+    """Whether any is called FRAME and nothing else."""
     first_paths: list[str] = field(default_factory=list)
 
     def add(self, path: str) -> None:
@@ -59,7 +61,11 @@ class FileChoice:
 
     def read_members(self, read: Callable[[ArchiveMember], Iterator[Item]]) -> Iterator[Item]:
         """As the reader's. `read` calls `claim` for each file or frame, and may see a file twice."""
-        yield from self._reader.read_members(read)
+        try:
+            yield from self._reader.read_members(read)
+        except OverLimit:
+            self._report_unreadable(self._unreadable.keys() - self._fits.keys())  # Text tables are huge.
+            raise
         chosen = self._choose()
         self._chosen = {self._fits[key][how].first_paths[0]: self._reader.numbers[key] for key, how in chosen}
         if members := {self._members[each] for each in chosen}:
@@ -84,9 +90,13 @@ class FileChoice:
         [key] = fit.frames
         files = self._fits[key][fit.closeness]
         files.add(path)
+        files.has_plain_name |= place[1] == key[1]
         self._members[key, fit.closeness] = member.name
         is_first_exact = fit.closeness is Closeness.EXACT and files.count == 1
         return self._reader.claim(key) if is_first_exact and key in self._reader.numbers else None
+
+    def fits(self, member: ArchiveMember, place: FrameKey) -> bool:
+        return self._fit(place, member.name) is not None
 
     def pass_over(self, member: ArchiveMember, place: FrameKey, problem: Problem) -> None:
         """For a file that holds no prediction. `problem` is reported if it may be why a frame is missing."""
@@ -122,16 +132,17 @@ class FileChoice:
         reader = self._reader
         own = {key: fits for key, fits in self._fits.items() if key in reader.numbers}
         closest = {key: min(ways) for key, ways in self._usable(own).items() if ways}
-        # Plots and previews beside maps that are plainly named are not searched for other splits' frames.
-        is_plain = len(closest) == len(reader.frames) and {*closest.values()} <= {
-            Closeness.EXACT,
-            Closeness.NAME_ALONE,
-        }
-        chosen = []
+        used = {*closest.values()}
+        # Beside a whole set of plainly named maps, loosely named files are previews, and of no other split.
+        is_strict = len(closest) < len(reader.frames) or any(how > Closeness.NAME_ALONE for how in used)
+        is_tree = Closeness.NAME_AND_SEQUENCE in used
+        chosen: list[tuple[FrameKey, Closeness]] = []
         for key, fits in self._fits.items():
             for how, files in fits.items():
                 if how is not closest.get(key):
-                    is_refusable = how <= Closeness.NAME_ALONE or not is_plain
+                    is_refusable = (
+                        is_strict or how <= Closeness.NAME_ALONE or (is_tree and files.has_plain_name)
+                    )
                     for _ in range(files.count):
                         reader.leave_out(key if is_refusable else None, files.first_paths[0])
                 elif files.count > 1:
@@ -163,7 +174,10 @@ class FileChoice:
     def _explain_missing_frames(self) -> None:
         reader = self._reader
         missing = [frame.key for number, frame in enumerate(reader.frames) if not reader.has(number)]
-        for path, problem in filter(None, map(self._unreadable.get, missing)):
-            reader.problems.add(problem.kind, path, problem.detail)
+        self._report_unreadable(missing)
         if missing:
             reader.problems.update(self._explanations)
+
+    def _report_unreadable(self, frames: Iterable[FrameKey]) -> None:
+        for path, problem in filter(None, map(self._unreadable.get, frames)):
+            self._reader.problems.add(problem.kind, path, problem.detail)

@@ -18,7 +18,8 @@ from roadboard.submission.reader import ReadOptions
 from roadboard.tracks.obstacle.reader import read_predictions
 from tests.support.fuzzing import small_bases
 from tests.support.obstacle import deflate64_zip, npy, npz, write_folder
-from tests.support.panoptic import write, zip_bytes
+from tests.support.panoptic import tar_bytes, write, zip_bytes
+from tests.support.tiffs import encode_tiff, tags_of, wrap_tiff
 
 GREY = np.random.default_rng(0).integers(0, 256, (20, 30), np.uint8)
 SCORES, MASK = (GREY / 255).astype(np.float32), GREY > 99
@@ -53,13 +54,14 @@ READABLE = {
     **{f"{mode} TIFF": (pillow(GREY, "TIFF", mode), SCORES) for mode in ("L", "RGB", "RGBA", "LA")},
     "palette TIFF": (pillow(255 - GREY, "TIFF", palette=BACKWARDS), SCORES),
     "1-bit TIFF": (pillow(MASK, "TIFF"), MASK),
-    "big-endian TIFF": (pillow((GREY * np.uint16(257)).astype(">u2"), "TIFF"), SCORES),
-    "float16 TIFF": (imagecodecs.tiff_encode(GREY.astype("f2")), GREY),
-    "tiled BigTIFF": (imagecodecs.tiff_encode(GREY / 7, tile=(16, 16), bigtiff=True), GREY / 7),
-    "planar TIFF": (
-        imagecodecs.tiff_encode(np.stack([GREY] * 3), photometric="rgb", planarconfig="separate"),
-        SCORES,
+    "1-bit TIFF, as tifffile saves it": (
+        wrap_tiff([np.packbits(MASK, axis=1).tobytes()], tags_of(GREY) | {258: 1, 259: 1, 262: 0}),
+        MASK,
     ),
+    "big-endian TIFF": (pillow((GREY * np.uint16(257)).astype(">u2"), "TIFF"), SCORES),
+    "float16 TIFF": (encode_tiff(GREY.astype("f2")), GREY),
+    "tiled BigTIFF": (encode_tiff(GREY / 7, tile=16, big=True), GREY / 7),
+    "planar TIFF": (encode_tiff(GREY, as_rgb_planes=True), SCORES),
     "npz": (npz(SCORES[None], save=np.savez), SCORES),
     "compressed npz": (npz(anomaly=np.asfortranarray(SCORES)), SCORES),
 }
@@ -87,6 +89,7 @@ def text_table():
         ("7.pkl", pickle.dumps(SCORES), r"Pickles.*np\.save"),
         ("7.txt", text_table(), r"Text tables.*np\.save"),
         ("7.jpg", pillow(GREY, "JPEG"), r"JPEG.*np\.save"),
+        ("7.bin", SCORES.tobytes(), r"not \.npy.*np\.save"),
         ("7.bmp", pillow(GREY, "BMP"), "BMP"),
         ("7.png", pillow(np.dstack([GREY, GREY, ~GREY]), "PNG"), r"heat maps.*np\.save"),
         ("7.png", pillow(GREY, "PNG", palette=np.arange(768) % 256), "heat maps"),
@@ -97,6 +100,8 @@ def text_table():
         ("7.tif", pillow(GREY, "TIFF", save_all=True, append_images=[Image.fromarray(GREY)]), "pages"),
         ("7.tif", pillow(GREY, "TIFF", compression="jpeg"), "compression other than"),
         ("7.tif", pillow(SCORES, "TIFF")[:-9], "Incomplete"),
+        ("7.tif", wrap_tiff([b"x"], tags_of(GREY) | {322: 1 << 15, 323: 1 << 15}), "far larger"),
+        ("7.tif", wrap_tiff([b"x"], tags_of(GREY)), "Damaged TIFFs"),
         ("7.tif", pillow(SCORES * np.nan, "TIFF"), "NaN"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -114,9 +119,15 @@ def test_a_whole_submission_from_torch_save_is_named(tmp_path):
         scores_in(write(tmp_path / "all.pt", TORCH))
 
 
+def test_text_tables_are_named_even_if_they_pass_a_limit(tmp_path):
+    file = write(tmp_path / "file", tar_bytes({"s/7.csv": b"0.0," * (4 << 20)}))
+    with small_bases(), pytest.raises(InvalidSubmission, match=r"(?s)limit.*Text tables"):
+        scores_in(file)
+
+
 def test_sizes_are_checked_before_unpacking(tmp_path):
     blank = np.zeros((4000, 4000), np.uint8)
-    for data in (npz(blank), imagecodecs.tiff_encode(blank, compression="deflate")):
+    for data in (npz(blank), encode_tiff(blank)):
         folder = write_folder(tmp_path, {"s/7": data})
         tracemalloc.start()
         with pytest.raises(InvalidSubmission, match="wrong shape"):

@@ -105,6 +105,7 @@ def test_the_first_files_are_chosen(forms, keys, paths):
         (STILLS[:1], ["validation_10.npy", "validation_11_x.npy"], ["Missing frames (1)"]),
         ([("a", "0")], ["arr_0.npy"], ["np.savez"]),
         (TWO, ["seq_1_7.npy", "seq_1_8.npy", "hidden_7.npy"], ['the split "test" (1): hidden,7']),
+        (TWO, ["seq_1/x/7.npy", "seq_1/x/8.npy", "hidden/x/7.npy"], ['the split "test" (1): hidden,7']),
         (TWO, ["7_x.npy", "8_x.npy", "9_x.npy"], ['the split "test" (1): hidden,9']),
     ],
     ids=lambda value: value[0] if isinstance(value[0], str) else "",

@@ -48,7 +48,7 @@ def _read_png(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
 
 
 def _read_tiff(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
-    tiff = Tiff.parse(data, spend)
+    tiff = Tiff.parse(bytes(data), spend)
     size = map_size((tiff.height, tiff.width), wanted)
     return _from_image(tiff.pixels(), size, "TIFF")
 

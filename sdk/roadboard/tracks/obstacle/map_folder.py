@@ -11,14 +11,19 @@ from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.submission.file_choice import REPEATED
 from roadboard.submission.frame_names import FrameNames
 from roadboard.tracks.obstacle.map_files import IMAGE_TYPES, MAP_SUFFIXES, READERS, read_map_file
-from roadboard.tracks.obstacle.other_files import OTHER_TYPES, PREVIEW_TYPES, NoScoreMap, other_file
+from roadboard.tracks.obstacle.other_files import (
+    FORMS,
+    OTHER_TYPES,
+    PREVIEW_TYPES,
+    NoScoreMap,
+    other_file,
+    unknown_file,
+)
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.util.parallel import Progress, parallel_for_each, reporting
 from roadboard.util.paths import entries_under
 from roadboard.util.problems import Problems
-
-_FORMS = ".npy, .npz, HDF5, PNG or TIFF"
 
 
 class MapFolder:
@@ -39,7 +44,7 @@ class MapFolder:
         if not self.files:
             self._report_others()
             raise RoadboardError(
-                "\n- ".join([f"{folder} holds no {_FORMS} score map.", *self._problems.lines()])
+                "\n- ".join([f"{folder} holds no {FORMS} score map.", *self._problems.lines()])
             )
 
     @property
@@ -79,7 +84,7 @@ class MapFolder:
         elif kind in OTHER_TYPES:
             self._problems.add(other_file(kind).kind, str(path))
         else:
-            self._problems.add(f"Files that are not {_FORMS} score maps", str(path))
+            self._problems.add(unknown_file().kind, str(path))
 
     def _report_others(self) -> None:
         """Those that lie where a map would, and are no preview of one. Where there is no map, all."""

@@ -2,6 +2,7 @@
 
 from roadboard.errors import Problem
 
+FORMS = ".npy, .npz, HDF5, PNG or TIFF"
 _SAVE = "In their place, save the scores with `np.save(path, scores)`"
 _PICTURES = f"pictures, which may have lost the scores to colours or compression. {_SAVE}"
 _KINDS = {
@@ -27,6 +28,10 @@ class NoScoreMap(Problem):
 
 def other_file(kind: str) -> NoScoreMap:
     return NoScoreMap(_KINDS[kind])
+
+
+def unknown_file(detail: str = "") -> Problem:
+    return Problem(f"Files that are not {FORMS} score maps. {_SAVE}", detail)
 
 
 def colour_image(detail: str) -> NoScoreMap:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from roadboard.dataset.frames import Frame, file_place
+from roadboard.dataset.frames import Frame, FrameKey, file_place
 from roadboard.errors import Problem
 from roadboard.formats.archives import ArchiveMember
 from roadboard.submission.file_choice import FileChoice
@@ -13,7 +13,7 @@ from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.obstacle.map_files import MAP_SUFFIXES, READERS, read_map_file
 from roadboard.tracks.obstacle.map_sizes import Size, wanted_size
-from roadboard.tracks.obstacle.other_files import OTHER_TYPES, PREVIEW_TYPES, other_file
+from roadboard.tracks.obstacle.other_files import OTHER_TYPES, PREVIEW_TYPES, other_file, unknown_file
 from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT, decode_frame
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.util.parallel import parallel_for_each
@@ -35,8 +35,11 @@ def read_predictions(
     spend = reader.budget.decoding.spend
     kept: dict[int, Kept] = {}
 
+    def place_of(member: ArchiveMember) -> FrameKey:
+        return file_place(member.name, MAP_SUFFIXES, top_folder)
+
     def maps_in(member: ArchiveMember) -> Iterator[_Pending]:
-        place = file_place(member.name, MAP_SUFFIXES, top_folder)
+        place = place_of(member)
         if member.type in READERS:
             if member.size is None:
                 raise Problem(
@@ -52,9 +55,18 @@ def read_predictions(
         elif member.type in OTHER_TYPES and member.type != "text":
             raise other_file(member.type)
         else:
+            yield from packed_maps_in(member)
+
+    def packed_maps_in(member: ArchiveMember) -> Iterator[_Pending]:
+        try:
             for key, message in shards.frames(member):
                 if (number := choice.claim(member, key, is_packed=True)) is not None:
                     yield number, functools.partial(decode_frame, message, spend=spend)
+        except Problem as problem:
+            # One that is named after a frame was meant as its map, as from `array.tofile`.
+            if problem.kind.endswith(SHARD_FORMAT.accepted) and choice.fits(member, place_of(member)):
+                raise unknown_file(problem.detail) from None
+            raise
 
     def decode(pending: _Pending) -> None:
         number, read_map = pending
