@@ -81,7 +81,6 @@ class PanopticTrack(Track):
             truth,
             receipt,
             statistics,
-            metrics=self.compute(totals),
             details=details,
             classes=quality.class_scores(totals, CLASSES),
             sequences={
