@@ -147,7 +147,7 @@ def archives(folder, seed, rounds):
 
 
 def saved_maps(folder, seed, rounds):
-    """The encodings that a library decodes. Those with a checksum give the same scores or none."""
+    """The encodings that a library decodes. A file scores alike twice, and a checksum guards its scores."""
     rng, grey, verdicts = random.Random(seed), np.arange(20 * 24, dtype=np.uint8).reshape(20, 24), []
     colour, truth = np.dstack([grey] * 3), obstacle.prepare({("s", "1"): grey % 7 == 0}, folder / "truth")
     tiffs = [
@@ -163,6 +163,7 @@ def saved_maps(folder, seed, rounds):
         form = rng.choice([*tiffs, *checked, wide])
         data = mutated(rng, form) if form is wide else zip_bytes({"s/1": mutated(rng, form)})
         result = verdict_of(roadboard.score, truth, write(folder / "file", data), jobs=1)
+        assert result is None or result.metrics == roadboard.score(truth, folder / "file", jobs=1).metrics
         assert result is None or form in tiffs or result.metrics == expected, data
         verdicts.append(result is not None)
     return verdicts

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,8 +30,9 @@ _VALUE_BYTES = {
 _UNSIGNED_TYPES = {1, 3, 4, 16}
 _BIG_TIFF = 43
 _UNCOMPRESSED = 1
-_LOSSLESS = {_UNCOMPRESSED, 5, 8, 32946, 32773, 50000}
-"""LZW, Deflate by its two codes, PackBits and Zstandard."""
+_DEFLATE = {8, 32946}
+_LOSSLESS = {_UNCOMPRESSED, *_DEFLATE, 5, 32773, 50000}
+"""The last three are LZW, PackBits and Zstandard."""
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _INDEXED = range(4)
 _DTYPES = {
     (1, 1): "?",
@@ -40,7 +42,7 @@ _DTYPES = {
 }
 """By the kind of number and its bits."""
 _STEPS_PER_TAG = 8
-_STEPS_PER_PIECE = 2
+_STEPS_PER_PIECE = 6
 
 _Tags = dict[int, NDArray[Any]]
 
@@ -71,8 +73,8 @@ class Tiff:
             raise Problem("TIFFs that are not one image of real numbers")
         if _number(tags, _COMPRESSION, _UNCOMPRESSED) not in _LOSSLESS:
             raise Problem("TIFFs with a compression other than LZW, Deflate, PackBits or Zstandard")
-        self._pay_for_pieces()
         has_planes = channels > 1 and _number(tags, _PLANAR, 1) == 2
+        self._vet_pieces(planes=channels if has_planes else 1)
         size = self.height, self.width
         shape = size if channels == 1 else (channels, *size) if has_planes else (*size, channels)
         if dtype == "?":
@@ -91,8 +93,8 @@ class Tiff:
         except (imagecodecs.TiffError, ValueError, IndexError, RuntimeError):
             raise Problem(DAMAGED, "its pixel data does not decode") from None
 
-    def _pay_for_pieces(self) -> None:
-        """Its strips or tiles."""
+    def _vet_pieces(self, planes: int) -> None:
+        """Checks its strips or tiles, and pays for them."""
         tags, is_tiled = self.tags, _TILE_WIDTH in self.tags or _TILE_HEIGHT in self.tags
         if is_tiled:
             piece = _number(tags, _TILE_HEIGHT), _number(tags, _TILE_WIDTH)
@@ -104,7 +106,12 @@ class Tiff:
         found = [
             tags[tag] for tag in (_STRIP_OFFSETS, _TILE_OFFSETS, _STRIP_SIZES, _TILE_SIZES) if tag in tags
         ]
-        if len(found) != 2 or len(found[0]) != len(found[1]) or len(found[0]) < count or not found[1].all():
+        if (
+            len(found) != 2
+            or len(found[0]) != len(found[1])
+            or len(found[0]) < count * planes
+            or not found[1].all()
+        ):
             raise Problem(DAMAGED, "its list of strips is not valid")
         offsets, sizes = (numbers.astype(float) for numbers in found)
         self.spend(_STEPS_PER_PIECE * len(sizes), "TIFF strips")
@@ -112,6 +119,15 @@ class Tiff:
             raise Problem(INCOMPLETE)
         if _number(tags, _COMPRESSION, _UNCOMPRESSED) != _UNCOMPRESSED:
             spend_on_inflating_bytes(int(sizes.sum()), self.spend)
+        if _number(tags, _COMPRESSION, _UNCOMPRESSED) in _DEFLATE:
+            # libtiff takes a stream that is too long, and leaves whatever was in memory in its place.
+            row_bytes = math.ceil(
+                piece[1] * _number(tags, _DEPTH, 1) * _number(tags, _CHANNELS, 1) / planes / 8
+            )
+            for number in range(count * planes):
+                rows = piece[0] if is_tiled else min(piece[0], self.height - number % count * piece[0])
+                start = int(offsets[number])
+                _require_inflates(self.data[start : start + int(sizes[number])], rows * row_bytes)
 
     def _colours(self, indices: NDArray[Any]) -> NDArray[Any]:
         palette = self.tags.get(_PALETTE, np.empty(0))
@@ -120,6 +136,13 @@ class Tiff:
         # It has 16 bits, which writers fill by multiplying with 256 or with 257.
         colours: NDArray[Any] = (palette.reshape(3, -1).T >> 8).astype(np.uint8)[indices]
         return colours
+
+
+def _require_inflates(stream: bytes, size: int) -> None:
+    with suppress(imagecodecs.DeflateError, ValueError):
+        if len(imagecodecs.deflate_decode(stream, out=size)) == size:
+            return
+    raise Problem(DAMAGED, "its pixel data does not unpack to its size")
 
 
 def _first_page(data: bytes, spend: Spend) -> _Tags:

@@ -4,6 +4,7 @@ import io
 import pickle
 import struct
 import tracemalloc
+import zlib
 
 import imagecodecs
 import numpy as np
@@ -52,6 +53,7 @@ READABLE = {
         for name in ("raw", "tiff_lzw", "tiff_adobe_deflate", "packbits")
     },
     **{f"{mode} TIFF": (pillow(GREY, "TIFF", mode), SCORES) for mode in ("L", "RGB", "RGBA", "LA")},
+    "short last strip": (pillow(SCORES, "TIFF", compression="tiff_adobe_deflate", strip_size=900), SCORES),
     "palette TIFF": (pillow(255 - GREY, "TIFF", palette=BACKWARDS), SCORES),
     "1-bit TIFF": (pillow(MASK, "TIFF"), MASK),
     "1-bit TIFF, as tifffile saves it": (
@@ -101,6 +103,7 @@ def text_table():
         ("7.tif", pillow(GREY, "TIFF", compression="jpeg"), "compression other than"),
         ("7.tif", pillow(SCORES, "TIFF")[:-9], "Incomplete"),
         ("7.tif", wrap_tiff([b"x"], tags_of(GREY) | {322: 1 << 15, 323: 1 << 15}), "far larger"),
+        ("7.tif", wrap_tiff([zlib.compress(bytes(2000))], tags_of(GREY) | {322: 32, 323: 32}), "Damaged"),
         ("7.tif", wrap_tiff([b"x"], tags_of(GREY)), "Damaged TIFFs"),
         ("7.tif", pillow(SCORES * np.nan, "TIFF"), "NaN"),
     ],
