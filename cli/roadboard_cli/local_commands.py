@@ -136,7 +136,10 @@ class Encoding(StrEnum):
 def pack(
     folder: Annotated[
         Path,
-        Argument(metavar="FOLDER", help="The score maps, named `SEQUENCE/FRAME.npy`, `.hdf5` or `.png`."),
+        Argument(
+            metavar="FOLDER",
+            help="The score maps, named `SEQUENCE/FRAME.npy` or in any other way that `score` takes.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The submission file to write.")],
     resize: Annotated[

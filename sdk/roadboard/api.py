@@ -286,12 +286,16 @@ def _read_options(
 ) -> ReadOptions:
     if resize:
         reading_track.require_can_resize()
-    tracks = list(reversed(installed_tracks().values()))  # Of two with one file type, the first is named.
+    tracks = list(reversed(installed_tracks().values()))  # Of two with one field number, the first is named.
     return ReadOptions(
         jobs or default_jobs(),
         progress,
         other_splits,
-        track_of_file_type={kind: track.name for track in tracks for kind in track.file_types},
+        track_of_file_type={
+            kind: " or ".join(sorted(other.name for other in tracks if kind in other.file_types))
+            for track in tracks
+            for kind in track.file_types
+        },
         track_of_field={track.frame_list_field: track.name for track in tracks if track.frame_list_field},
         resize=resize,
     )

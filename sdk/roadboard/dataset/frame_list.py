@@ -16,7 +16,7 @@ class FrameList:
     other_splits: Mapping[str, Collection[FrameKey]] = field(default_factory=dict)
     """The frames of the challenge's other splits, which a submission may not hold."""
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """The truth's, such as a fixed threshold. They only add warnings."""
+    """The ground truth's, such as a fixed threshold or the classes."""
 
     @classmethod
     def from_json(cls, data: bytes, source: object) -> "FrameList":

@@ -20,6 +20,7 @@ DAMAGED = "Damaged TIFFs"
 _WIDTH, _HEIGHT, _DEPTH, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
 _STRIP_OFFSETS, _CHANNELS, _STRIP_ROWS, _STRIP_SIZES, _PLANAR, _PALETTE = 273, 277, 278, 279, 284, 320
 _TILE_WIDTH, _TILE_HEIGHT, _TILE_OFFSETS, _TILE_SIZES, _NUMBER_KIND = 322, 323, 324, 325, 339
+_ORIENTATION = 274
 _VOLUME_TAGS = {32997, 32998}
 _VALUE_BYTES = {
     **dict.fromkeys((1, 2, 6, 7), 1),
@@ -41,6 +42,8 @@ _DTYPES = {
     **{(3, depth): f"f{depth // 8}" for depth in (16, 32, 64)},
 }
 """By the kind of number and its bits."""
+_MOST_PIXEL_BYTES = 16
+_REMEDY = "Save one image, with `tifffile.imwrite(path, scores)`"
 _STEPS_PER_TAG = 8
 _STEPS_PER_PIECE = 6
 
@@ -73,6 +76,13 @@ class Tiff:
             raise Problem("TIFFs that are not one image of real numbers")
         if _number(tags, _COMPRESSION, _UNCOMPRESSED) not in _LOSSLESS:
             raise Problem("TIFFs with a compression other than LZW, Deflate, PackBits or Zstandard")
+        # tifffile marks booleans so, and stores them as they are. Other writers invert what they store.
+        if photometric == _WHITE_IS_ZERO and not (dtype == "?" and b"tifffile" in self.data):
+            raise Problem(f"TIFFs in which white is zero, so that they could mean either order. {_REMEDY}")
+        if _number(tags, _ORIENTATION, 1) != 1:
+            raise Problem(f"TIFFs that are marked as turned or flipped. {_REMEDY}")
+        if channels * np.dtype(dtype).itemsize > _MOST_PIXEL_BYTES:
+            raise Problem(f"TIFFs with several channels of 64 bits. {_REMEDY}")
         has_planes = channels > 1 and _number(tags, _PLANAR, 1) == 2
         self._vet_pieces(planes=channels if has_planes else 1)
         size = self.height, self.width
@@ -135,6 +145,8 @@ class Tiff:
             raise Problem("TIFFs with a palette of other than 256 colours")
         # It has 16 bits, which writers fill by multiplying with 256 or with 257.
         colours: NDArray[Any] = (palette.reshape(3, -1).T >> 8).astype(np.uint8)[indices]
+        if (colours == colours[0, 0]).all() and indices.min() != indices.max():
+            raise Problem(f"TIFFs whose palette gives all their values one colour. {_REMEDY}")
         return colours
 
 
@@ -157,7 +169,7 @@ def _first_page(data: bytes, spend: Spend) -> _Tags:
     start += counter.size
     end = start + count * entry.size
     if word.unpack_from(data, end)[0]:
-        raise Problem("TIFFs with several pages. Save one image, with `tifffile.imwrite(path, scores)`")
+        raise Problem(f"TIFFs with several pages. {_REMEDY}")
     spend(_STEPS_PER_TAG * count, "TIFF tags")
     tags: _Tags = {}
     total = 0

@@ -6,7 +6,7 @@ so it is read in a second pass over the submission, and only if it was chosen.
 
 import bisect
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -14,7 +14,7 @@ from typing import TypeVar
 from roadboard.dataset.frames import FrameKey
 from roadboard.errors import OverLimit, Problem
 from roadboard.formats.archives import ArchiveMember
-from roadboard.submission.frame_names import Closeness, Fit, FrameNames
+from roadboard.submission.frame_names import Closeness, Fit, FrameNames, other_words
 from roadboard.submission.reader import SubmissionReader
 from roadboard.util.problems import EXAMPLES_PER_KIND, Problems
 
@@ -24,6 +24,10 @@ REPEATED = "Repeated frames"
 _AMBIGUOUS = "Files whose path fits several frames"
 _POSITIONAL = re.compile(r"arr_[0-9]+")
 _UNNAMED = 'Arrays that np.savez numbered. Name them, with `np.savez(path, **{"SEQUENCE/FRAME": scores})`'
+_PASSED_OVER = "Frames with two files, of which the more plainly named was scored"
+_NAMED_OTHERWISE = "Files that are named unlike the rest. Check that they are the predictions of these frames"
+_IMAGE_TYPES = ("PNG", "TIFF")
+_WITHOUT_SEQUENCE = (Closeness.NAME_ALONE, Closeness.WORDS_ALONE)
 _LONGEST_PATH = 1024
 """Of a file that is not named exactly. Such paths are kept until the second pass."""
 
@@ -36,6 +40,10 @@ class _Files:
     has_plain_name: bool = False
     """Whether any is called FRAME and nothing else."""
     first_paths: list[str] = field(default_factory=list)
+    has_array: bool = False
+    """Whether any is no image."""
+    other_words: tuple[str, ...] = ()
+    """Of a single file."""
 
     def add(self, path: str) -> None:
         self.count += 1
@@ -90,6 +98,8 @@ class FileChoice:
         [key] = fit.frames
         files = self._fits[key][fit.closeness]
         files.add(path)
+        files.has_array |= member.type not in _IMAGE_TYPES
+        files.other_words = () if place[1] == key[1] else other_words(place[1], key)
         files.has_plain_name |= place[1] == key[1]
         self._members[key, fit.closeness] = member.name
         is_first_exact = fit.closeness is Closeness.EXACT and files.count == 1
@@ -132,6 +142,7 @@ class FileChoice:
         reader = self._reader
         own = {key: fits for key, fits in self._fits.items() if key in reader.numbers}
         closest = {key: min(ways) for key, ways in self._usable(own).items() if ways}
+        self._drop_strays(closest)
         used = {*closest.values()}
         # Beside a whole set of plainly named maps, loosely named files are previews, and of no other split.
         is_strict = len(closest) < len(reader.frames) or any(how > Closeness.NAME_ALONE for how in used)
@@ -140,6 +151,8 @@ class FileChoice:
         for key, fits in self._fits.items():
             for how, files in fits.items():
                 if how is not closest.get(key):
+                    if key in closest:
+                        self._report_rival(key, closest[key], how)
                     is_refusable = (
                         is_strict or how <= Closeness.NAME_ALONE or (is_tree and files.has_plain_name)
                     )
@@ -156,6 +169,34 @@ class FileChoice:
                     chosen.append((key, how))
         return chosen
 
+    def _drop_strays(self, closest: dict[FrameKey, Closeness]) -> None:
+        """A file that is named unlike most may be a mask, or another sequence's, in a gap among the maps."""
+        files = {key: self._fits[key][how] for key, how in sorted(closest.items())}
+        for usual_words, _ in Counter(each.other_words for each in files.values()).most_common(1):
+            usual = [key for key in files if files[key].other_words == usual_words]
+            are_arrays = all(files[key].has_array for key in usual)
+            have_sequences = all(closest[key] not in _WITHOUT_SEQUENCE for key in usual)
+            for key in files.keys() - usual:
+                if closest[key] < Closeness.WORDS_AND_SEQUENCE:
+                    continue
+                lacks_sequence = have_sequences and closest[key] in _WITHOUT_SEQUENCE
+                if lacks_sequence or (are_arrays and not files[key].has_array):
+                    del closest[key]
+                else:
+                    self._reader.warnings.add(_NAMED_OTHERWISE, ",".join(key), files[key].first_paths[0])
+
+    def _report_rival(self, key: FrameKey, closest: Closeness, other: Closeness) -> None:
+        """A plainer name wins, but not for an image beside an array: it may be the array's mask."""
+        chosen, rival = self._fits[key][closest], self._fits[key][other]
+        paths = f"from {chosen.first_paths[0]} and {rival.first_paths[0]}"
+        # In one tree, a file of the same name is another sequence's. Elsewhere it could be this frame's.
+        is_in_one_tree = chosen.first_paths[0].count("/") == rival.first_paths[0].count("/")
+        is_same_name = (closest, other) == (Closeness.NAME_AND_SEQUENCE, Closeness.NAME_ALONE)
+        if (is_same_name and not is_in_one_tree) or (rival.has_array and not chosen.has_array):
+            self._reader.problems.add(REPEATED, ",".join(key), paths)
+        else:
+            self._reader.warnings.add(_PASSED_OVER, ",".join(key), paths)
+
     @staticmethod
     def _usable(fits: dict[FrameKey, defaultdict[Closeness, _Files]]) -> dict[FrameKey, set[Closeness]]:
         """A gap among the maps is not filled from the masks beside them, or from another sequence."""
@@ -163,7 +204,7 @@ class FileChoice:
         for (sequence, _), ways in fits.items():
             if Closeness.EXACT in ways:
                 spare[sequence].add(Closeness.NAME_ALONE)
-            if ways.keys() - {Closeness.NAME_ALONE, Closeness.WORDS_ALONE}:
+            if ways.keys() - {*_WITHOUT_SEQUENCE}:
                 spare[sequence].add(Closeness.WORDS_ALONE)
             spare[sequence] |= ways.keys() - {min(ways)}
         outdone = {

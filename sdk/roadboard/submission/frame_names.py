@@ -3,7 +3,7 @@
 import enum
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Generic, NamedTuple, TypeVar
 
@@ -130,9 +130,9 @@ class FrameNames:
         search, folder_words = _Search(spend), _words(f"{folders}/")
         words = folder_words + _words(name)
         search.count(len(words))
-        names = search.longest(search.runs(self._names, words, len(folder_words)))
-        if not names and key[0] in self._own and not _NUMBER.search(name):  # As in 000008/scores.npy.
-            names = {_Span(len(folder_words) - 1 - len(_words(key[0])), len(folder_words) - 1): [key[0]]}
+        names = self._names_from(search, words, len(folder_words))
+        if not names and not _NUMBER.search(name):  # As in 000008/scores.npy.
+            names = self._names_from(search, folder_words, len(folder_words) - 1 - len(_words(key[0])))
         placed = sorted(set(self._with_sequence(search, words, names)))
         if alone := self._by_name_alone(key):
             if alone in placed:
@@ -143,6 +143,17 @@ class FrameNames:
             return Fit(Closeness.WORDS_AND_SEQUENCE, placed)
         unplaced = sorted(self._without_sequence(search, words, names))
         return Fit(Closeness.WORDS_ALONE, unplaced) if unplaced else None
+
+    def _names_from(self, search: _Search, words: list[str], first: int) -> dict[_Span, list[str]]:
+        """The frame names from that word on. The `1` of a sequence `seq_1` is none."""
+        names = search.longest(search.runs(self._names, words, first))
+        sequences = search.runs(self._sequences, words, first) if names else {}
+        search.count(len(names) * len(sequences))
+        return {
+            span: spellings
+            for span, spellings in names.items()
+            if not any(sequence != span and sequence.covers(span) for sequence in sequences)
+        }
 
     def _by_name_alone(self, key: FrameKey) -> FrameKey | None:
         folder, name = key
@@ -181,6 +192,12 @@ class FrameNames:
             return set()
         frames = [self._only_frame_named(name) for spellings in names.values() for name in spellings]
         return set(filter(None, frames)) if all(frames) else set()
+
+
+def other_words(name: str, frame: FrameKey) -> tuple[str, ...]:
+    """What a file's name has beside its frame's name and sequence, with every number as 0."""
+    others = Counter(_words(name)) - Counter(_words(" ".join(frame)))
+    return tuple(sorted(map(_form, others.elements())))
 
 
 def _words(text: str) -> list[str]:

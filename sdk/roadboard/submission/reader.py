@@ -72,6 +72,7 @@ class SubmissionReader:
     ) -> None:
         self.frames = frames
         self.problems = Problems()
+        self.warnings = Problems()
         self.infos = ShardInfos()
         self.options = options
         self.declares_resize = options.resize
@@ -157,7 +158,8 @@ class SubmissionReader:
                 self.problems.add("Missing frames", str(frame), wanted)
         info = self.infos.joined(self.problems)
         if not self.problems:
-            return Receipt(info, len(self.frames), self._ignored, resize=self.declares_resize)
+            warnings = tuple(self.warnings.lines())
+            return Receipt(info, len(self.frames), self._ignored, warnings, self.declares_resize)
         lines = self.problems.lines()
         if not all(self._copies):
             lines += self._left_out.lines()

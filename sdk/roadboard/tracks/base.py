@@ -136,7 +136,8 @@ class Track(ABC):
             frames: The names and sizes of the split's frames.
             submission: A stranger's file, folder or archive.
             options: To be passed on to `read_frame_files`.
-            settings: Those of the ground truth. They may add warnings, but must not change the verdict.
+            settings: Those of the ground truth, which are public. They are empty while a frozen leaderboard
+                hides new ground truth. Then refuse only what no settings would allow.
 
         Raises:
             InvalidSubmission: Exactly when `score` would. Teams see the message free of charge, so an

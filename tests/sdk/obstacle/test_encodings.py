@@ -57,7 +57,8 @@ READABLE = {
     "palette TIFF": (pillow(255 - GREY, "TIFF", palette=BACKWARDS), SCORES),
     "1-bit TIFF": (pillow(MASK, "TIFF"), MASK),
     "1-bit TIFF, as tifffile saves it": (
-        wrap_tiff([np.packbits(MASK, axis=1).tobytes()], tags_of(GREY) | {258: 1, 259: 1, 262: 0}),
+        wrap_tiff([np.packbits(MASK, axis=1).tobytes()], tags_of(GREY) | {258: 1, 259: 1, 262: 0})
+        + b"tifffile.py",
         MASK,
     ),
     "big-endian TIFF": (pillow((GREY * np.uint16(257)).astype(">u2"), "TIFF"), SCORES),
@@ -105,6 +106,11 @@ def text_table():
         ("7.tif", wrap_tiff([b"x"], tags_of(GREY) | {322: 1 << 15, 323: 1 << 15}), "far larger"),
         ("7.tif", wrap_tiff([zlib.compress(bytes(2000))], tags_of(GREY) | {322: 32, 323: 32}), "Damaged"),
         ("7.tif", wrap_tiff([b"x"], tags_of(GREY)), "Damaged TIFFs"),
+        ("7.tif", pillow(GREY, "TIFF", tiffinfo={262: 0}), "white is zero"),
+        ("7.tif", pillow(MASK, "TIFF", tiffinfo={262: 0}), "white is zero"),
+        ("7.tif", pillow(GREY, "TIFF", tiffinfo={274: 4}), "turned or flipped"),
+        ("7.tif", pillow(GREY, "TIFF", palette=np.zeros(768, int)), "one colour"),
+        ("7.tif", wrap_tiff([b"x"], tags_of(GREY) | {258: 64, 277: 3, 339: 3}), "channels of 64 bits"),
         ("7.tif", pillow(SCORES * np.nan, "TIFF"), "NaN"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -9,6 +9,7 @@ import pytest
 
 import roadboard
 from roadboard import InvalidSubmission
+from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.frames import Frame
 from roadboard.submission.frame_files import read_frame_files
 from roadboard.submission.reader import ReadOptions
@@ -60,6 +61,8 @@ def forms(tmp_path):
         "test/{0}/image/{1}.npy",
         "{0}_scores/{1}.npy",
         "{0}/{1}/scores.npy",
+        "{0}/{1}.labels/labels_semantic.npy",
+        "{0}/{0}_{1}.npy",
     ],
 )
 def test_names_among_other_words(forms, keys, pattern):
@@ -95,6 +98,8 @@ def test_the_first_files_are_chosen(forms, keys, paths):
     [
         (TWO, ["seq_1/7_a.npy", "seq_1/7_b.npy", "seq_1/8_a.npy"], ["Repeated frames (1)", "7_a", "7_b"]),
         (TWO[:1], ["scores/seq_1/7.npy", "tracks/seq_1/7.npy"], ["scores/seq_1/7", "tracks/seq_1/7"]),
+        (TWO[:1], ["scores/7.npy", "vis/seq_1/masks/7.npy"], ["Repeated", "scores/7", "masks/7"]),
+        ([("town", "7"), ("up", "8"), ("town", "9")], ["town_7.npy", "down_8.npy", "town_9.npy"], ["up,8"]),
         (TWO[:1], ["seq_1/007.npy"], ["seq_1,7 (wanted as seq_1/7.npy)", "seq_1/007"]),
         (TWO[:1], ["seq_2_7.npy", "seq_10/7_x.npy", "seq_2/image/7.npy"], ["Missing frames (1)"]),
         (TWO, ["seq_1/7_8.npy"], ["Missing frames (2)", "seq_1,7 or seq_1,8"]),
@@ -115,6 +120,34 @@ def test_nothing_is_guessed(forms, keys, paths, words):
         with pytest.raises(InvalidSubmission) as invalid:
             found(keys, submission, {"test": {("hidden", "7"), ("hidden", "9")}})
         assert [word for word in words if word not in str(invalid.value)] == []
+
+
+MASK = imagecodecs.png_encode(np.eye(2, 3, dtype=np.uint8))
+
+
+def test_a_mask_is_not_taken_for_the_scores_beside_it(tmp_path):
+    folder = write_folder(tmp_path / "maps", numbered(["pred/seq_1/7_scores.npy"]) | {"gt/seq_1/7.png": MASK})
+    for attempt in (lambda: found(TWO[:1], folder), lambda: roadboard.pack(folder, tmp_path / "packed")):
+        with pytest.raises(InvalidSubmission, match=r"Repeated.*gt/seq_1/7\.png and .*7_scores\.npy"):
+            attempt()
+
+
+def test_a_mask_fills_no_gap(tmp_path):
+    folder = write_folder(tmp_path, numbered(["seq_1_7.npy"]) | {"seq_1_8_mask.png": MASK})
+    with pytest.raises(InvalidSubmission, match=r"(?s)Missing frames \(1\): seq_1,8.*8_mask"):
+        found(TWO, folder)
+
+
+@pytest.mark.parametrize(
+    ("paths", "words"),
+    [
+        (["seq_1/7.npy", "seq_1/8.npy", "seq_1/8_raw.npy"], "seq_1/8.npy and seq_1/8_raw.npy"),
+        (["seq_1/7_p.npy", "seq_1/8_5_p.npy"], "seq_1,8 (seq_1/8_5_p.npy)"),
+    ],
+)
+def test_a_choice_that_may_be_wrong_is_shown(tmp_path, paths, words):
+    frame_list = FrameList("obstacle", [Frame(*key, 2, 3) for key in TWO])
+    assert words in " ".join(roadboard.check(frame_list, write_folder(tmp_path, numbered(paths))).warnings)
 
 
 def test_the_whole_output_folder_of_segment_me_if_you_can(forms):
@@ -164,7 +197,7 @@ def test_the_order_of_files_changes_no_outcome(tmp_path):
 
 
 def test_other_tracks_get_the_rule_and_see_each_frame_once(tmp_path):
-    files = {"seq_1/7_rgb.bin": b"preview", "seq_1/7.bin": b"first", "flat/8.bin": b"spare"}
+    files = {"seq_1/7_rgb.bin": b"preview", "seq_1/7.bin": b"first", "town/x/8.bin": b"spare"}
     files |= {"seq_1/x/8.bin": b"second"}
     frames, options, seen = [Frame(*key, 2, 3) for key in TWO], ReadOptions(1, lambda _: None, {}), []
     file = write(tmp_path / "file", tar_bytes(files))

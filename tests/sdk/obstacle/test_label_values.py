@@ -82,6 +82,12 @@ def test_black_and_white_masks(hash_of):
         hash_of([white])
 
 
+def test_a_palette_that_puts_white_first_does_not_invert_a_mask(hash_of):
+    white = np.eye(20, dtype=np.uint8) * 255
+    with pytest.raises(InvalidLabels, match="palette's indices"):
+        hash_of([optimized(white, -1)])
+
+
 def test_colour_is_refused_unless_it_is_a_preview_beside_a_label(hash_of):
     colour = Image.new("RGB", (4, 2), "orange")
     assert hash_of([FULL], others={"a/0_color.png": saved(colour)}) == hash_of([FULL])

@@ -69,6 +69,8 @@ def test_another_size_needs_the_declaration(tmp_path, data):
         ((19, 10, 15), "one score for each pixel"),
         ((10, 15, 3), "one score for each pixel"),
         ((2400,), "wrong shape"),
+        ((1, 150), "flattened"),
+        ((2400, 2), "flattened"),
         ((), "wrong shape"),
         ((0, 15), "wrong shape"),
         ((81, 120), "(81, 120)"),
@@ -81,7 +83,7 @@ def test_slips_are_refused_and_resizing_is_not_suggested(tmp_path, shape, words,
     assert "--resize" not in message
 
 
-@pytest.mark.parametrize("shape", [(2711, 3384), (10**6, 10**6), (1, 20_000)])
+@pytest.mark.parametrize("shape", [(2711, 3384), (10**6, 10**6)])
 def test_a_declared_size_is_refused_before_it_is_unpacked(tmp_path, shape):
     folder = write_folder(tmp_path, {"drive/1.h5": hdf5(shape=shape, dtype="f8", chunks=(1, 99))})
     assert "over the limit" in refusal(split(2710, 3384), folder, resize=True)

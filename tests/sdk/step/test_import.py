@@ -70,6 +70,11 @@ def test_two_sequences_of_one_name_are_not_joined(download, tmp_path):
         roadboard.import_labels("step", download, tmp_path / "truth")
 
 
+def test_class_labels_that_are_grey_saved_as_rgb_are_refused(tmp_path):
+    with pytest.raises(InvalidLabels, match="grey"):
+        prepare(tmp_path / "truth", {"a/0": np.dstack([np.eye(4, dtype=np.uint8) * CAR] * 3)})
+
+
 def test_unknown_classes_point_to_the_option(tmp_path):
     with pytest.raises(InvalidLabels, match=r"(?s)red is 40.*--classes"):
         prepare(tmp_path / "truth", {"a/0": rgb(40)})

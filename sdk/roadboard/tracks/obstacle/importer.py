@@ -101,10 +101,20 @@ class _Importer:
                 causes += [f"{len(self._damaged):,} damaged frames were skipped"] * bool(self._damaged)
                 why = f" ({', and '.join(causes)})" * bool(causes)
                 self._refuse(f"The labels have no {kind} pixel{why}. Are they of this data set?")
+        if self.reader.has_doubted and totals["obstacle"] > totals["road"]:
+            self._refuse(
+                "By their palette's indices, the labels have more obstacle than road. If the greys that they "
+                'show are meant, save them with Pillow\'s `convert("L")`.'
+            )
         # Other data sets' class ids, such as Cityscapes', are all valid values in the wider tables.
         is_wide = len(layout.values.obstacle) > 1 and not layout.is_generic
         if is_wide and totals["obstacle"] > max(totals["road"], _TOO_MANY_FOR_CHANCE):
             self._refuse("The labels have more obstacle than road. Are they of this data set?")
+        if self.reader.has_doubted and totals["obstacle"] > totals["road"]:
+            self._refuse(
+                "By their palette's indices, the labels have more obstacle than road. If the greys that they "
+                'show are meant, save them with Pillow\'s `convert("L")`.'
+            )
 
     def summary(self, totals: Counter[str]) -> dict[str, str]:
         layout = self._layout

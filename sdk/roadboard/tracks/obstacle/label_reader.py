@@ -47,7 +47,9 @@ class LabelReader:
             (Kind.OBSTACLE, values.obstacle),
         ):
             self._kinds[list(listed)] = kind
-        self._prefers_greys = self._has_read_greys = self._has_doubted = False
+        self._prefers_greys = self._has_read_greys = False
+        self.has_doubted = False
+        """Whether a file made sense both ways, and its numbers were taken."""
 
     def read(self, data: bytes) -> LabelRuns:
         png = Png.parse(data)
@@ -66,9 +68,9 @@ class LabelReader:
 
     def reconsider(self) -> bool:
         """Whether to read all files again, since some have shown that the doubtful ones mean their greys."""
-        if self._prefers_greys or not (self._has_read_greys and self._has_doubted):
+        if self._prefers_greys or not (self._has_read_greys and self.has_doubted):
             return False
-        self._prefers_greys, self.found = True, set()
+        self._prefers_greys, self.has_doubted, self.found = True, False, set()
         return True
 
     def _labels_among(self, numbers: NDArray[Any], greys: NDArray[Any] | None) -> NDArray[Any]:
@@ -81,7 +83,7 @@ class LabelReader:
         if self._prefers_greys or is_undrawn or (self._kinds[numbers] == Kind.UNKNOWN).any():
             self._has_read_greys = True
             return greys
-        self._has_doubted = True
+        self.has_doubted = True
         return numbers
 
 

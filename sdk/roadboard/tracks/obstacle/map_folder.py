@@ -70,6 +70,7 @@ class MapFolder:
 
         parallel_for_each(reporting(list(self.files), progress), lambda: read, self._jobs)
         self._report_others()
+        self._report_images_beside_arrays()
         if self._problems:
             raise InvalidSubmission(self._problems.lines())
 
@@ -96,3 +97,16 @@ class MapFolder:
             )
             if not self.files or (is_among_maps and not names.fit(*key)):
                 self._problems.add(problem.kind, str(path), problem.detail)
+
+    def _report_images_beside_arrays(self) -> None:
+        """As the scorer would, which cannot tell the two apart once they are packed."""
+        images = {
+            (PurePosixPath(folders).name, name): path
+            for (folders, name), (path, kind) in self.files.items()
+            if kind in IMAGE_TYPES
+        }
+        names = FrameNames(images, {})
+        for key, (path, kind) in self.files.items() if images else ():
+            if kind not in IMAGE_TYPES and (fit := names.fit(*key)):
+                frame = fit.frames[0]
+                self._problems.add(REPEATED, ",".join(frame), f"from {images[frame]} and {path}")

@@ -22,6 +22,7 @@ _TOO_LARGE = (
 )
 _SAME_PROPORTIONS = 1.15
 """Allows for a network's stride, and for 2:1 against 16:9."""
+_MOST_STRETCH = 16
 
 
 class Resizable(NamedTuple):
@@ -52,6 +53,8 @@ def map_size(shape: tuple[int, ...], wanted: Size | None) -> Size:
         raise Problem(_WRONG_SHAPE, detail + ", so it needs one score for each pixel" * (len(shape) > 2))
     if _seems_transposed(size, frame_size):
         raise Problem(_WRONG_SHAPE, f"{detail}, so it seems transposed")
+    if _seems_flattened(size, frame_size):
+        raise Problem(_WRONG_SHAPE, f"{detail}, so it seems flattened")
     is_too_large = math.prod(size) > _most_pixels(frame_size)
     if not isinstance(wanted, Resizable):
         raise Problem(_WRONG_SHAPE if is_too_large else _UNDECLARED, detail)
@@ -80,6 +83,11 @@ def _seems_transposed(size: Size, frame_size: Size) -> bool:
         return False
     low, high = sorted((height * frame_height, width * frame_width))
     return high <= _SAME_PROPORTIONS * low
+
+
+def _seems_flattened(size: Size, frame_size: Size) -> bool:
+    low, high = sorted((size[0] * frame_size[1], size[1] * frame_size[0]))
+    return high > _MOST_STRETCH * low and max(size) > 2 * max(frame_size)
 
 
 def _most_pixels(frame_size: Size) -> int:

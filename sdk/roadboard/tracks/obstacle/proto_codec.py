@@ -39,7 +39,7 @@ LARGEST_STEP = sys.float_info.max / 2
 
 SHARD_FORMAT = ShardFormat(
     message_name="ObstacleSubmission",
-    accepted="a .npy, HDF5 or PNG score map or an ObstacleSubmission",
+    accepted="a .npy, .npz, HDF5, PNG or TIFF score map or an ObstacleSubmission",
     frame_list_field=ObstacleSubmission.SCORE_MAPS_FIELD_NUMBER,
     frame_type=ObstacleFrame,
     frame_key=lambda frame: (str(frame.sequence), str(frame.name)),

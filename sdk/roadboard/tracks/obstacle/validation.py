@@ -48,7 +48,7 @@ def check_predictions(
     if threshold is not None:
         warnings += _misfits(Threshold(threshold, True, summary.score_type), summary, map_summaries.values())
     kept = {number: each for number, (_, each) in seen.items()}
-    return kept, replace(receipt, warnings=tuple(warnings)), summary
+    return kept, replace(receipt, warnings=(*receipt.warnings, *warnings)), summary
 
 
 def _misfits(

@@ -32,6 +32,7 @@ def import_step(request: ImportRequest, track_name: str) -> Truth:
     present: set[int] = set()
 
     with writing_truth(request.out) as writer:
+        first = next(iter(files))
 
         def make_handler() -> Callable[[FrameKey], None]:
             decoder = SegmentDecoder(classes)
@@ -42,6 +43,8 @@ def import_step(request: ImportRequest, track_name: str) -> Truth:
                     png = Png.parse(data)
                     require_within_limits(png.height, png.width)
                     segments = decoder.decode(png)
+                    if key == first:
+                        _require_colour(png)
                     regions = regions_of(segments, True, one_camera(png.height, png.width), png.width)
                 except Problem as problem:
                     problems.add(problem.kind, where, problem.detail)
@@ -77,6 +80,13 @@ def _sequence_folders(files: Mapping[FrameKey, Path]) -> dict[str, Path]:
             problems.add("Labels of a sequence that another folder has too", str(path), sequence)
     problems.refuse_labels()
     return folders
+
+
+def _require_colour(png: Png) -> None:
+    """Class labels that are grey saved as RGB would pass, with one track for each class."""
+    colours = png.colours()[..., :3]
+    if (colours == colours[..., :1]).all() and colours.min() != colours.max():
+        raise Problem("Labels that are grey, so that they hold classes but no ids")
 
 
 def _refuse(problems: Problems, has_own_classes: bool) -> None:
