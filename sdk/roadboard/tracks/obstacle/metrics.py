@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from roadboard.metrics.weighting import weighted_score
 from roadboard.tracks.obstacle.component_metrics import Components
 from roadboard.tracks.obstacle.metric_definitions import METRICS, OVERALL_WEIGHTS
-from roadboard.tracks.obstacle.min_sizes import MinSizes
 from roadboard.tracks.obstacle.pixel_metrics import CurvePoints, PixelMetrics
 from roadboard.tracks.obstacle.thresholds import json_number
 from roadboard.tracks.result import Scores, Statistics, ratio
@@ -18,7 +17,6 @@ SIZE_EDGES = np.array([1, 100, 300, 1000, 3000, 10_000, 30_000])
 FOUND_SIOU = 0.5
 
 CURVE_POINTS = 256
-_USUAL = MinSizes()
 
 
 def empty_mask_statistics() -> dict[str, NDArray[np.float64]]:
@@ -94,7 +92,7 @@ def curves(totals: Statistics, thresholds: NDArray[Any]) -> dict[str, list[float
     return {"threshold": list(map(json_number, thresholds[shown].tolist())), **points}
 
 
-def recall_by_size(totals: Statistics, smallest: int = _USUAL.true) -> list[dict[str, Any]]:
+def recall_by_size(totals: Statistics, smallest: int) -> list[dict[str, Any]]:
     """No obstacle of fewer than `smallest` pixels was counted."""
     largest = [*(SIZE_EDGES[1:] - 1).tolist(), None]
     return [

@@ -139,7 +139,7 @@ class ObstacleTrack(Track):
             details={
                 **measured.details,
                 "curves": metrics.curves(totals, measured.statistics["thresholds"]),
-                "recall_by_size": metrics.recall_by_size(totals),
+                "recall_by_size": metrics.recall_by_size(totals, min_sizes_of(truth.settings).true),
             },
         )
 
