@@ -14,7 +14,8 @@ import imagecodecs
 import numpy as np
 
 from roadboard.model_catalog import MODELS
-from tests.support.processes import COMMAND, Installation
+from tests.support.command import COMMAND
+from tests.support.processes import Installation
 from tests.support.requirements import SHARED
 
 ROAD, PEDESTRIAN, BICYCLIST, UNLABELLED = 3, 9, 10, 11

@@ -16,8 +16,8 @@ from roadboard_models.registry import ModelContext
 from roadboard_models.training.plans import plan_for
 from roadboard_models.training.recipes import recipe_for
 from roadboard_models.vip_deeplab.inference import PanoramicPanoptic
+from tests.support.command import COMMAND
 from tests.support.ideal_tracks import judge, links
-from tests.support.processes import COMMAND
 from tests.support.requirements import SHARED
 
 WAYMO = SHARED / "data/waymo"

@@ -1,11 +1,9 @@
-"""The `roadboard` command as its users run it."""
+"""A site of real processes."""
 
 import os
 import re
 import subprocess
-import sys
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from unittest import mock
 
 import httpx
@@ -14,15 +12,9 @@ import psutil
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.settings import Settings
 from roadboard_server.startup import open_site
+from tests.support.command import COMMAND, run
 from tests.support.services import wait_until
 from tests.support.world import Person, World
-
-COMMAND = Path(sys.executable).with_name("roadboard")
-
-
-def run(*arguments, env=None, typed=""):
-    command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, input=typed, timeout=120)
 
 
 class Installation:

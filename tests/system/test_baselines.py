@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 
 import roadboard
 from tests.support.browsing import sign_in
-from tests.support.processes import descendants, run
+from tests.support.command import run
+from tests.support.processes import descendants
 from tests.support.tiny_models import save_tiny, train
 from tests.support.toy_roads import prepare_roads, write_clips
 from tests.support.toy_waymo import write_v1

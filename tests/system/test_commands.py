@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from tests.support import obstacle
+from tests.support.command import run
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import shard, write
-from tests.support.processes import run
 from tests.support.world import entry
 
 

@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing
 
 import psycopg
 
-from tests.support.processes import COMMAND, Installation, final_report
+from tests.support.command import COMMAND
+from tests.support.processes import Installation, final_report
 from tests.support.requirements import ROOT, find_program
 from tests.support.services import free_ports, wait_until
 

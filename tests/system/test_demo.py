@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browsing import upload
-from tests.support.processes import run
+from tests.support.command import run
 
 PRINTED = (
     r"E-mail +(?P<email>.+)\s+Organizer +.+\s+Password +(?P<password>.+)\s+"

@@ -6,8 +6,9 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.support.command import run
 from tests.support.panoptic import random_split, shard, tar_bytes, tfrecord, write
-from tests.support.processes import final_report, run
+from tests.support.processes import final_report
 from tests.support.requirements import SHARED, needs_real_data
 from tests.support.services import wait_until
 from tests.support.world import TEST, fresh_entry

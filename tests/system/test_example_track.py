@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.support.command import run
 from tests.support.panoptic import write
 from tests.support.plugins import depth_entry, depth_files, install_example, python_path, write_files
-from tests.support.processes import final_report, run
+from tests.support.processes import final_report
 
 SPLIT = "/api/v1/challenges/pvps/splits/test"
 

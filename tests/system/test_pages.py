@@ -4,9 +4,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browsing import follow, press, sees, sign_in
+from tests.support.command import run
 from tests.support.drives import ALWAYS_BEHIND, CLOSE, DRIVES, LEADER, PAGE, add_drives, drive_entry
 from tests.support.panoptic import write
-from tests.support.processes import run
 from tests.support.services import wait_until
 from tests.support.world import CHALLENGE, TEST
 

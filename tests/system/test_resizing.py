@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsing import sees, sign_in, upload
+from tests.support.command import run
 from tests.support.panoptic import write
-from tests.support.processes import run
 from tests.support.small_maps import join_roads, write_roads, zipped_maps
 
 

@@ -11,8 +11,8 @@ from tusclient.client import TusClient
 
 import roadboard
 from roadboard.client import credentials, tus
+from tests.support.command import run
 from tests.support.panoptic import shard, write
-from tests.support.processes import run
 from tests.support.services import wait_until
 from tests.support.tus import begin, head
 from tests.support.world import PASSWORD, TEST, TRUTHS, VALIDATION, entry, relabelled, zipped_truth

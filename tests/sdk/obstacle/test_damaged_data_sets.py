@@ -7,9 +7,9 @@ import roadboard
 from roadboard import InvalidLabels
 from roadboard.dataset.images import Images
 from tests.support.benchmark_layouts import saved
+from tests.support.command import run
 from tests.support.obstacle import npy, write_folder
 from tests.support.panoptic import write
-from tests.support.processes import run
 
 LABEL = np.full((16, 16), 49, np.uint8)
 LABEL[4:12, 4:12] = 65

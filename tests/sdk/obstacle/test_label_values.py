@@ -12,9 +12,9 @@ import roadboard
 from roadboard import InvalidLabels
 from roadboard_cli.main import app
 from tests.support.benchmark_layouts import saved
+from tests.support.command import run
 from tests.support.obstacle import write_folder
 from tests.support.pngs import chunk, encode_png
-from tests.support.processes import run
 from tests.support.requirements import SHARED, needs_real_data
 
 FULL = np.array([[0, 0, 1, 255], [0, 1, 1, 255]], np.uint8)

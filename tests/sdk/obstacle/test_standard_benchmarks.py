@@ -13,9 +13,9 @@ from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.registry import track_named
 from roadboard_server.challenges.fingerprints import fingerprints_of
 from tests.support.benchmark_layouts import DOWNLOADS, download, saved
+from tests.support.command import run
 from tests.support.obstacle import hdf5, prepare, write_folder
 from tests.support.panoptic import write
-from tests.support.processes import run
 from tests.support.requirements import SHARED, needs_real_data
 
 

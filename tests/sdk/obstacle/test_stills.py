@@ -10,11 +10,11 @@ from roadboard import InvalidLabels
 from roadboard.dataset.images import Images
 from roadboard.tracks.obstacle import scoring
 from roadboard.tracks.registry import track_named
+from tests.support.command import run
 from tests.support.obstacle import as_files, npy, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import zip_bytes
 from tests.support.pngs import encode_png
-from tests.support.processes import run
 
 VIDEO_METRICS = ("vc_star", "vc_obstacle", "vc_background")
 
