@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from roadboard_server.accounts.users import get_user
 from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.challenges.queries import get_challenge
@@ -65,6 +67,7 @@ def test_teams_that_upload_from_one_network_within_one_challenge(world):
     assert ("192.0.2" in stored, "2001:db8" in stored) == (False, False)
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)  # As every backup is.
 def test_a_network_is_known_again_after_the_site_has_moved(world, tmp_path):
     first, second = world.team("a"), world.team("b")
     uploads_from(world.site, first, "192.0.2.1")

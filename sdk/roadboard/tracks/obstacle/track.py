@@ -71,7 +71,7 @@ class ObstacleTrack(Track):
     file_types = ("NumPy", "NumPy .npz", "HDF5", "PNG", "TIFF")
     submission_help = (
         "A tar, tar.gz or zip of SEQUENCE/FRAME.npy, .npz, .hdf5, .png or .tif, or a file from "
-        "roadboard pack. A path may have other words too. Frames whose names all differ need no sequence."
+        "roadboard pack. A path may have other words too. Frames whose names all differ need no folder."
     )
     task = (
         "Give every pixel of a driving video a score for being an obstacle on the road, whatever the object. "
