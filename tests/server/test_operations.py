@@ -171,7 +171,9 @@ def test_metrics(make_world):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("target", ["one machine", "another store", "a cluster"])
+@pytest.mark.parametrize(
+    "target", ["one machine", "another store", pytest.param("a cluster", marks=pytest.mark.slow)]
+)
 def test_a_restored_site_reuses_no_id_that_was_given_after_its_backup(world, tmp_path, request, target):
     def new_token_id(person):
         person.do("POST", "/api/v1/account/tokens", name="New")
