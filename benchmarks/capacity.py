@@ -11,8 +11,6 @@ from roadboard.limits import readable_size
 from roadboard_server.jobs.models import CPU_QUEUES, Job
 from tests.support.world import CHALLENGE, Person
 
-_ROUNDS = 2
-
 
 def main(truth: Path, submission: Path) -> None:
     with installed("one-machine") as site:
@@ -21,17 +19,16 @@ def main(truth: Path, submission: Path) -> None:
         add_large_split(site, truth)
         with site.world() as world:
             world.person("team").join(team)  # The account that generated submissions name.
-            for _ in range(_ROUNDS):
-                with submission.open("rb") as stream:
-                    team.submit(stream, f"{CHALLENGE}/splits/large", method="Method")
+            with submission.open("rb") as stream:
+                team.submit(stream, f"{CHALLENGE}/splits/large", method="Method")
             world.work(CPU_QUEUES)
             with world.site.db.read() as session:
                 jobs = session.execute(sa.select(Job.kind, Job.seconds).order_by(Job.id)).all()
             blobs = list(world.site.blobs.listing())
         assert [row["rank"] for row in Person(site.client).board(f"{CHALLENGE}/splits/large")] == [1]
     print(machine())
-    for kind in dict(jobs):
-        print(f"{kind}: {', '.join(f'{seconds:.1f} s' for own, seconds in jobs if own == kind)}")
+    for kind, seconds in jobs:
+        print(f"{kind}: {seconds:.1f} s")
     for folder in ("submissions", "statistics", "pictures"):
         print(
             f"{folder}: {readable_size(max(blob.size for blob in blobs if blob.key.startswith(folder)))} each"
