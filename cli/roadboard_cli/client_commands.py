@@ -12,7 +12,7 @@ from typer import Argument, Option
 import roadboard
 from roadboard.submission.visibility import Visibility
 from roadboard.util.problems import printable
-from roadboard_cli.local_commands import Jobs, Resize
+from roadboard_cli.local.options import Jobs, Resize
 
 if TYPE_CHECKING:
     from roadboard.client.client import Report, UploadPlan

@@ -9,7 +9,8 @@ import typer
 
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
-from roadboard_cli import admin, client_commands, local_commands, models, server_commands
+from roadboard_cli import admin, client_commands, models, server_commands
+from roadboard_cli.local import import_command, pack_command, score_command
 from roadboard_cli.track_options import ImportCommand
 
 app = typer.Typer(
@@ -18,9 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-app.command("import", cls=ImportCommand)(local_commands.import_labels)
-app.command()(local_commands.score)
-app.command()(local_commands.pack)
+app.command("import", cls=ImportCommand)(import_command.import_labels)
+app.command()(score_command.score)
+app.command()(pack_command.pack)
 app.command()(client_commands.login)
 app.command()(client_commands.check)
 app.command()(client_commands.submit)

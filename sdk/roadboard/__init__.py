@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 from roadboard.errors import InvalidLabels, InvalidSubmission, RoadboardError, SiteError
 
 if TYPE_CHECKING:
-    from roadboard.api import check, combine, illustrate, import_labels, open_truth, score, write_report
+    from roadboard.api.arguments import open_truth
+    from roadboard.api.checking import check
+    from roadboard.api.importing import import_labels
+    from roadboard.api.reporting import illustrate, write_report
+    from roadboard.api.scoring import combine, score
     from roadboard.client.client import Client
     from roadboard.dataset.truth import Truth
     from roadboard.submission.info import SubmissionInfo
@@ -18,9 +22,13 @@ if TYPE_CHECKING:
 else:
     # Loaded on first use, so that `roadboard --help` does not wait for NumPy.
     _MODULES = {
-        **dict.fromkeys(
-            ["check", "combine", "illustrate", "import_labels", "open_truth", "score", "write_report"], "api"
-        ),
+        "check": "api.checking",
+        "combine": "api.scoring",
+        "illustrate": "api.reporting",
+        "import_labels": "api.importing",
+        "open_truth": "api.arguments",
+        "score": "api.scoring",
+        "write_report": "api.reporting",
         "pack": "tracks.obstacle.pack",
         "Client": "client.client",
         "ObstacleWriter": "tracks.obstacle.writer",

@@ -85,7 +85,7 @@ def rescore(
     """
     slug, name = slug_and_name(path)
     with configured_site() as site:
-        from roadboard.api import existing
+        from roadboard.api.arguments import existing
         from roadboard_cli.display import progress_bar
         from roadboard_server.challenges.audit import SystemActor
         from roadboard_server.jobs.models import SCORING_QUEUE

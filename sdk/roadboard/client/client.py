@@ -15,8 +15,8 @@ from typing import Any, Self
 
 import httpx
 
-from roadboard import api
-from roadboard.api import StrPath
+from roadboard.api import checking
+from roadboard.api.arguments import StrPath, existing
 from roadboard.client import tus
 from roadboard.client.connection import Connection
 from roadboard.client.credentials import find_login, remember
@@ -219,7 +219,7 @@ class Client:
         Example:
             >>> print(client.check("pvps/test", "mine.binproto").warnings)
         """
-        return api.check(self.frame_list(split), submission, resize=resize, jobs=jobs, progress=progress)
+        return checking.check(self.frame_list(split), submission, resize=resize, jobs=jobs, progress=progress)
 
     @contextmanager
     def plan(
@@ -259,8 +259,8 @@ class Client:
         if resize:
             track_named(frames.track).require_can_resize()  # Before a folder is copied.
             details["resize"] = True
-        with _as_one_file(api.existing(submission)) as file:
-            receipt = api.check(frames, file, resize=resize, jobs=jobs, progress=stage(progress, 0, 0.9))
+        with _as_one_file(existing(submission)) as file:
+            receipt = checking.check(frames, file, resize=resize, jobs=jobs, progress=stage(progress, 0, 0.9))
             with file.open("rb") as source:
                 sha256, size = hashlib.file_digest(source, "sha256").hexdigest(), file.stat().st_size
             unfinished = tus.unfinished_upload(self._connection, path, sha256)

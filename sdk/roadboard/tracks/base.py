@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,17 @@ class ImportRequest:
     """Only those of the track's `settings` that the organizer gave."""
     images: Sequence[Path]
     """The sources of `--images`, for `find_images`."""
+
+
+class Scored(Protocol):
+    """What a result needs to know of its ground truth. A `Truth` has all of it."""
+
+    @property
+    def hash(self) -> str: ...
+    @property
+    def sequences(self) -> Sequence[str]: ...
+    @property
+    def settings(self) -> Mapping[str, Any]: ...
 
 
 class Track(ABC):
@@ -161,7 +172,7 @@ class Track(ABC):
         metric's range, or as None if it has no end there.
         """
 
-    def result(self, truth: Truth, receipt: Receipt, statistics: Statistics, **figures: Any) -> Result:
+    def result(self, truth: Scored, receipt: Receipt, statistics: Statistics, **figures: Any) -> Result:
         """Returns the `Result` for `score`.
 
         Args:

@@ -1,0 +1,61 @@
+"""`roadboard score`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import roadboard
+from roadboard_cli.local.options import Jobs, Resize
+
+
+def score(
+    truth: Annotated[
+        Path, Argument(metavar="DIR", help="The ground truth, as prepared by `roadboard import`.")
+    ],
+    submission: Annotated[
+        Path,
+        Argument(
+            metavar="SUBMISSION", help="The predictions: a file, a folder, or a tar, tar.gz or zip archive."
+        ),
+    ],
+    resize: Resize = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON. Its scores are not scaled for display, so 85% is 0.85.")
+    ] = False,
+    statistics: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also save each sequence's statistics, as a NumPy .npz file."),
+    ] = None,
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.html",
+            help="Also write a report with tables, curves and pictures, as one page that works offline.",
+        ),
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Score a submission on this machine, exactly as a site would."""
+    from roadboard_cli.display import print_result, progress_bar
+
+    for out in filter(None, (statistics, report)):
+        if out.is_dir() or not out.parent.is_dir() or out.resolve() == submission.resolve():
+            raise roadboard.RoadboardError(
+                f"{out} cannot be written. Name a new file in a folder that exists."
+            )
+    with progress_bar("Scoring") as progress:
+        result = roadboard.score(truth, submission, resize=resize, jobs=jobs, progress=progress)
+    if as_json:
+        print(json.dumps(result.to_json(), indent=2, allow_nan=False))
+    else:
+        print_result(result)
+    for warning in result.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    if statistics:
+        result.save_statistics(statistics)
+    if report:
+        with progress_bar("Drawing") as progress:
+            roadboard.write_report(truth, submission, result, report, jobs=jobs, progress=progress)

@@ -1,0 +1,1 @@
+"""The Python counterparts of the commands."""
