@@ -1,0 +1,1 @@
+"""What the metrics from arrays share."""
