@@ -1,6 +1,6 @@
 """Validates a submission, and points out what is allowed but seldom meant."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,7 +30,16 @@ def check_predictions(
 
     seen, receipt = read_predictions(frames, submission, options, look_at)
     map_summaries = {frames[number]: map_summary for number, (map_summary, _) in seen.items()}
-    summary, found = ScoreSummary.of(map_summaries.values()), Problems()
+    summary = ScoreSummary.of(map_summaries.values())
+    warnings = (*receipt.warnings, *map_warnings(map_summaries, summary, threshold))
+    return {number: each for number, (_, each) in seen.items()}, replace(receipt, warnings=warnings), summary
+
+
+def map_warnings(
+    map_summaries: Mapping[Frame, MapSummary], summary: ScoreSummary, threshold: float | None
+) -> list[str]:
+    """What is allowed but seldom meant."""
+    found = Problems()
     are_images_masks = all(each.is_two_valued for each in map_summaries.values() if each.is_image)
     for frame, map_summary in map_summaries.items():
         if map_summary.lowest == map_summary.highest:
@@ -47,8 +56,7 @@ def check_predictions(
     warnings = found.lines()
     if threshold is not None:
         warnings += _misfits(Threshold(threshold, True, summary.score_type), summary, map_summaries.values())
-    kept = {number: each for number, (_, each) in seen.items()}
-    return kept, replace(receipt, warnings=(*receipt.warnings, *warnings)), summary
+    return warnings
 
 
 def _misfits(
