@@ -2,12 +2,15 @@
 
 import enum
 import fcntl
+import re
+import secrets
 import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -23,6 +26,14 @@ SQLITE_WAIT_SECONDS = 30
 _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 _DISK_FULL = "53100"
 _CHANGES, _AFTER_COMMIT = "changes", "after commit"
+
+_UNVERSIONED = (
+    "jobs|workers|uploads|reservations|upload_addresses|users|tokens|invitations|letters|rate_events"
+)
+"""Tables that are written often or by strangers, and that no visitor is shown."""
+_KEEPS_THE_VERSION = re.compile(rf"SELECT\b|(INSERT INTO|UPDATE|DELETE FROM) ({_UNVERSIONED})\b")
+_NAMES_UNVERSIONED = re.compile(rf"\b({_UNVERSIONED})\b")
+_reads: ContextVar[list[str] | None] = ContextVar("reads", default=None)
 
 Row = TypeVar("Row")
 
@@ -88,6 +99,10 @@ class Base(DeclarativeBase):
     }
 
 
+_SITE_VERSION = sa.Table("site_version", Base.metadata, sa.Column("value", PlainText, nullable=False))
+"""It has one row. The value is random, so that a restored database repeats no version."""
+
+
 @sa.event.listens_for(Base, "instrument_class", propagate=True)
 def _never_reuse_ids(mapper: Mapper[Any], model: type) -> None:
     """SQLite would give a deleted row's id to the next one, which an old page or a cache then mistakes."""
@@ -125,7 +140,14 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         with Session(self.engine) as session:
+            if (reads := _reads.get()) is not None:
+                _watch(session, lambda statement, rows: reads.append(statement))
             yield session
+
+    def site_version(self) -> str:
+        """It changes with every transaction that changes a table, except for a few that no visitor sees."""
+        with self.engine.connect() as connection:
+            return str(connection.exec_driver_sql("SELECT value FROM site_version").scalar_one())
 
     @contextmanager
     def write(self, *, is_slow: bool = False) -> Iterator[Session]:
@@ -139,16 +161,28 @@ class Database:
             Session(self._writing_engine, expire_on_commit=False) as session,
             session.begin(),
         ):
-            if not self.is_sqlite and not is_slow:
-                session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = {self._stall_ms}"))
+            if not is_slow:
+                self._end_if_stalled(session)
+            statements: set[str] = set()
+            _watch(session, lambda statement, rows: statements.add(statement) if rows else None)
             sa.event.listen(session, "after_flush", _record_changes)
             # Unlike `session.deleted`, this has the orphans that a flush deletes.
             sa.event.listen(session, "persistent_to_deleted", _record_whole_row)
             yield session
             for rule in self.rules:
                 rule(session)
+            session.flush()
+            if not all(map(_KEEPS_THE_VERSION.match, statements)):
+                # Last, since other transactions wait for this row until the commit.
+                if is_slow:
+                    self._end_if_stalled(session)
+                session.execute(_SITE_VERSION.update().values(value=secrets.token_hex(12)))
         for action in session.info.get(_AFTER_COMMIT, ()):
             action()
+
+    def _end_if_stalled(self, session: Session) -> None:
+        if not self.is_sqlite:
+            session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = {self._stall_ms}"))
 
     @contextmanager
     def change_schema(self) -> Iterator[Session]:
@@ -179,6 +213,22 @@ def changed(session: Session, model: type[Row], *attributes: str) -> list[Row]:
     ]
 
 
+@contextmanager
+def recorded_reads() -> Iterator[list[str]]:
+    """The statements of the reading sessions that this context opens."""
+    statements: list[str] = []
+    token = _reads.set(statements)
+    try:
+        yield statements
+    finally:
+        _reads.reset(token)
+
+
+def site_version_covers(statements: Iterable[str]) -> bool:
+    """Whether they give the same rows for as long as the site's version stays."""
+    return not any(map(_NAMES_UNVERSIONED.search, statements))
+
+
 def after_commit(session: Session, action: Callable[[], object]) -> None:
     """Runs it once the writing transaction has committed and given up its locks."""
     session.info.setdefault(_AFTER_COMMIT, []).append(action)
@@ -203,6 +253,16 @@ def database_time(session: Session) -> datetime:
     if session.get_bind().dialect.name == "postgresql":
         return session.scalars(sa.select(sa.func.clock_timestamp(type_=UtcDateTime))).one()
     return utc_now()
+
+
+def _watch(session: Session, note: Callable[[str, bool], object]) -> None:
+    """Gives each statement that the session runs, and whether it may have changed any row."""
+
+    def after_statement(connection: object, cursor: Any, statement: str, *details: object) -> None:
+        # With RETURNING, SQLite counts the rows only as they are fetched.
+        note(statement, cursor.rowcount != 0 or cursor.description is not None)
+
+    sa.event.listen(session.connection(), "after_cursor_execute", after_statement)
 
 
 def _record_whole_row(session: Session, row: Any) -> None:

@@ -4,7 +4,6 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from roadboard_server.api import routes as api
@@ -12,9 +11,10 @@ from roadboard_server.errors import NotSignedIn, ServiceError
 from roadboard_server.http.body_limit import BodyLimit
 from roadboard_server.http.csrf import CrossOriginProtection
 from roadboard_server.http.errors import OUTAGES, describe, problem_response
-from roadboard_server.http.etags import ETags
 from roadboard_server.http.password_queue import PasswordQueue
+from roadboard_server.http.representations import ChooseRepresentation, StaticText
 from roadboard_server.http.tus_middleware import TusProtocol
+from roadboard_server.http.visitor_cache import VisitorCache
 from roadboard_server.site import Site
 from roadboard_web.pages import api_docs, auth, challenges, leaderboards, organizing, submissions, teams
 from roadboard_web.rendering import render_error
@@ -30,10 +30,11 @@ def create_app(site: Site) -> FastAPI:
         redoc_url=None,
     )
     app.state.site, app.state.hashing_turns = site, PasswordQueue()
+    app.state.visitor_cache = VisitorCache()
     app.include_router(api.router)
     for pages in (challenges, leaderboards, submissions, auth, teams, organizing, api_docs):
         app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(packages=[("roadboard_web", "static"), ("roadboard.report", "styles")]))
+    app.mount("/static", StaticText(packages=[("roadboard_web", "static"), ("roadboard.report", "styles")]))
     for kind in (ServiceError, HTTPException, RequestValidationError, *OUTAGES):
         app.add_exception_handler(kind, _answer_error)
     app.add_exception_handler(Exception, _answer_crash)
@@ -41,7 +42,7 @@ def create_app(site: Site) -> FastAPI:
     # Inside TusProtocol, which can change a request's method.
     app.add_middleware(CrossOriginProtection, answer_error=_answer_error)
     app.add_middleware(TusProtocol)
-    app.add_middleware(ETags)
+    app.add_middleware(ChooseRepresentation)
     app.add_middleware(SecurityHeaders)
     return app
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import jinja2
@@ -15,13 +16,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from roadboard.report.rendering import environment
 from roadboard_server.accounts.models import User
 from roadboard_server.accounts.passwords import SHORTEST_PASSWORD
+from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.organizers import organized_ids
 from roadboard_server.challenges.schedule import is_frozen, phase_of
 from roadboard_server.errors import NotSignedIn, ServiceError
 from roadboard_server.http.dependencies import CurrentSite, browser_user
 from roadboard_server.http.errors import ProblemDetails
 from roadboard_server.submissions.details import DECLARATIONS
-from roadboard_server.times import readable_time, utc_now
+from roadboard_server.times import readable_time
 from roadboard_web import filters
 from roadboard_web.security_headers import is_private
 
@@ -39,8 +41,8 @@ _templates.filters.update(
 _templates.globals.update(
     DECLARATIONS=DECLARATIONS,
     SHORTEST_PASSWORD=SHORTEST_PASSWORD,
-    is_frozen=lambda split: is_frozen(split, utc_now()),
-    phase=lambda split: phase_of(split, utc_now()),
+    is_frozen=partial(by_the_clock, is_frozen),
+    phase=partial(by_the_clock, phase_of),
 )
 
 

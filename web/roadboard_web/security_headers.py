@@ -5,7 +5,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from roadboard_server.accounts.tokens import SECRET_PATTERN
-from roadboard_server.http.dependencies import SESSION_COOKIE
+from roadboard_server.http.dependencies import has_credentials
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -23,9 +23,8 @@ def is_private(scope: Scope) -> bool:
     request, path = HTTPConnection(scope), scope["path"]
     if path.startswith("/static/"):
         return False
-    is_signed_in = SESSION_COOKIE in request.cookies or "Authorization" in request.headers
     holds_a_secret = path in _PASSWORD_FORMS or SECRET_PATTERN.search(path) is not None
-    return is_signed_in or holds_a_secret or scope["method"] not in ("GET", "HEAD")
+    return has_credentials(request) or holds_a_secret or scope["method"] not in ("GET", "HEAD")
 
 
 def add_safety_headers(headers: MutableHeaders, scope: Scope) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.truth_archive import tar_of_truth
 from roadboard.metrics.metric import Metric
+from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes
@@ -17,11 +18,11 @@ from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
 from roadboard_server.errors import Forbidden
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
+from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_server.leaderboards.exports import csv_text
 from roadboard_server.leaderboards.privacy import may_download_truth
-from roadboard_server.times import utc_now
 
-router = APIRouter(tags=["Challenges"])
+router = APIRouter(tags=["Challenges"], route_class=CachedForVisitors)
 
 _SPLIT = "/challenges/{slug}/splits/{split}"
 
@@ -135,7 +136,7 @@ def split_info(split: Split, is_organizer: bool) -> SplitInfo:
         name=split.name,
         track=split.track.name,
         frames=split.truth.frame_count,
-        phase=phase_of(split, utc_now()),
+        phase=by_the_clock(phase_of, split),
         frozen_at=split.frozen_at,
         ranking_metric=ranking.metric.name,
         metrics=ranking.columns,

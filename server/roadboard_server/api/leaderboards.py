@@ -8,13 +8,14 @@ from roadboard_server.challenges.queries import get_challenge, get_split
 from roadboard_server.errors import NotFound
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
+from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_server.leaderboards.boards import Board, BoardQuery, board_of
 from roadboard_server.leaderboards.combined import CombinedBoard, combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
 from roadboard_server.leaderboards.exports import board_csv, combined_csv
 from roadboard_server.leaderboards.latex import latex_table
 
-router = APIRouter(tags=["Leaderboards"])
+router = APIRouter(tags=["Leaderboards"], route_class=CachedForVisitors)
 
 _CHALLENGE = "/challenges/{slug}"
 _SPLIT = f"{_CHALLENGE}/splits/{{split}}"

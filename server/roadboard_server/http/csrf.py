@@ -12,6 +12,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from roadboard_server.errors import Forbidden
 from roadboard_server.http.dependencies import SESSION_COOKIE
 
+OWN_SOURCES = ("same-origin", "none")
+"""Values of Sec-Fetch-Site. The second is the user's own action."""
+
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _REFUSAL = (
     "This request came from another site, so nothing was changed. If you sent it from this site's own page, "
@@ -37,7 +40,7 @@ class CrossOriginProtection:
 def _is_cross_origin(request: Request) -> bool:
     headers = request.headers
     if "sec-fetch-site" in headers:
-        return headers["sec-fetch-site"] not in ("same-origin", "none")  # "none" is the user's own action.
+        return headers["sec-fetch-site"] not in OWN_SOURCES
     # Browsers send that header only over HTTPS and to localhost. Other clients send no Origin either.
     if "origin" not in headers:
         return False

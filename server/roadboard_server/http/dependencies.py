@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict
+from starlette.requests import HTTPConnection
 
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.sign_in_limits import Caller
@@ -57,6 +58,11 @@ async def _caller(request: Request, network: ClientNetwork, site: CurrentSite) -
 
 
 CurrentCaller = Annotated[Caller, Depends(_caller)]
+
+
+def has_credentials(request: HTTPConnection) -> bool:
+    """Valid or not."""
+    return SESSION_COOKIE in request.cookies or "Authorization" in request.headers
 
 
 def browser_user(request: Request, site: CurrentSite) -> User | None:

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from roadboard.metrics.metric import Metric
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.config import zoned_time
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.organizers import organizes
@@ -26,7 +27,6 @@ from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Standin
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.teams.queries import team_of
 from roadboard_server.text import folded_name
-from roadboard_server.times import utc_now
 
 PAGE_LENGTH = 50
 
@@ -119,7 +119,7 @@ def board_of(
         protocol=truth.facts["size"] | (frozen.protocol if frozen else truth.facts["protocol"]),
         truth_hash=frozen.truth_hash if frozen else truth.hash,
         changed_at=max(filter(None, ends), default=None),
-        frozen_at=split.frozen_at if is_frozen(split, utc_now()) and not query.live else None,
+        frozen_at=split.frozen_at if by_the_clock(is_frozen, split) and not query.live else None,
         final=final.entries(range(len(final.lines)), own_id) if final else None,
         reported=reported_tables(split),
     )

@@ -15,6 +15,7 @@ from roadboard.metrics.metric import Metric
 from roadboard.metrics.weighting import weighted_mean
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.config import COMBINED, CombinedConfig
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, Split
@@ -26,7 +27,6 @@ from roadboard_server.leaderboards.cache import BoardCache, final_rows, latest_r
 from roadboard_server.leaderboards.entries import BoardRow
 from roadboard_server.leaderboards.standings import Uncertainty
 from roadboard_server.teams.queries import team_of
-from roadboard_server.times import utc_now
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ def combined_board(
             for place, (rank_range, is_level) in zip(places, combined.uncertainty.of(places), strict=True)
         ],
         pages=math.ceil(len(combined.entries) / PAGE_LENGTH),
-        frozen_splits=[split.name for split in splits if is_frozen(split, utc_now())],
+        frozen_splits=[split.name for split in splits if by_the_clock(is_frozen, split)],
         is_final=is_final,
         own_incomplete=combined.incomplete.get(team.id, []) if team and not is_final else [],
     )

@@ -79,7 +79,7 @@ def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) 
     final_ids = set(session.scalars(sa.select(FinalEntry.submission_id).join(Submission).where(*scored)))
     listings = session.scalars(sa.select(Listing).join(Submission).where(Listing.until.is_(None), *scored))
     present = {listing.submission_id: listing for listing in listings}
-    now, has_changed = database_time(session), False
+    now, version = database_time(session), None
     hold_frozen_view(split, now)
     if split.frozen_at and split.frozen_view:  # A clock that steps back must not reach behind the freeze.
         now = max(now, split.frozen_at + timedelta(microseconds=1))
@@ -89,12 +89,19 @@ def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) 
         old, facts = present.get(submission.id), _public_facts(evaluation) if is_listed else None
         if old and facts and all(getattr(old, name) == value for name, value in facts.items()):
             continue
-        if old:
-            old.until = now
+        if old or facts:
+            version = version or _next_version(session, split)
+        if old and version:
+            old.until, old.board_version = now, version
         if facts:
-            session.add(Listing(split_id=split.id, submission_id=submission.id, since=now, **facts))
-        has_changed |= bool(old or facts)
-    split.board_version += has_changed
+            place = {"split_id": split.id, "submission_id": submission.id}
+            session.add(Listing(**place, since=now, board_version=version, **facts))
+
+
+def _next_version(session: Session, split: Split) -> int:
+    """Counted by the database, which holds the row until the commit. So versions commit in their order."""
+    raised = sa.update(Split).where(Split.id == split.id).values(board_version=Split.board_version + 1)
+    return session.scalars(raised.returning(Split.board_version)).one()
 
 
 def _public_facts(evaluation: Evaluation) -> dict[str, Any]:

@@ -226,16 +226,18 @@ class BaselineRun(Base):
 
 
 class Listing(Base):
-    """All that the public was told of a submission during a span of time. Only `until` ever changes."""
+    """All that the public was told of a submission during a span of time. It changes only when it ends."""
 
     __tablename__ = "listings"
-    __table_args__ = (Index(None, "split_id", "until"),)
+    __table_args__ = tuple(Index(None, "split_id", column) for column in ("since", "until", "board_version"))
 
     id: Mapped[int] = mapped_column(primary_key=True)
     split_id: Mapped[int] = mapped_column(ForeignKey(Split.id))
     submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
     since: Mapped[datetime]
     until: Mapped[datetime | None]
+    board_version: Mapped[int]
+    """Its split's, when it began or ended. A server reads only the listings that are newer than its own."""
     evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id))
     method: Mapped[str]
     team_name: Mapped[str | None]

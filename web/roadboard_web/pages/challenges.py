@@ -4,9 +4,10 @@ from fastapi import APIRouter, Response
 
 from roadboard_server.challenges.queries import all_challenges, get_challenge
 from roadboard_server.http.dependencies import CurrentSite
+from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_web.rendering import Page
 
-router = APIRouter()
+router = APIRouter(route_class=CachedForVisitors)
 
 
 @router.get("/")

@@ -11,13 +11,14 @@ from roadboard_server.api.leaderboards import TwoEntries, View
 from roadboard_server.challenges.config import COMBINED
 from roadboard_server.challenges.queries import get_challenge, get_split
 from roadboard_server.http.dependencies import CurrentSite, PageNumber
+from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_server.leaderboards.boards import board_of, visible_standings
 from roadboard_server.leaderboards.combined import combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_web.rendering import Page
 
-router = APIRouter()
+router = APIRouter(route_class=CachedForVisitors)
 
 
 @router.get(f"/challenges/{{slug}}/{COMBINED}")

@@ -1,0 +1,15 @@
+"""Stores the versions by which servers know what has changed: the site's, and each listing's."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    table = op.create_table("site_version", sa.Column("value", sa.Text(), nullable=False))
+    op.bulk_insert(table, [{"value": "first"}])
+    op.add_column("listings", sa.Column("board_version", sa.Integer(), nullable=False, server_default="0"))
+    for column in ("board_version", "since"):
+        op.create_index(f"ix_listings_split_id_{column}", "listings", ["split_id", column])
