@@ -91,8 +91,7 @@ class Png:
             raise Problem(CORRUPT, "its header is not valid")
         # libpng forgives some damage that the fast path refuses, and the two must agree.
         self.inflate(np.empty(self.filtered_size, np.uint8))
-        header = _HEADER.pack(self.width, self.height, self.depth, colour, 0, 0, self.interlaced)
-        plain = SIGNATURE + chunk(b"IHDR", header) + chunk(b"IDAT", self.compressed) + chunk(b"IEND", b"")
+        plain = file_of(self.width, self.height, self.depth, colour, self.interlaced, self.compressed)
         try:
             pixels = np.asarray(imagecodecs.png_decode(plain))
         except imagecodecs.PngError:
@@ -127,6 +126,11 @@ def require_within_limits(height: int, width: int) -> None:
             f"Images over the limit of {limits.IMAGE_SIDE:,} pixels a side or {limits.IMAGE_PIXELS:,} in all"
         )
         raise Problem(kind, f"{width}x{height}")
+
+
+def file_of(width: int, height: int, depth: int, colour: int, interlaced: bool, compressed: bytes) -> bytes:
+    header = _HEADER.pack(width, height, depth, colour, 0, 0, interlaced)
+    return SIGNATURE + chunk(b"IHDR", header) + chunk(b"IDAT", compressed) + chunk(b"IEND", b"")
 
 
 def chunk(name: bytes, body: bytes) -> bytes:

@@ -106,7 +106,7 @@ def test_a_warning_tells_where_waymos_16_bits_would_join_two_ids(tmp_path, kind,
     [
         (0, [[1]], [[1]], "camera"),
         (1, [[255]], [[1]], "0 to 28"),
-        (1, [[1.0]], [[1]], "integer"),
+        (1, [[1.5]], [[1]], "integer"),
         (1, [[1]], [[1, 2]], "one shape"),
         (1, np.full((1, 2259), 11), np.arange(2259)[None], "at most 2,258"),
     ],

@@ -15,7 +15,7 @@ from roadboard.util.jit import kernel
 from roadboard.v1.panoptic_pb2 import CameraSegmentationLabel
 
 _VALUE_COUNT = 1 << 16
-_IS_THING = np.isin(np.arange(CLASS_COUNT), THINGS)
+IS_THING = np.isin(np.arange(CLASS_COUNT), THINGS)
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ class SegmentDecoder:
         global_ids = np.array([entry.global_instance_id for entry in mapping], np.int64)
         ends, values = self._runs.decode(png)
         classes, tracks, mappings, highest_class = _number_segments(
-            values, divisor, local_ids, global_ids, _IS_THING, self._lookup
+            values, divisor, local_ids, global_ids, IS_THING, self._lookup
         )
         if highest_class >= CLASS_COUNT:
             kind = f"Labels with a class above {CLASS_COUNT - 1}"

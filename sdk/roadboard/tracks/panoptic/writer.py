@@ -4,13 +4,16 @@ import zlib
 from os import PathLike
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 from numpy.typing import ArrayLike
 
+from roadboard.formats.png_encoder import encode_runs
+from roadboard.formats.rle import Runs
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.shard_writer import ShardWriter
-from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT, THINGS
+from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT
+from roadboard.tracks.panoptic.label_arrays import BadArgument, label_runs, one_number
+from roadboard.tracks.panoptic.segments import IS_THING
 from roadboard.v1.panoptic_pb2 import (
     CameraSegmentationFrame,
     CameraSegmentationLabel,
@@ -48,21 +51,32 @@ class PanopticWriter(ShardWriter):
     ) -> None:
         """Writes one camera image's prediction.
 
+        The images may be NumPy arrays, or PyTorch tensors on any device. They may hold their integers as
+        floats, if these are small enough for the type to be exact: below 256 in bfloat16.
+
         Args:
             context: The name of the Waymo context (the drive).
             timestamp: The frame's timestamp in microseconds.
             camera: Its number from 1 to 5, or its name, such as "FRONT".
-            classes: A height-by-width integer image of Waymo's class ids.
-            instances: An integer image of that size, with ids of up to 64 bits. An id is one object in all of
+            classes: A height-by-width image of Waymo's class ids.
+            instances: An image of that size, with ids of up to 64 bits. An id is one object in all of
                 a context's frames and cameras, in every writer. Classes without instances ignore it.
 
         Raises:
-            ValueError: The camera or a class is unknown, the images are not integers of one shape, or the
-                image has too many instances.
+            ValueError: The camera or a class is unknown, the images do not hold exact integers in one shape,
+                the arguments are swapped, or the image has too many instances. It is a `RoadboardError` too.
         """
-        name = CAMERAS.get(camera) if not isinstance(camera, str) else camera
+        if not isinstance(context, str | bytes):
+            raise BadArgument(
+                f"`context` must be the name of one context, not of type {type(context).__name__}."
+            )
+        micros = one_number(timestamp, "timestamp")
+        camera = camera if isinstance(camera, str) else one_number(camera, "camera")
+        name = camera if isinstance(camera, str) else CAMERAS.get(camera)
         if name not in CAMERAS.values():
-            raise ValueError(f"The camera must be 1 to 5 or one of {', '.join(CAMERAS.values())}.")
+            raise BadArgument(
+                f"The camera must be 1 to 5 or one of {', '.join(CAMERAS.values())}, not {camera!r}."
+            )
         label, ids = encode_label(classes, instances)
         for local_id, instance in enumerate(ids, start=1):
             global_id, high_bits = split_id(instance)
@@ -73,7 +87,7 @@ class PanopticWriter(ShardWriter):
             CameraSegmentationFrame(
                 camera_segmentation_label=label,
                 context_name=context,
-                frame_timestamp_micros=timestamp,
+                frame_timestamp_micros=micros,
                 camera_name=name,
             )
         )
@@ -91,24 +105,11 @@ def split_id(instance: int) -> tuple[int, int]:
 
 def encode_label(classes: ArrayLike, instances: ArrayLike) -> tuple[CameraSegmentationLabel, list[int]]:
     """A label without its id mapping, and the instance id behind each local id from 1 on."""
-    classes, instances = np.asarray(classes), np.asarray(instances)
-    # Waymo's own decoder gives images a last axis of length 1.
-    classes, instances = (
-        image[..., 0] if image.shape[2:] == (1,) else image for image in (classes, instances)
-    )
-    if classes.ndim != 2 or classes.shape != instances.shape or not classes.size:
-        raise ValueError(
-            f"Need two height-by-width images of one shape, not {classes.shape} and {instances.shape}."
-        )
-    if classes.dtype.kind not in "iu" or instances.dtype.kind not in "iu":
-        raise ValueError(f"Need integer images, not {classes.dtype} and {instances.dtype}.")
-    if classes.min() < 0 or classes.max() >= CLASS_COUNT:
-        raise ValueError(f"Classes go from 0 to {CLASS_COUNT - 1}, not {classes.min()} to {classes.max()}.")
-    is_thing = np.isin(np.arange(CLASS_COUNT), THINGS)[classes]
-    ids, local_ids = np.unique(instances[is_thing], return_inverse=True)
+    runs = label_runs(classes, instances)
+    ids, local_ids = np.unique(runs.thing_ids, return_inverse=True)
     if len(ids) >= _DIVISOR:
-        raise ValueError(f"An image holds at most {_DIVISOR - 1:,} instances, not {len(ids):,}.")
-    pixels = classes.astype(np.uint16, order="C") * np.uint16(_DIVISOR)
-    pixels[is_thing] += local_ids.astype(np.uint16) + np.uint16(1)
-    png = bytes(imagecodecs.png_encode(pixels, filter=imagecodecs.PNG.FILTER.UP))
+        raise BadArgument(f"An image holds at most {_DIVISOR - 1:,} instances, not {len(ids):,}.")
+    values = runs.classes * np.uint16(_DIVISOR)
+    values[IS_THING[runs.classes]] += local_ids.astype(np.uint16) + np.uint16(1)
+    png = encode_runs(Runs(runs.ends, values), runs.height, runs.width)
     return CameraSegmentationLabel(panoptic_label_divisor=_DIVISOR, panoptic_label=png), ids.tolist()
