@@ -1,15 +1,14 @@
 """SegmentMeIfYouCan's component metrics for one frame, worked out on runs."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.tracks.obstacle.connected_components import label_runs
+from roadboard.tracks.obstacle.mask_runs import MaskRuns
 from roadboard.tracks.obstacle.records import ROAD, Labels
-from roadboard.util.jit import i64, kernel, u64
-
-_STRIDE = 32
+from roadboard.util.jit import i64, kernel
 
 _Int32s = NDArray[np.int32]
 _Floats = NDArray[np.float64]
@@ -24,50 +23,10 @@ class Components(NamedTuple):
     """One for each predicted component."""
 
 
-def measure_components(
-    codes: NDArray[Any], cutoff: int, labels: Labels, width: int, smallest: int
-) -> Components:
-    """The mask is the codes below `cutoff`. They cover no void, so neither does it.
-
-    Its components of fewer than `smallest` pixels are dropped.
-    """
-    pieces = np.empty((3, len(codes)), np.int32)
-    starts, ends, truths = pieces[:, : _mask_pieces(codes, cutoff, *labels, pieces)]
-    predicted, count = label_runs(starts, ends, width)
-    return Components(*_match(ends - starts, truths, predicted, count, smallest, *labels))
-
-
-@kernel
-def _mask_pieces(
-    codes: NDArray[Any], cutoff: int, starts: _Int32s, ends: _Int32s, components: _Int32s, pieces: _Int32s
-) -> int:
-    """Writes the mask's runs, cut where the truth's are: start, end and the true component below."""
-    count = position = 0
-    if cutoff == 0:
-        return count
-    highest = codes.dtype.type(cutoff - 1)
-    for run in range(len(starts)):
-        shift = position - starts[run]
-        position += ends[run] - starts[run]
-        pixel = starts[run]
-        while pixel < ends[run]:
-            stop = min(pixel + _STRIDE, ends[run])
-            # Most of the road is clear, and this test compiles to a few vector steps.
-            if stop - pixel == _STRIDE:
-                is_touched = False
-                for ahead in range(_STRIDE):
-                    is_touched |= codes[u64(shift + pixel + ahead)] <= highest
-                if not is_touched:
-                    pixel = stop
-            while pixel < stop:
-                if codes[u64(shift + pixel)] <= highest:
-                    pieces[0, count], pieces[2, count] = pixel, components[run]
-                    while pixel < ends[run] and codes[u64(shift + pixel)] <= highest:
-                        pixel += 1
-                    pieces[1, count] = pixel
-                    count += 1
-                pixel += 1
-    return count
+def measure_components(mask: MaskRuns, labels: Labels, width: int, smallest: int) -> Components:
+    """The mask's components of fewer than `smallest` pixels are dropped."""
+    predicted, count = label_runs(mask.starts, mask.ends, width)
+    return Components(*_match(mask.ends - mask.starts, mask.truths, predicted, count, smallest, *labels))
 
 
 @kernel

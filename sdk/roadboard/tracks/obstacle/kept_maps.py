@@ -1,22 +1,27 @@
 """What the scorer keeps of each map in its scratch file, and reads again in each pass."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.dataset.frames import Frame
-from roadboard.dataset.truth import RecordReader
 from roadboard.tracks.obstacle.bilinear import ALL_SCORES, Bounds, Resizing
 from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
-from roadboard.tracks.obstacle.sort_keys import KeyScale, keys_of, labelled_codes
+from roadboard.tracks.obstacle.sort_keys import Keys, KeyScale, keys_of, labelled_codes, road_keys, scores_of
 from roadboard.util.spill import SpilledArray, SpillFile
+
+FrameCodes = tuple[NDArray[Any], KeyScale, Labels]
+"""The codes of the pixels in some runs, in reading order."""
 
 
 class KeptMap(NamedTuple):
+    labels: SpilledArray
     stored: SpilledArray
     """The labelled pixels' codes or, of a map at another size, the values in the rows that those need."""
+    obstacle_keys: SpilledArray | None
+    """Of a float32 map at its frame's size, whose road need not be sorted with them."""
     scale: KeyScale
     scale_as_mask: KeyScale
     resizing: Resizing | None
@@ -26,54 +31,62 @@ class KeptMap(NamedTuple):
     obstacle_pixels: int
 
     @classmethod
-    def of(cls, score_map: ScoreMap, frame: Frame, labels: Labels, scratch: SpillFile) -> "KeptMap":
+    def of(cls, score_map: ScoreMap, size: tuple[int, int], labels: Labels, scratch: SpillFile) -> "KeptMap":
+        """`size` is the frame's."""
         scales = KeyScale.of(score_map), KeyScale.of(score_map.as_mask())
-        resizing = Resizing(score_map.values.shape, (frame.height, frame.width))
-        if resizing.map_size == resizing.frame_size:
-            codes = labelled_codes(score_map, labels)
-            return cls(scratch.write(codes), *scales, None, 0, *labels.pixel_counts())
-        rows = resizing.rows_for(labels.starts)
-        stored = scratch.write(score_map.values[rows])
-        return cls(stored, *scales, resizing, rows.start, *labels.pixel_counts())
-
-    @property
-    def pixels_to_sort(self) -> int:
-        return self.obstacle_pixels + (0 if self.resizing else self.road_pixels)
+        resizing, top, obstacle_keys = None, 0, None
+        if score_map.values.shape == size:
+            stored = scratch.write(labelled_codes(score_map, labels))
+            if score_map.values.dtype == np.float32:
+                obstacle_keys = scratch.write(labelled_codes(score_map, labels.only(obstacles=True)))
+        else:
+            resizing = Resizing(score_map.values.shape, size)
+            rows = resizing.rows_for(labels.starts)
+            stored, top = scratch.write(score_map.values[rows]), rows.start
+        runs = scratch.write(np.concatenate(labels))
+        return cls(runs, stored, obstacle_keys, *scales, resizing, top, *labels.pixel_counts())
 
 
 class KeptMaps(NamedTuple):
-    maps: Mapping[int, KeptMap]
+    maps: Sequence[KeptMap]
     """By frame number."""
-    truth: RecordReader
-    scratch: SpillFile
+    file: SpillFile
     images_are_masks: bool
 
-    def frames(
-        self, numbers: Iterable[int], *, only_to_sort: bool = False
-    ) -> Iterator[tuple[NDArray[Any], KeyScale, Labels]]:
-        """The codes of each frame's labelled pixels. The road of a resized map is not for sorting."""
-        for number in numbers:
-            kept, labels = self.maps[number], self._labels(number)
-            if kept.resizing:
-                labels = labels.only(obstacles=True) if only_to_sort else labels
-                scores = self._resized(kept, labels)
-                yield keys_of(scores), KeyScale(scores.dtype, 0.0, 1.0), labels
-            else:
-                yield self.scratch.read(kept.stored), self._scale(kept), labels
+    def labelled(self, number: int) -> FrameCodes:
+        kept = self.maps[number]
+        return self._codes(kept, self._labels(kept), kept.stored)
 
-    def resized_road(self, number: int, within: Bounds) -> NDArray[Any]:
-        """The road's scores in a frame whose map has another size."""
-        return self._resized(self.maps[number], self._labels(number).only(obstacles=False), within)
+    def obstacles(self, number: int) -> FrameCodes:
+        """Of a map that has another size, or `obstacle_keys`."""
+        kept = self.maps[number]
+        return self._codes(kept, self._labels(kept).only(obstacles=True), kept.obstacle_keys or kept.stored)
+
+    def road(self, number: int, after: Keys, last: Keys) -> Keys:
+        """Of such a map: the road's keys after one key, if any, and up to another; perhaps later ones too."""
+        kept = self.maps[number]
+        labels = self._labels(kept)
+        if not kept.resizing:
+            return road_keys(self.file.read(kept.stored), labels, after, last)
+        lowest, above = scores_of(last)[0], scores_of(after)[0] if len(after) else np.inf
+        scores = self._resized(kept, labels.only(obstacles=False), (lowest, above))
+        return keys_of(scores.astype(lowest.dtype, copy=False))
+
+    def _codes(self, kept: KeptMap, labels: Labels, stored: SpilledArray) -> FrameCodes:
+        if not kept.resizing:
+            return self.file.read(stored), self._scale(kept), labels
+        scores = self._resized(kept, labels)
+        return keys_of(scores), KeyScale(scores.dtype, 0.0, 1.0), labels
 
     def _resized(self, kept: KeptMap, labels: Labels, within: Bounds = ALL_SCORES) -> NDArray[Any]:
         assert kept.resizing
-        values = self.scratch.read(kept.stored).reshape(-1, kept.resizing.map_size[1])
+        values = self.file.read(kept.stored).reshape(-1, kept.resizing.map_size[1])
         scale = self._scale(kept)
         rows = ScoreMap(values, scale.low, scale.high)
         return kept.resizing.scores(rows, kept.top, labels.starts, labels.ends, within)
 
-    def _labels(self, number: int) -> Labels:
-        return Labels.from_bytes(self.truth.read(number))
+    def _labels(self, kept: KeptMap) -> Labels:
+        return Labels(*self.file.read(kept.labels).reshape(3, -1))
 
     def _scale(self, kept: KeptMap) -> KeyScale:
         return kept.scale_as_mask if self.images_are_masks else kept.scale

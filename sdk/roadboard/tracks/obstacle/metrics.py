@@ -19,16 +19,20 @@ FOUND_SIOU = 0.5
 CURVE_POINTS = 256
 
 
-def empty_mask_statistics() -> dict[str, NDArray[np.float64]]:
-    shapes: dict[str, int | tuple[int, int]] = {
-        "components": 2,
-        "component_sums": 2,
+def empty_statistics(sequences: int, thresholds: int) -> dict[str, NDArray[Any]]:
+    shapes = {
+        "components": (2,),
+        "component_sums": (2,),
         "matches": (2, len(STRICTNESS)),
         "by_size": (4, len(SIZE_EDGES)),
-        "windows": 2,
-        "window_sums": 2,
+        "windows": (2,),
+        "window_sums": (2,),
     }
-    return {name: np.zeros(shape) for name, shape in shapes.items()}
+    pixels = {
+        name: np.zeros((sequences, 2 * thresholds + 1), np.int64)
+        for name in ("obstacle_pixels", "road_pixels")
+    }
+    return pixels | {name: np.zeros((sequences, *shape)) for name, shape in shapes.items()}
 
 
 def add_frame(totals: dict[str, NDArray[np.float64]], frame: Components) -> None:

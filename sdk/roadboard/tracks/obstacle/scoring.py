@@ -1,8 +1,8 @@
-"""Scores an obstacle submission, which is unpacked once.
+"""Scores obstacle maps that were seen once and kept.
 
-The labelled pixels' scores go to a scratch file. From there one pass sorts them for the pixel metrics,
-which give the threshold, and another goes through each sequence's masks in order. A map at another size
-goes there as it is, and each pass resizes the pixels that it needs.
+One pass orders the labelled pixels' scores for the pixel metrics, which give the threshold. Another goes
+through each sequence's masks in order. A map at another size is kept as it is, and each pass resizes the
+pixels that it needs.
 """
 
 import itertools
@@ -16,11 +16,14 @@ from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions, Receipt
-from roadboard.tracks.obstacle import external_sort, metrics
+from roadboard.tracks.base import Scored, Track
+from roadboard.tracks.obstacle import external_sort, metrics, road_counts
 from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
 from roadboard.tracks.obstacle.external_sort import BlockSorter, SortedBlock
 from roadboard.tracks.obstacle.kept_maps import KeptMap, KeptMaps
+from roadboard.tracks.obstacle.mask_runs import mask_runs
+from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
 from roadboard.tracks.obstacle.pixel_metrics import PixelMetrics, merged_points, pixel_totals
 from roadboard.tracks.obstacle.records import Labels
@@ -31,9 +34,9 @@ from roadboard.tracks.obstacle.sort_keys import Keys, key_type, mask_codes, scor
 from roadboard.tracks.obstacle.thresholds import Threshold
 from roadboard.tracks.obstacle.validation import check_predictions
 from roadboard.tracks.obstacle.video_consistency import Streaks
-from roadboard.tracks.result import Scores, Statistics
+from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.util.parallel import Progress, parallel_for_each, reporting, stage
-from roadboard.util.spill import new_spill_file
+from roadboard.util.spill import SpillFile, new_spill_file
 
 RECALL_STEPS = 2048
 """The statistics' cells follow the split's recall in so many steps."""
@@ -45,28 +48,59 @@ _FINE_FROM = 0.9
 
 @dataclass(frozen=True)
 class Measurements:
-    receipt: Receipt
     pixel_scores: Scores
     sequence_pixel_scores: dict[str, Scores]
     statistics: Statistics
     details: dict[str, Any]
 
 
-def measure(truth: Truth, submission: Path, options: ReadOptions) -> Measurements:
-    with truth.reader() as reader, new_spill_file() as scratch:
+def score_submission(track: Track, truth: Truth, submission: Path, options: ReadOptions) -> Result:
+    with truth.reader() as reader, new_spill_file() as file:
 
         def keep(number: int, score_map: ScoreMap) -> KeptMap:
-            labels = Labels.from_bytes(reader.read(number))
-            return KeptMap.of(score_map, truth.frames[number], labels, scratch)
+            frame, labels = truth.frames[number], Labels.from_bytes(reader.read(number))
+            return KeptMap.of(score_map, (frame.height, frame.width), labels, file)
 
-        reading = replace(options, progress=stage(options.progress, 0, 0.6))
+        reading = replace(options, progress=stage(options.progress, 0, 0.4))
         fixed = truth.settings["threshold"]
         kept, receipt, summary = check_predictions(truth.frames, submission, reading, fixed, keep)
-        maps = KeptMaps(kept, reader, scratch, summary.images_are_masks)
-        return _Passes(truth, maps, summary, options).run(receipt)
+        maps = KeptMaps([kept[number] for number in range(len(kept))], file, summary.images_are_masks)
+        return score_maps(track, truth, receipt, maps, summary, options.jobs, stage(options.progress, 0.4, 1))
 
 
-def _units(truth: Truth) -> dict[str, list[int]]:
+def score_maps(
+    track: Track,
+    truth: Scored,
+    receipt: Receipt,
+    maps: KeptMaps,
+    summary: ScoreSummary,
+    jobs: int,
+    progress: Progress,
+) -> Result:
+    with new_spill_file() as scratch:
+        measured = _Passes(truth, maps, summary, scratch, jobs, progress).run()
+    rows = {name: array for name, array in measured.statistics.items() if name not in track.shared_statistics}
+    totals = pooled(rows, [1] * len(measured.sequence_pixel_scores))
+    windows = dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True))
+    return track.result(
+        truth,
+        receipt,
+        measured.statistics,
+        metrics=metrics.scores(measured.pixel_scores, totals),
+        sequences={
+            name: metrics.scores(pixel_scores, {part: array[number] for part, array in rows.items()})
+            for number, (name, pixel_scores) in enumerate(measured.sequence_pixel_scores.items())
+        },
+        counts={} if are_stills(truth.settings) else windows,
+        details={
+            **measured.details,
+            "curves": metrics.curves(totals, measured.statistics["thresholds"]),
+            "recall_by_size": metrics.recall_by_size(totals, min_sizes_of(truth.settings).true),
+        },
+    )
+
+
+def _units(truth: Scored) -> dict[str, list[int]]:
     """Each sequence's frame numbers. A still is a sequence of its own."""
     names = [frame.sequence for frame in truth.frames]
     if are_stills(truth.settings):
@@ -76,50 +110,71 @@ def _units(truth: Truth) -> dict[str, list[int]]:
 
 
 class _Passes:
-    def __init__(self, truth: Truth, kept: KeptMaps, summary: ScoreSummary, options: ReadOptions) -> None:
-        self._truth, self._kept, self._scratch, self._options = truth, kept, kept.scratch, options
-        self._survey, self._key_type = summary, key_type(summary.score_type)
+    def __init__(
+        self,
+        truth: Scored,
+        kept: KeptMaps,
+        summary: ScoreSummary,
+        scratch: SpillFile,
+        jobs: int,
+        progress: Progress,
+    ) -> None:
+        self._truth, self._kept, self._scratch, self._jobs, self._progress = (
+            truth,
+            kept,
+            scratch,
+            jobs,
+            progress,
+        )
+        self._summary, self._key_type = summary, key_type(summary.score_type)
         self._sequences = _units(truth)
         self._faults: dict[int, FrameFaults] = {}
+        self._obstacle_pixels = sum(each.obstacle_pixels for each in kept.maps)
+        may_count = self._key_type == np.uint32 and self._obstacle_pixels <= road_counts.FEW_OBSTACLE_PIXELS
+        self._is_counted = [bool(each.resizing or (may_count and each.obstacle_keys)) for each in kept.maps]
+        """For each frame: whether its road is only counted, and not sorted with its obstacles."""
 
-    def run(self, receipt: Receipt) -> Measurements:
+    def run(self) -> Measurements:
         blocks, sorted_scores = self._all_scores()
         whole, edges = self._whole_curve(blocks)
-        fixed = self._truth.settings["threshold"]
+        fixed, score_type = self._truth.settings["threshold"], self._summary.score_type
         best = scores_of(np.array([whole.best_key]))[0]
-        threshold = Threshold(best if fixed is None else fixed, fixed is not None, self._survey.score_type)
-        pixel_scores: dict[str, Scores] = {}
-        rows: dict[str, dict[str, NDArray[Any]]] = {}
-
-        def measure_sequence(name: str) -> None:
-            pixel_scores[name], cells = self._sequence_curve(sorted_scores[name], edges)
-            rows[name] = cells | self._masks(self._sequences[name], threshold)
-
+        threshold = Threshold(best if fixed is None else fixed, fixed is not None, score_type)
         names = list(self._sequences)
-        progress = stage(self._options.progress, 0.85, 1)
-        parallel_for_each(reporting(names, progress), lambda: measure_sequence, self._options.jobs)
-        statistics = {part: np.stack([rows[name][part] for name in names]) for part in rows[names[0]]}
+        pixel_scores: list[Scores] = [{}] * len(names)
+        statistics = metrics.empty_statistics(len(names), len(edges))
+
+        def measure_sequence(number: int) -> None:
+            row = {part: array[number] for part, array in statistics.items()}
+            pixel_scores[number] = self._sequence_curve(sorted_scores[names[number]], edges, row)
+            self._masks(self._sequences[names[number]], threshold, row)
+
+        progress = stage(self._progress, 0.75, 1)
+        parallel_for_each(reporting(range(len(names)), progress), lambda: measure_sequence, self._jobs)
         return Measurements(
-            receipt,
             whole.scores(),
-            {name: pixel_scores[name] for name in names},
+            dict(zip(names, pixel_scores, strict=True)),
             statistics | {"thresholds": scores_of(edges)},
             threshold.to_details()
-            | ({"png_masks": True} if self._survey.images_are_masks else {})
+            | ({"png_masks": True} if self._summary.images_are_masks else {})
             | diagnose(self._faults, self._sequences),
         )
 
     def _all_scores(self) -> tuple[list[SortedBlock], dict[str, list[SortedBlock]]]:
         """The blocks for the split's curve, and for each sequence's."""
-        is_resized = any(kept.resizing for kept in self._kept.maps.values())
-        sorted_at = 0.61 if is_resized else 0.8
-        by_sequence = self._sort_scores(stage(self._options.progress, 0.6, sorted_at))
+        counted = {
+            name: own
+            for name, numbers in self._sequences.items()
+            if (own := [number for number in numbers if self._is_counted[number]])
+        }
+        sorted_at = 0.02 if counted else 0.7
+        by_sequence = self._sort_scores(stage(self._progress, 0, sorted_at))
         blocks = [block for own in by_sequence.values() for block in own]
-        if not is_resized:
+        if not counted:
             return blocks, by_sequence
         _, edges = self._whole_curve([block for block in blocks if block.is_obstacle])
-        road = RoadCounter(self._kept, self._sequences, by_sequence, edges)
-        road.run(self._options.jobs, stage(self._options.progress, sorted_at, 0.85))
+        road = RoadCounter(self._kept, self._scratch, counted, by_sequence, edges)
+        road.run(self._jobs, stage(self._progress, sorted_at, 0.75))
         return blocks + road.of_split, {
             name: own + road.of_sequence[name] for name, own in by_sequence.items()
         }
@@ -129,29 +184,35 @@ class _Passes:
             (name, batch) for name, numbers in self._sequences.items() for batch in self._batches(numbers)
         ]
         made: dict[int, list[SortedBlock]] = {}
-        obstacle_pixels = sum(kept.obstacle_pixels for kept in self._kept.maps.values())
 
         def make_handler() -> Callable[[tuple[str, list[int]]], None]:
-            maker = BlockSorter(self._scratch, self._key_type, obstacle_pixels)
+            maker = BlockSorter(self._scratch, self._key_type, self._obstacle_pixels)
 
             def handle(item: tuple[str, list[int]]) -> None:
                 batch = item[1]
-                pixels = sum(self._kept.maps[number].pixels_to_sort for number in batch)
-                made[batch[0]] = maker.make(self._kept.frames(batch, only_to_sort=True), pixels)
+                frames = (
+                    self._kept.obstacles(number) if self._is_counted[number] else self._kept.labelled(number)
+                    for number in batch
+                )
+                made[batch[0]] = maker.make(frames, sum(map(self._pixels_to_sort, batch)))
 
             return handle
 
-        parallel_for_each(reporting(batches, progress), make_handler, self._options.jobs)
+        parallel_for_each(reporting(batches, progress), make_handler, self._jobs)
         by_sequence: dict[str, list[SortedBlock]] = {name: [] for name in self._sequences}
         for name, batch in batches:
             by_sequence[name] += made[batch[0]]
         return by_sequence
 
+    def _pixels_to_sort(self, number: int) -> int:
+        kept = self._kept.maps[number]
+        return kept.obstacle_pixels + (0 if self._is_counted[number] else kept.road_pixels)
+
     def _batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
         batch: list[int] = []
         pixels, most = 0, external_sort.BATCH_PIXELS * 4 // self._key_type.itemsize
         for number in numbers:
-            size = self._kept.maps[number].pixels_to_sort
+            size = self._pixels_to_sort(number)
             if batch and pixels + size > most:
                 yield batch
                 batch, pixels = [], 0
@@ -176,10 +237,8 @@ class _Passes:
             edges.append(points.keys[np.where(is_fine, after > before, after // stride > before // stride)])
         return whole, np.concatenate(edges)
 
-    def _sequence_curve(
-        self, own: Sequence[SortedBlock], edges: Keys
-    ) -> tuple[Scores, dict[str, NDArray[Any]]]:
-        """Its exact pixel metrics, and its pixels between and at the edges."""
+    def _sequence_curve(self, own: Sequence[SortedBlock], edges: Keys, row: Statistics) -> Scores:
+        """Returns its exact pixel metrics, and writes its pixels between and at the edges to its row."""
         obstacle, road = pixel_totals(own)
         pixel_metrics = PixelMetrics(obstacle, road)
         obstacle_sums, road_sums = [], []
@@ -191,22 +250,23 @@ class _Passes:
                 )
                 obstacle_sums.append(np.stack([points.obstacle_above[at], points.obstacle_from[at]], axis=1))
                 road_sums.append(np.stack([points.road_above[at], points.road_from[at]], axis=1))
-        return pixel_metrics.scores(), {
-            "obstacle_pixels": np.diff(np.concatenate(obstacle_sums).ravel(), prepend=0, append=obstacle),
-            "road_pixels": np.diff(np.concatenate(road_sums).ravel(), prepend=0, append=road),
-        }
+        for name, sums, total in (
+            ("obstacle_pixels", obstacle_sums, obstacle),
+            ("road_pixels", road_sums, road),
+        ):
+            row[name][:] = np.diff(np.concatenate(sums).ravel(), prepend=0, append=total)
+        return pixel_metrics.scores()
 
-    def _masks(self, numbers: Sequence[int], threshold: Threshold) -> dict[str, NDArray[Any]]:
+    def _masks(self, numbers: Sequence[int], threshold: Threshold, row: dict[str, NDArray[Any]]) -> None:
         frame = self._truth.frames[numbers[0]]
         window = self._truth.settings.get("window")
         streaks = Streaks(frame.height * frame.width, window) if window else None
         smallest = min_sizes_of(self._truth.settings).predicted
-        totals = metrics.empty_mask_statistics()
-        for number, (scores, scale, labels) in zip(numbers, self._kept.frames(numbers), strict=True):
-            codes, cutoff = mask_codes(scores, scale, threshold)
-            components = measure_components(codes, cutoff, labels, frame.width, smallest)
+        for number in numbers:
+            codes, scale, labels = self._kept.labelled(number)
+            mask = mask_runs(*mask_codes(codes, scale, threshold), labels)
+            components = measure_components(mask, labels, frame.width, smallest)
             self._faults[number] = FrameFaults.of(components)
-            metrics.add_frame(totals, components)
+            metrics.add_frame(row, components)
             if streaks:
-                metrics.add_window(totals, streaks.advance(codes, cutoff, labels))
-        return totals
+                metrics.add_window(row, streaks.advance(mask, labels))

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.tracks.obstacle.records import Labels
+from roadboard.tracks.obstacle.records import ROAD, Labels
 from roadboard.tracks.obstacle.score_maps import FLOAT32, ScoreMap
 from roadboard.tracks.obstacle.thresholds import Threshold
-from roadboard.util.jit import kernel
+from roadboard.util.jit import kernel, u64
 
 Keys = NDArray[Any]
+
+_STRIDE = 64
 
 
 class KeyScale(NamedTuple):
@@ -89,6 +91,15 @@ def labelled_codes(score_map: ScoreMap, labels: Labels) -> NDArray[Any]:
     return codes
 
 
+def road_keys(keys: Keys, labels: Labels, after: Keys, last: Keys) -> Keys:
+    """Moves the road's 32-bit keys to the front, if they come after one key, if any, and up to another.
+
+    Some of the others stay, as the key after `last`.
+    """
+    first = int(after[0]) + 1 if len(after) else 0
+    return keys[: _keep_road(keys, *labels, np.uint32(first), last[0])]
+
+
 def mask_codes(codes: NDArray[Any], scale: KeyScale, threshold: Threshold) -> tuple[NDArray[Any], int]:
     """Unsigned integers, and the number below which they are flagged."""
     if codes.dtype.kind == "f":
@@ -126,3 +137,32 @@ def _gather(
         else:
             for pixel in range(len(source)):
                 target[pixel] = ~source[pixel]
+
+
+@kernel
+def _keep_road(
+    keys: NDArray[np.uint32],
+    starts: NDArray[np.int32],
+    ends: NDArray[np.int32],
+    components: NDArray[np.int32],
+    first: np.uint32,
+    last: np.uint32,
+) -> int:
+    """Takes or leaves a stretch at a time. Unwanted keys become equal, which makes them quick to sort."""
+    stretch, beyond = np.empty(_STRIDE, np.uint32), np.uint32(last + 1)
+    count = position = 0
+    for run in range(len(starts)):
+        end = position + ends[run] - starts[run]
+        for start in range(position, end if components[run] == ROAD else position, _STRIDE):
+            length, is_wanted = min(_STRIDE, end - start), False
+            for pixel in range(length):
+                key = keys[u64(start + pixel)]
+                is_within = (first <= key) & (key <= last)
+                stretch[pixel] = key if is_within else beyond
+                is_wanted |= is_within
+            if is_wanted:
+                for pixel in range(length):
+                    keys[u64(count + pixel)] = stretch[pixel]
+                count += length
+        position = end
+    return count

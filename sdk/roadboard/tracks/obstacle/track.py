@@ -14,7 +14,7 @@ from roadboard.tracks.obstacle.label_values import parse_values
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
-from roadboard.tracks.result import Result, Scores, Statistics, pooled
+from roadboard.tracks.result import Result, Scores, Statistics
 
 
 def _number(text: str) -> float:
@@ -119,29 +119,9 @@ class ObstacleTrack(Track):
         return check_predictions(frames, submission, options, threshold, lambda number, score_map: None)[1]
 
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
-        from roadboard.tracks.obstacle import metrics
-        from roadboard.tracks.obstacle.scoring import measure
+        from roadboard.tracks.obstacle.scoring import score_submission
 
-        measured = measure(truth, submission, options)
-        rows = self._rows(measured.statistics)
-        totals = pooled(rows, [1] * len(measured.sequence_pixel_scores))
-        windows = dict(zip(COUNT_LABELS, map(int, totals["windows"]), strict=True))
-        return self.result(
-            truth,
-            measured.receipt,
-            measured.statistics,
-            metrics=metrics.scores(measured.pixel_scores, totals),
-            sequences={
-                name: metrics.scores(pixel_scores, {part: array[number] for part, array in rows.items()})
-                for number, (name, pixel_scores) in enumerate(measured.sequence_pixel_scores.items())
-            },
-            counts={} if are_stills(truth.settings) else windows,
-            details={
-                **measured.details,
-                "curves": metrics.curves(totals, measured.statistics["thresholds"]),
-                "recall_by_size": metrics.recall_by_size(totals, min_sizes_of(truth.settings).true),
-            },
-        )
+        return score_submission(self, truth, submission, options)
 
     def compute(self, totals: Statistics) -> Scores:
         from roadboard.tracks.obstacle import metrics

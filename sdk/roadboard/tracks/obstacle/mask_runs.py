@@ -1,0 +1,77 @@
+"""A frame's predicted mask, as runs."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roadboard.tracks.obstacle.records import Labels
+from roadboard.util.jit import i16, inlined, kernel, u64
+
+_STRIDE = 64
+_USUAL_RUNS = 1 << 15
+
+_Int32s = NDArray[np.int32]
+
+
+class MaskRuns(NamedTuple):
+    """Flat offsets, in reading order and cut where the ground truth's runs are. They cover no void."""
+
+    starts: _Int32s
+    ends: _Int32s
+    truths: _Int32s
+    """The true component under each."""
+
+
+def mask_runs(codes: NDArray[Any], cutoff: int, labels: Labels) -> MaskRuns:
+    """Of the labelled pixels whose codes are below `cutoff`."""
+    count = -1
+    # Room for the worst case takes longer to allocate than a usual frame takes to scan.
+    for room in (_USUAL_RUNS, len(codes) + 1):
+        if count < 0:
+            edges, truths = np.empty(2 * room, np.int32), np.empty(room, np.int32)
+            count = _find_edges(codes, codes.dtype.type(cutoff - 1), *labels, edges, truths) if cutoff else 0
+    return MaskRuns(edges[: 2 * count : 2].copy(), edges[1 : 2 * count : 2].copy(), truths[:count])
+
+
+@inlined
+def _count_flagged(codes: NDArray[Any], first: int, highest: Any) -> int:
+    count = i16(0)
+    for pixel in range(_STRIDE):
+        count = i16(count + (codes[u64(first + pixel)] <= highest))
+    return count
+
+
+@kernel
+def _find_edges(
+    codes: NDArray[Any],
+    highest: Any,
+    starts: _Int32s,
+    ends: _Int32s,
+    components: _Int32s,
+    edges: _Int32s,
+    truths: _Int32s,
+) -> int:
+    """Writes each run's start and end in turn. Returns the number of runs, or -1 without enough room."""
+    count = position = 0
+    for run in range(len(starts)):
+        length, first_edge, is_inside = ends[run] - starts[run], count, False
+        if count + length + 2 > len(edges):
+            return -1
+        for first in range(0, length, _STRIDE):
+            stop = min(first + _STRIDE, length)
+            # Most stretches hold no edge, and this test compiles to a few vector steps.
+            if (
+                stop - first < _STRIDE
+                or _count_flagged(codes, position + first, highest) != _STRIDE * is_inside
+            ):
+                for pixel in range(first, stop):
+                    is_flagged = codes[u64(position + pixel)] <= highest
+                    edges[u64(count)] = starts[run] + pixel
+                    count += is_flagged != is_inside
+                    is_inside = is_flagged
+        edges[count] = ends[run]
+        count += is_inside
+        truths[first_edge // 2 : count // 2] = components[run]
+        position += length
+    return count // 2
