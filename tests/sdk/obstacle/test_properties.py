@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.tracks.obstacle import external_sort, pixel_metrics, scoring
+from roadboard.tracks.obstacle import external_sort, mask_runs, pixel_metrics, road_counts, scoring
 from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, random_split, write_folder
 from tests.support.obstacle_oracle import oracle, pooled_pixels, real_scores
 from tests.support.panoptic import tar_bytes
@@ -26,8 +26,11 @@ def test_equal_to_the_oracle(score, score_type, seed, settings):
 
 
 @pytest.mark.parametrize("score_type", ["mixed", "float32", "heavy ties", "narrow float32"])
-@pytest.mark.parametrize("seed", range(3))
-def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, score_type, seed):
+@pytest.mark.parametrize(("seed", "few_pixels"), [(0, 0), (1, 0), (1, 10**6), (2, 10**6)])
+def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, score_type, seed, few_pixels):
+    for name, value in ("FEW_OBSTACLE_PIXELS", few_pixels), ("TALLY_BYTES", 30_000), ("BATCH_BYTES", 6000):
+        monkeypatch.setattr(road_counts, name, value)
+    monkeypatch.setattr(mask_runs, "_USUAL_RUNS", 80)
     for name, value in (
         ("BATCH_PIXELS", 3000),
         ("ROAD_FENCE_STEP", 3),
@@ -56,6 +59,25 @@ def test_entries_reach_their_cells_whether_they_or_the_keys_are_many(key_count, 
     pixel_metrics.add_to_cells(np.stack([own, counts], axis=1), keys, cells)
     places = keys.searchsorted(own) + keys.searchsorted(own, "right")
     assert cells.tolist() == np.bincount(places, counts, len(cells)).tolist()
+
+
+@pytest.mark.parametrize("threshold_count", [1, 9, 64, 300, 4000])
+@pytest.mark.parametrize("key_count", [0, 1, 130, 20_000])
+def test_sorted_keys_are_counted_at_and_between_thresholds(threshold_count, key_count):
+    rng = np.random.default_rng([threshold_count, key_count])
+    thresholds = np.sort(rng.permutation(5000)[:threshold_count]).astype(np.uint32)
+    keys = np.sort(rng.integers(0, thresholds[-1] // rng.integers(1, 3) + 1, key_count, np.uint32))
+    tally = road_counts._Tally(thresholds)
+    tally.add(keys)
+    places = thresholds.searchsorted(keys) + thresholds.searchsorted(keys, "right")
+    assert tally._cells.tolist() == np.bincount(places, minlength=2 * threshold_count + 1).tolist()
+
+
+def test_a_prediction_that_lies_only_on_a_dropped_obstacle_is_no_component(score):
+    labels = np.zeros((20, 20))
+    labels[:2, :2] = labels[10:, 10:] = 1
+    result = score({("a", "0"): labels}, {("a", "0"): labels}, min_sizes=(1, 10))
+    assert (result.metrics["ppv"], result.statistics["components"].tolist()) == (1, [[1, 1]])
 
 
 @pytest.mark.parametrize("seed", range(4))

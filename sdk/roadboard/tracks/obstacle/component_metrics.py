@@ -67,5 +67,5 @@ def _match(
             if (truth, prediction) not in touching:
                 touching.add((truth, prediction))
                 spilled[truth - 1] += on_road[prediction]
-    kept = areas >= smallest
+    kept = (areas >= smallest) & (on_obstacles + on_road > 0)
     return sizes, found, found / (sizes + spilled), on_obstacles[kept] / (on_obstacles[kept] + on_road[kept])
