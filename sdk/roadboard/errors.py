@@ -45,6 +45,10 @@ class InvalidSubmission(RoadboardError):
         """The file's `SubmissionInfo`, or None if it could not be read to its end."""
 
 
+class InvalidArrays(RoadboardError, ValueError):
+    """Arrays or tensors that a program passed cannot be used. The message names the mistake."""
+
+
 class TrackNotInstalled(RoadboardError):
     """The ground truth is of a track whose package is not installed, or could not be loaded."""
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.errors import RoadboardError
+from roadboard.errors import InvalidArrays
 
 _FLOATS_IN_NUMPY = ("torch.float16", "torch.float32", "torch.float64")
 
@@ -26,4 +26,4 @@ def as_array(value: Any, name: str) -> NDArray[Any]:
             value = [as_array(each, name) for each in value]
         return np.asarray(value)
     except (RuntimeError, TypeError, ValueError) as error:
-        raise RoadboardError(f"`{name}` cannot be read as an array of numbers: {error}") from error
+        raise InvalidArrays(f"`{name}` cannot be read as an array of numbers: {error}") from error

@@ -28,7 +28,7 @@ def chosen_layout(request: ImportRequest) -> Layout:
             )
         layout = replace(layout, values=layout.values.changed(given["values"]))
     if "min_sizes" in given:
-        layout = replace(layout, min_sizes=_min_sizes(given["min_sizes"]))
+        layout = replace(layout, min_sizes=checked_min_sizes(given["min_sizes"]))
     if layout.stills and not given.get("stills", True):
         raise InvalidLabels(f'The images of "{request.format}" are unrelated stills. Leave out --video.')
     return replace(layout, stills=layout.stills or are_stills(given))
@@ -51,7 +51,7 @@ def stored_settings(given: Mapping[str, Any], layout: Layout) -> dict[str, Any]:
     return settings | {"window": int(window)}
 
 
-def _min_sizes(given: Any) -> MinSizes:
+def checked_min_sizes(given: Any) -> MinSizes:
     sizes = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else []
     if len(sizes) != 2 or not all(
         isinstance(size, int | float | np.integer) and 0 <= size <= limits.IMAGE_PIXELS and size == int(size)

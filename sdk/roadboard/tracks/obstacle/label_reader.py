@@ -29,6 +29,24 @@ class LabelRuns(NamedTuple):
     width: int
 
 
+def kinds_by_value(values: LabelValues) -> NDArray[np.uint8]:
+    kinds = np.full(VALUE_COUNT, Kind.UNKNOWN, np.uint8)
+    for kind, listed in (
+        (Kind.VOID, values.void),
+        (Kind.ROAD, values.road),
+        (Kind.OBSTACLE, values.obstacle),
+    ):
+        kinds[list(listed)] = kind
+    return kinds
+
+
+def runs_of_kinds(ends: NDArray[np.int32], kinds: NDArray[Any], height: int, width: int) -> LabelRuns:
+    """Joins the neighbours in a row that are of one kind."""
+    is_last = np.append(kinds[:-1] != kinds[1:], True) | (ends % width == 0)
+    ends = ends[is_last]
+    return LabelRuns(np.append(0, ends[:-1]).astype(np.int32), ends, kinds[is_last], height, width)
+
+
 class LabelReader:
     """Reads the labels of one import, from any thread.
 
@@ -40,13 +58,7 @@ class LabelReader:
     def __init__(self, values: LabelValues) -> None:
         self.found: set[int] = set()
         """All the values that were read."""
-        self._kinds = np.full(VALUE_COUNT, Kind.UNKNOWN, np.uint8)
-        for kind, listed in (
-            (Kind.VOID, values.void),
-            (Kind.ROAD, values.road),
-            (Kind.OBSTACLE, values.obstacle),
-        ):
-            self._kinds[list(listed)] = kind
+        self._kinds = kinds_by_value(values)
         self._prefers_greys = self._has_read_greys = False
         self.has_doubted = False
         """Whether a file made sense both ways, and its numbers were taken."""
@@ -60,11 +72,7 @@ class LabelReader:
         if (kinds == Kind.UNKNOWN).any():
             unknown = ", ".join(map(str, np.unique(values[kinds == Kind.UNKNOWN])[:3]))
             raise Problem("Labels with values that this format does not have", unknown)
-        is_last = np.append(kinds[:-1] != kinds[1:], True) | (ends % png.width == 0)
-        ends = ends[is_last]
-        return LabelRuns(
-            np.append(0, ends[:-1]).astype(np.int32), ends, kinds[is_last], png.height, png.width
-        )
+        return runs_of_kinds(ends, kinds, png.height, png.width)
 
     def reconsider(self) -> bool:
         """Whether to read all files again, since some have shown that the doubtful ones mean their greys."""

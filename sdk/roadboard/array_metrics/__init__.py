@@ -1,0 +1,1 @@
+"""Metrics that take arrays batch by batch, for a validation loop."""

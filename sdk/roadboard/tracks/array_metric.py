@@ -1,1 +1,0 @@
-"""What the metrics from arrays share."""
