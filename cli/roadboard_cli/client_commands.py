@@ -61,7 +61,8 @@ def check(
         Argument(
             metavar="SPLIT",
             help="`CHALLENGE/SPLIT` on the site that you last logged in to, the address of a leaderboard, "
-            "a saved frame list, or a folder of prepared ground truth.",
+            "a saved frame list, one of Waymo's `2d_pvps_*_frames.txt`, or a folder of prepared "
+            "ground truth.",
         ),
     ],
     submission: Submission,
@@ -70,17 +71,20 @@ def check(
 ) -> None:
     """Check that a submission is valid, on this machine, as the site would.
 
-    It needs no ground truth and no account, and does not count against the quota.
+    It needs no ground truth and no account, and does not count against the quota. With one of Waymo's
+    frame lists, it checks a file for Waymo's own server, and needs no site.
     """
+    from roadboard.api.checking import is_waymo_list
     from roadboard.dataset.truth import MANIFEST
     from roadboard_cli.display import progress_bar
 
-    is_local = Path(split).is_file() or Path(split, MANIFEST).exists()
+    is_for_waymo = "://" not in split and is_waymo_list(Path(split))
+    is_local = is_for_waymo or Path(split).is_file() or Path(split, MANIFEST).exists()
     with progress_bar("Checking") as progress:
         frames = split if is_local else _client(split).frame_list(split)
         receipt = roadboard.check(frames, submission, resize=resize, jobs=jobs, progress=progress)
     _print_receipt(receipt)
-    if not receipt.info.method:
+    if not receipt.info.method and not is_for_waymo:
         print("It has no method name, so give one when you submit it.")
 
 

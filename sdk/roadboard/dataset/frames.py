@@ -81,14 +81,16 @@ class FrameSelection:
     def require_numbered_frames(self) -> None:
         """Finds most slips before the labels are read, which may take hours."""
         for line, number in self._lines.items():
-            if len(line) > 1 and not (len(line) == 2 and line[1].isdecimal()):
-                rounded = " A spreadsheet has rounded it: format the column as text." * (
-                    "E+" in line[-1].upper()
-                )
-                shown = printable(",".join(line))
-                raise InvalidLabels(
-                    f"Line {number} of the frame list is not `context,timestamp`: {shown}.{rounded}"
-                )
+            if len(line) > 1 and not (len(line) == 2 and re.fullmatch("[0-9]{1,19}", line[1])):
+                raise _not_numbered(line, number)
+
+    def numbered_frames(self) -> list[FrameKey]:
+        """For a list that is read without labels, which alone tell the frames of a whole sequence."""
+        self.require_numbered_frames()
+        for line, number in self._lines.items():
+            if len(line) == 1:
+                raise _not_numbered(line, number)
+        return [(sequence, frame) for sequence, frame in self._lines]
 
     def wants(self, sequence_names: Iterable[str], frame: str) -> bool:
         """Whether to import a frame, whose sequence may go by several names."""
@@ -107,3 +109,9 @@ class FrameSelection:
         for line, number in self._lines.items():
             if line not in self._matched:
                 problems.add(kind, ",".join(line), f"line {number}")
+
+
+def _not_numbered(line: tuple[str, ...], number: int) -> InvalidLabels:
+    rounded = " A spreadsheet has rounded it: format the column as text." * ("E+" in line[-1].upper())
+    shown = printable(",".join(line))
+    return InvalidLabels(f"Line {number} of the frame list is not `context,timestamp`: {shown}.{rounded}")

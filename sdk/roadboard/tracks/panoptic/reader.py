@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from roadboard.dataset.frames import Frame
-from roadboard.errors import Problem
+from roadboard.dataset.frames import Frame, FrameKey
+from roadboard.errors import InvalidSubmission, Problem
 from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
 from roadboard.tracks.panoptic.proto_codec import SHARD_FORMAT
@@ -19,6 +19,10 @@ from roadboard.util.parallel import parallel_for_each
 from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame
 
 _UNPACKED_BYTES_PER_PIXEL = 3
+_OTHER_SPLIT = (
+    "None of its contexts is in this split. It is probably for another split, such as the test split "
+    "in place of the validation split, or else its contexts are misnamed."
+)
 
 
 def read_predictions(
@@ -27,6 +31,14 @@ def read_predictions(
     """Gives `take` each frame's number and segments, from several threads, while no fault has been seen."""
     submission_reader = SubmissionReader(submission, frames, options, _UNPACKED_BYTES_PER_PIXEL)
     census, wide_ids, warnings = TrackCensus("context"), WideIds(), SubmissionWarnings()
+
+    contexts = {frame.sequence for frame in frames}
+    known: set[bool] = set()  # Whether the split has the contexts of the file's frames.
+
+    def frame_key(message: CameraSegmentationFrame) -> FrameKey:
+        key = SHARD_FORMAT.frame_key(message)
+        known.add(key[0] in contexts)
+        return key
 
     def make_handler() -> Callable[[tuple[int, CameraSegmentationFrame]], None]:
         decoder = SegmentDecoder()
@@ -52,13 +64,20 @@ def read_predictions(
         return handle
 
     def read_all() -> None:
-        parallel_for_each(
-            submission_reader.read_members(ShardReader(SHARD_FORMAT, submission_reader).claimed_frames),
-            make_handler,
-            options.jobs,
-        )
+        shards = ShardReader(replace(SHARD_FORMAT, frame_key=frame_key), submission_reader)
+        parallel_for_each(submission_reader.read_members(shards.claimed_frames), make_handler, options.jobs)
         for context, tracks in census.finish().items():
             warnings.look_at_context(context, tracks)
 
-    receipt = submission_reader.run(read_all)
+    try:
+        receipt = submission_reader.run(read_all)
+    except InvalidSubmission as invalid:
+        # Without `info`, it was not read to its end. A site names the other split itself, if it has it.
+        if (
+            known == {False}
+            and invalid.info
+            and not any("belong to the split" in line for line in invalid.problems)
+        ):
+            raise InvalidSubmission([*invalid.problems, _OTHER_SPLIT], invalid.info) from None
+        raise
     return replace(receipt, warnings=warnings.lines())
