@@ -11,7 +11,10 @@ import numpy as np
 import roadboard
 from roadboard import limits
 from roadboard.errors import Problem
+from roadboard.formats import planes
+from roadboard.formats.buffers import fresh
 from roadboard.formats.png import Png
+from roadboard.formats.work_budget import unmetered
 from roadboard.tracks.panoptic.tfrecord import encode_record, read_records
 from roadboard.tracks.stq.png_to_rle import RunDecoder
 from roadboard.v1.panoptic_pb2 import CameraSegmentationSubmission
@@ -169,6 +172,36 @@ def saved_maps(folder, seed, rounds):
     return verdicts
 
 
+def byte_planes(folder, seed, rounds):
+    """A section or a setting is mutated and the checksum made right, so that it reaches the kernels."""
+    rng, verdicts = random.Random(seed), []
+    for _ in range(rounds):
+        dtype, shape = rng.choice([np.uint16, np.uint32]), (rng.randint(1, 5), rng.choice([1, 15, 16, 40]))
+        image = np.random.default_rng(rng.getrandbits(32)).integers(0, 1 << rng.randint(1, 16), shape, dtype)
+        image.flags.writeable = False
+        prediction = planes.Prediction(rng.randrange(3), rng.randrange(2), 0)
+        is_packed = np.array([rng.random() < 0.7 for _ in range(image.itemsize)])
+        sections = planes.plane_sections(image, np.arange(len(image)), prediction, is_packed, fresh)
+        sections, palette = [list(map(bytes, pair)) for pair in sections], b""
+        pair, side, fault = rng.choice(sections), rng.randrange(2), rng.randrange(5)
+        if fault == 0 and pair[0]:
+            pair[0] = imagecodecs.zstd_encode(mutated(rng, imagecodecs.zstd_decode(pair[0])))
+        elif fault == 1:
+            prediction = planes.Prediction(*(rng.choice([0, 1, 2, 15, 255]) for _ in range(3)))
+        elif fault == 2:
+            palette = rng.randbytes(rng.choice([1, 4, 1024, 1 << 18]))
+        else:
+            pair[side] = mutated(rng, pair[side])
+        data = planes.assemble(palette, sections, prediction)
+        images = [np.full(shape, filling, dtype) for filling in (0, 255)]
+        for out in images:  # What the buffers held before must not show.
+            used = lambda purpose, size, kind, filling=out[0, 0]: np.full(size, filling, kind)  # noqa: E731
+            is_accepted = accepts(ValueError, planes.decode_into, out, data, unmetered, used)
+        assert not is_accepted or np.array_equal(*images), data
+        verdicts.append(is_accepted)
+    return verdicts
+
+
 SHRINKING = 50
 MOST_WORK = 60
 """Times an honest file's."""
@@ -238,5 +271,5 @@ def stuffed_files(folder, seed, rounds):
 
 TARGETS = {
     target.__name__: target
-    for target in (protobuf, tfrecords, png_kernel, archives, saved_maps, stuffed_files)
+    for target in (protobuf, tfrecords, png_kernel, archives, saved_maps, byte_planes, stuffed_files)
 }

@@ -12,8 +12,10 @@ from functools import cached_property
 import h5py
 import numpy as np
 
+from roadboard.formats.planes import Prediction, assemble
 from roadboard.tracks.obstacle.proto_codec import encode_frame
 from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.v1.obstacle_pb2 import ObstacleFrame
 from tests.support import obstacle
 from tests.support.panoptic import Image, message, prepare, shard, tar_bytes, varint
 from tests.support.pngs import chunk, encode_png, filter_rows
@@ -256,8 +258,24 @@ def _hdf5_enumeration(scores, count):
     return obstacle.hdf5(scores.astype(kind))
 
 
+def difference_planes(scores):
+    """What an ObstacleFrame's `scores` unpack to."""
+    bits = scores.view(f"u{scores.itemsize}")
+    return np.diff(bits, axis=0, prepend=bits[:1] * 0).view(np.uint8).reshape(-1, scores.itemsize).T.tobytes()
+
+
 def _stuffed_scores(split, size):
-    return message((6, stuffed_zlib(zlib.decompress(split.packed_frame.scores), size)))
+    return message((5, ObstacleFrame.FLOAT32), (6, stuffed_zlib(difference_planes(split.scores), size)))
+
+
+def _stuffed_planes(split, size):
+    """Each plane is a Zstandard frame that begins with empty blocks."""
+    bits = split.scores.view(np.int32)
+    start = b"\x28\xb5\x2f\xfd\0\x38" + bytes(size // 12 * 3) + (bits.size << 3 | 1).to_bytes(3, "little")
+    planes = (bits << 1 ^ bits >> 31).view(np.uint8).reshape(-1, 4).T
+    return message(
+        (11, assemble(b"", [(b"", start + each.tobytes()) for each in planes], Prediction(0, 0, 0)))
+    )
 
 
 def _stuffed_tiff(scores, size=0, spare_tags=0):
@@ -292,6 +310,7 @@ OBSTACLE = {
         repeated(tar_member(obstacle.npy(0), "s/" + "0_1_" * 200), n // 400) + split.honest("obstacle")
     ),
     "fields in packed maps": lambda split, n: packed(split.packed(TINY_FIELD * _each(split, n))),
+    "empty blocks in planes": lambda split, n: packed(split.packed(_stuffed_planes(split, _each(split, n)))),
     "empty blocks in packed maps": lambda split, n: packed(
         split.packed(_stuffed_scores(split, _each(split, 16 * n)))
     ),

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ObstacleFrame(_message.Message):
-    __slots__ = ("sequence", "name", "height", "width", "type", "scores", "low", "high", "resize")
+    __slots__ = ("sequence", "name", "height", "width", "type", "scores", "low", "high", "resize", "plane_type", "planes")
     class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         UNKNOWN: _ClassVar[ObstacleFrame.Type]
@@ -39,6 +39,8 @@ class ObstacleFrame(_message.Message):
     LOW_FIELD_NUMBER: _ClassVar[int]
     HIGH_FIELD_NUMBER: _ClassVar[int]
     RESIZE_FIELD_NUMBER: _ClassVar[int]
+    PLANE_TYPE_FIELD_NUMBER: _ClassVar[int]
+    PLANES_FIELD_NUMBER: _ClassVar[int]
     sequence: str
     name: str
     height: int
@@ -48,7 +50,9 @@ class ObstacleFrame(_message.Message):
     low: float
     high: float
     resize: bool
-    def __init__(self, sequence: _Optional[str] = ..., name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., type: _Optional[_Union[ObstacleFrame.Type, str]] = ..., scores: _Optional[bytes] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., resize: bool = ...) -> None: ...
+    plane_type: ObstacleFrame.Type
+    planes: bytes
+    def __init__(self, sequence: _Optional[str] = ..., name: _Optional[str] = ..., height: _Optional[int] = ..., width: _Optional[int] = ..., type: _Optional[_Union[ObstacleFrame.Type, str]] = ..., scores: _Optional[bytes] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., resize: bool = ..., plane_type: _Optional[_Union[ObstacleFrame.Type, str]] = ..., planes: _Optional[bytes] = ...) -> None: ...
 
 class ObstacleFrameList(_message.Message):
     __slots__ = ("frames",)

@@ -174,7 +174,7 @@ def test_eight_bits_keep_their_steps_apart(score, tmp_path, name):
 
 def test_eight_bits_are_float32_where_that_does_and_refused_where_float64_does_not(tmp_path):
     file = written(tmp_path / "out", np.array([[0.1, 0.7]]), eight_bit_range=(0, 1))
-    assert ObstacleSubmission.FromString(file).score_maps.frames[0].type == ObstacleFrame.UINT8
+    assert ObstacleSubmission.FromString(file).score_maps.frames[0].plane_type == ObstacleFrame.UINT8
     folder = write_folder(tmp_path / "maps", {"a/1": npy(2**62 + np.array([[1, 2]]))})
     with pytest.raises(roadboard.RoadboardError, match="too close together"):
         roadboard.pack(folder, tmp_path / "out", eight_bit=True)

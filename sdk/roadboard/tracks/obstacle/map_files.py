@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem
+from roadboard.formats.buffers import Allocate, fresh
 from roadboard.formats.file_types import HEAD_BYTES, NPZ
 from roadboard.formats.npy import NpyHeader
 from roadboard.formats.npz import read_npz
@@ -80,14 +81,19 @@ READERS: dict[str | None, Callable[[memoryview, Size | None, Spend], ScoreMap]] 
 
 
 def read_map_file(
-    stream: io.BufferedIOBase, kind: str | None, size: int, limit: int, spend: Spend = unmetered
+    stream: io.BufferedIOBase,
+    kind: str | None,
+    size: int,
+    limit: int,
+    spend: Spend = unmetered,
+    allocate: Allocate = fresh,
 ) -> Callable[[Size | None], ScoreMap]:
     """Reads the bytes now, and leaves decoding and any Problem to the call of what it returns."""
     if size > limit:
         return functools.partial(
             _refuse_too_large, stream.read(HEAD_BYTES) if kind == "NumPy" else None, limit, spend
         )
-    data = np.empty(size, np.uint8).data
+    data = allocate("file", (size,), np.uint8).data
     data = data[: stream.readinto(data)]
     stream.read(1)  # A zip member's checksum is tested at its end.
     return lambda wanted: READERS[kind](data, wanted, spend)

@@ -7,6 +7,7 @@ from roadboard import limits
 from roadboard.dataset.frames import FrameKey, file_place
 from roadboard.errors import InvalidSubmission, Problem, RoadboardError
 from roadboard.formats.archives import is_os_metadata
+from roadboard.formats.buffers import ReusedBuffers
 from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.submission.file_choice import REPEATED
 from roadboard.submission.frame_names import FrameNames
@@ -52,12 +53,15 @@ class MapFolder:
         return any(kind in IMAGE_TYPES for _, kind in self.files.values())
 
     def visit(self, take: Callable[[FrameKey, ScoreMap], None], progress: Progress) -> None:
+        """A map's values are overwritten once `take` returns."""
+        buffers = ReusedBuffers()
+
         def read(key: FrameKey) -> None:
             path, kind = self.files[key]
             try:
                 with path.open("rb") as file:
                     limit = SHARD_FORMAT.frame_bytes_per_pixel * limits.IMAGE_PIXELS
-                    score_map = read_map_file(file, kind, path.stat().st_size, limit)(None)
+                    score_map = read_map_file(file, kind, path.stat().st_size, limit, allocate=buffers)(None)
             except NoScoreMap as problem:
                 # A fresh one, since this one's traceback holds the file's bytes.
                 self._others.append((key, path, Problem(problem.kind, problem.detail)))

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem
+from roadboard.formats import plane_encoder, planes
+from roadboard.formats.buffers import Allocate, fresh
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.submission.shard_reader import ShardFormat
@@ -48,46 +50,41 @@ SHARD_FORMAT = ShardFormat(
 )
 
 
-def encode_frame(sequence: str, name: str, score_map: ScoreMap, *, resize: bool = False) -> ObstacleFrame:
+def encode_frame(
+    sequence: str, name: str, score_map: ScoreMap, *, resize: bool = False, allocate: Allocate = fresh
+) -> ObstacleFrame:
     values = np.ascontiguousarray(score_map.values)
-    bits = values.view(f"<u{min(values.itemsize, 8)}")
+    bits = _bits(values)
     if values.itemsize > 8:  # Its last six bytes are padding, and hold whatever was in memory.
         bits = bits & np.tile(np.array([2**64 - 1, 2**16 - 1], np.uint64), values.shape[1])
-    differences = bits.copy()
-    differences[1:] -= bits[:-1]
-    planes = differences.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
     frame = ObstacleFrame(sequence=sequence, name=name, height=values.shape[0], width=values.shape[1])
     if resize:
         frame.resize = True
-    frame.type = ObstacleFrame.FLOAT80 if values.itemsize > 8 else _TYPES[values.dtype]
-    frame.scores = bytes(imagecodecs.deflate_encode(planes, level=2))
+    frame.plane_type = ObstacleFrame.FLOAT80 if values.itemsize > 8 else _TYPES[values.dtype]
+    frame.planes = plane_encoder.encode(bits, allocate)
     if values.dtype in (np.uint8, np.uint16) and not score_map.is_image:
         frame.low, frame.high = score_map.low, score_map.high
     return frame
 
 
-def decode_frame(frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered) -> ScoreMap:
-    height, width = map_size((frame.height, frame.width), Resizable(*wanted) if frame.resize else wanted)
-    if frame.type not in _DTYPES:
+def decode_frame(
+    frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered, allocate: Allocate = fresh
+) -> ScoreMap:
+    size = map_size((frame.height, frame.width), Resizable(*wanted) if frame.resize else wanted)
+    kind = frame.type or frame.plane_type
+    if kind not in _DTYPES:
         raise Problem("Score maps of an unknown type", "it may need a newer Roadboard")
-    dtype = _DTYPES[frame.type]
+    dtype = _DTYPES[kind]
     require_real_type(dtype)
-    planes = np.empty(dtype.itemsize * height * width, np.uint8)
-    stream = frame.scores
-    spend_on_inflating(stream, spend)
+    values = allocate("scores", size, dtype)
     try:
-        size = len(imagecodecs.deflate_decode(stream, out=planes.data))
+        if frame.type:
+            _inflate_into(values, frame.scores, spend, allocate)
+        else:
+            planes.decode_into(_bits(values), frame.planes, spend, allocate)
     except (imagecodecs.DeflateError, ValueError):
-        size = 0
-    if size != len(planes):
-        raise Problem("Score maps whose data does not unpack to their size")
-    values = np.empty((height, width), dtype)
-    for number, plane in enumerate(planes.reshape(dtype.itemsize, -1)):
-        values.reshape(-1).view(np.uint8)[number :: dtype.itemsize] = plane
-    bits = values.view(f"<u{min(dtype.itemsize, 8)}")
-    for row in range(1, height):
-        bits[row] += bits[row - 1]
-    if frame.type == ObstacleFrame.FLOAT64_STEPS:
+        raise Problem("Score maps whose data is damaged, or does not unpack to their size") from None
+    if kind == ObstacleFrame.FLOAT64_STEPS:
         require_range(frame.low, frame.high, LARGEST_STEP)
         return ScoreMap.from_array(float64_steps(frame.low, frame.high)[values])
     if dtype not in (np.uint8, np.uint16):
@@ -99,3 +96,19 @@ def decode_frame(frame: ObstacleFrame, wanted: Size, spend: Spend = unmetered) -
 
 def float64_steps(low: float, high: float) -> NDArray[np.float64]:
     return low + (high - low) * (np.arange(256) / 255)
+
+
+def _bits(values: NDArray[Any]) -> NDArray[Any]:
+    return values.view(f"<u{min(values.itemsize, 8)}")
+
+
+def _inflate_into(values: NDArray[Any], stream: bytes, spend: Spend, allocate: Allocate) -> None:
+    inflated = allocate("planes", (values.nbytes,), np.uint8)
+    spend_on_inflating(stream, spend)
+    if len(imagecodecs.deflate_decode(stream, out=inflated.data)) != len(inflated):
+        raise ValueError("it unpacks to another size")
+    for number, plane in enumerate(inflated.reshape(values.itemsize, -1)):
+        values.reshape(-1).view(np.uint8)[number :: values.itemsize] = plane
+    bits = _bits(values)
+    for row in range(1, len(bits)):
+        bits[row] += bits[row - 1]

@@ -8,6 +8,7 @@ from typing import TypeVar
 from roadboard.dataset.frames import Frame, FrameKey, file_place
 from roadboard.errors import Problem
 from roadboard.formats.archives import ArchiveMember
+from roadboard.formats.buffers import Allocate, fresh
 from roadboard.submission.file_choice import FileChoice
 from roadboard.submission.reader import ReadOptions, Receipt, SubmissionReader
 from roadboard.submission.shard_reader import ShardReader
@@ -26,9 +27,16 @@ _Pending = tuple[int, Callable[[Size], ScoreMap]]
 
 
 def read_predictions(
-    frames: Sequence[Frame], submission: Path, options: ReadOptions, keep: Callable[[int, ScoreMap], Kept]
+    frames: Sequence[Frame],
+    submission: Path,
+    options: ReadOptions,
+    keep: Callable[[int, ScoreMap], Kept],
+    allocate: Allocate = fresh,
 ) -> tuple[dict[int, Kept], Receipt]:
-    """What `keep` made of each frame's number and map, by number. It is called from several threads."""
+    """What `keep` made of each frame's number and map, by number. It is called from several threads.
+
+    With `ReusedBuffers`, a map's values last only until `keep` returns.
+    """
     reader = SubmissionReader(submission, frames, options, _UNPACKED_BYTES_PER_PIXEL)
     shards, choice = ShardReader(SHARD_FORMAT, reader), FileChoice(reader, ".npy")
     top_folder = submission.resolve().name if submission.is_dir() else ""
@@ -48,7 +56,9 @@ def read_predictions(
             if (number := choice.claim(member, place)) is not None:
                 yield (
                     number,
-                    read_map_file(member.stream, member.type, member.size, shards.frame_limit, spend),
+                    read_map_file(
+                        member.stream, member.type, member.size, shards.frame_limit, spend, allocate
+                    ),
                 )
         elif member.type in PREVIEW_TYPES and not member.is_whole_submission:
             choice.pass_over(member, place, other_file(member.type))
@@ -61,7 +71,7 @@ def read_predictions(
         try:
             for key, message in shards.frames(member):
                 if (number := choice.claim(member, key, is_packed=True)) is not None:
-                    yield number, functools.partial(decode_frame, message, spend=spend)
+                    yield number, functools.partial(decode_frame, message, spend=spend, allocate=allocate)
         except Problem as problem:
             # One that is named after a frame was meant as its map, as from `array.tofile`.
             if problem.kind.endswith(SHARD_FORMAT.accepted) and choice.fits(member, place_of(member)):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from roadboard.dataset.frames import Frame
+from roadboard.formats.buffers import ReusedBuffers
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.obstacle.reader import Kept, read_predictions
 from roadboard.tracks.obstacle.score_maps import ScoreMap
@@ -23,12 +24,15 @@ def check_predictions(
     threshold: float | None,
     keep: Callable[[int, ScoreMap], Kept],
 ) -> tuple[dict[int, Kept], Receipt, ScoreSummary]:
-    """`read_predictions`, with warnings on the receipt. They rest on no label: `threshold` is public."""
+    """`read_predictions`, with warnings on the receipt. They rest on no label: `threshold` is public.
+
+    A map's values are overwritten once `keep` returns.
+    """
 
     def look_at(number: int, score_map: ScoreMap) -> tuple[MapSummary, Kept]:
         return MapSummary.of(score_map), keep(number, score_map)
 
-    seen, receipt = read_predictions(frames, submission, options, look_at)
+    seen, receipt = read_predictions(frames, submission, options, look_at, ReusedBuffers())
     map_summaries = {frames[number]: map_summary for number, (map_summary, _) in seen.items()}
     summary = ScoreSummary.of(map_summaries.values())
     warnings = (*receipt.warnings, *map_warnings(map_summaries, summary, threshold))

@@ -9,17 +9,23 @@ from numpy.typing import ArrayLike
 
 from roadboard.dataset.frames import FrameKey
 from roadboard.errors import Problem, RoadboardError
+from roadboard.formats.buffers import ReusedBuffers
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.shard_writer import ShardWriter
 from roadboard.tracks.obstacle.map_sizes import map_size
 from roadboard.tracks.obstacle.proto_codec import LARGEST_STEP, SHARD_FORMAT, encode_frame, float64_steps
-from roadboard.tracks.obstacle.score_maps import FLOAT32, FLOAT64, LARGEST_FLOAT32, ScoreMap, require_range
+from roadboard.tracks.obstacle.score_maps import (
+    FLOAT32,
+    FLOAT64,
+    LARGEST_FLOAT32,
+    ScoreMap,
+    bands,
+    require_range,
+)
+from roadboard.util.arrays import as_array
 from roadboard.v1.obstacle_pb2 import ObstacleFrame
 
 Range = tuple[float, float]
-
-_BAND_ROWS = 128
-"""Rounding needs float64, in which a whole large frame is 73 MB."""
 
 
 class ObstacleWriter(ShardWriter):
@@ -50,6 +56,7 @@ class ObstacleWriter(ShardWriter):
         resize: bool = False,
     ) -> None:
         self._resize = resize
+        self._buffers = ReusedBuffers()
         self._range = (
             None if eight_bit_range is None else (float(eight_bit_range[0]), float(eight_bit_range[1]))
         )
@@ -65,45 +72,48 @@ class ObstacleWriter(ShardWriter):
         Args:
             sequence: The sequence's name, as the split's frame list has it.
             frame: The frame's name, with any leading zeros.
-            scores: A height-by-width array of real numbers, higher where an obstacle is more likely.
+            scores: A height-by-width array of real numbers, higher where an obstacle is more likely. It may
+                be a PyTorch tensor on any device, in bfloat16 too, with a gradient or without.
 
         Raises:
-            ValueError: A name is no string, or the scores have another shape, NaN or infinity.
+            ValueError: A name is no string, or the scores are no array of numbers or have another shape,
+                NaN or infinity.
         """
         if not isinstance(sequence, str) or not isinstance(frame, str):
             raise ValueError('The sequence and the frame are names, with any leading zeros: "000008", not 8.')
-        array = np.asarray(scores)
         try:
-            self.add_map((sequence, frame), ScoreMap.from_array(array.reshape(map_size(array.shape, None))))
-        except Problem as problem:
-            raise ValueError(f"{sequence},{frame}: {problem}") from None
+            array = as_array(scores, "scores")
+            score_map = ScoreMap.from_array(array.reshape(map_size(array.shape, None)))
+        except (Problem, RoadboardError) as error:
+            raise ValueError(f"{sequence},{frame}: {error}") from None
+        self.add_map((sequence, frame), score_map)
 
     def add_map(self, key: FrameKey, score_map: ScoreMap) -> None:
         """As `add`, for a score map that the SDK has already read and validated."""
-        if self._range:
-            self.write_frame(_in_8_bits(key, score_map, *self._range, self._resize))
-        else:
-            self.write_frame(encode_frame(*key, score_map, resize=self._resize))
+        stored = _in_8_bits(score_map, *self._range) if self._range else score_map
+        frame = encode_frame(*key, stored, resize=self._resize, allocate=self._buffers)
+        if self._range and _needs_float64(score_map, *self._range):
+            frame.plane_type = ObstacleFrame.FLOAT64_STEPS
+        self.write_frame(frame)
 
 
-def _in_8_bits(key: FrameKey, score_map: ScoreMap, low: float, high: float, resize: bool) -> ObstacleFrame:
-    def keeps_apart(dtype: np.dtype[Any]) -> bool:
-        """Whether rounding the steps to that type loses nothing that this map has."""
-        is_enough = score_map.score_type.itemsize <= dtype.itemsize
-        return is_enough or len(np.unique(float64_steps(low, high).astype(dtype))) == 256
+def _keeps_apart(dtype: np.dtype[Any], score_map: ScoreMap, low: float, high: float) -> bool:
+    """Whether rounding the steps to that type loses nothing that this map has."""
+    is_enough = score_map.score_type.itemsize <= dtype.itemsize
+    return is_enough or len(np.unique(float64_steps(low, high).astype(dtype))) == 256
 
-    if not keeps_apart(FLOAT64):
+
+def _needs_float64(score_map: ScoreMap, low: float, high: float) -> bool:
+    return max(-low, high) > LARGEST_FLOAT32 or not _keeps_apart(FLOAT32, score_map, low, high)
+
+
+def _in_8_bits(score_map: ScoreMap, low: float, high: float) -> ScoreMap:
+    if not _keeps_apart(FLOAT64, score_map, low, high):
         raise RoadboardError(
             f"The scores from {low} to {high} are too close together for 8 bits. Subtract the lowest first."
         )
-    codes = np.empty(score_map.values.shape, np.uint8)
-    for top in range(0, len(codes), _BAND_ROWS):
-        rows = slice(top, top + _BAND_ROWS)
-        scores = score_map.scores(score_map.values[rows]).astype(
-            np.result_type(score_map.score_type, FLOAT64)
-        )
-        codes[rows] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
-    frame = encode_frame(*key, ScoreMap(codes, low, high), resize=resize)
-    if max(-low, high) > LARGEST_FLOAT32 or not keeps_apart(FLOAT32):
-        frame.type = ObstacleFrame.FLOAT64_STEPS
-    return frame
+    codes = np.empty(score_map.values.shape, np.uint8, order="F" if np.isfortran(score_map.values) else "C")
+    for values, target in zip(bands(score_map.values), bands(codes), strict=True):
+        scores = score_map.scores(values).astype(np.result_type(score_map.score_type, FLOAT64))
+        target[...] = np.rint((scores.clip(low, high) - low) / (high - low) * 255)
+    return ScoreMap(codes, low, high)
