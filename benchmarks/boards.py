@@ -1,146 +1,173 @@
-"""A board of 10,000 submissions against one of 100: `python -m benchmarks.boards [DATABASE_URL]`.
+"""Leaderboards of 100 and 10,000 submissions: `python -m benchmarks.boards [DATABASE_URL]`.
 
-The scores are made up, and written straight to the database. Each submission has its own method name, so all
-are ranked. Given a URL, it must be of an empty database.
+All figures are CPU times of the server, which leave out PostgreSQL's own. A URL must be of an empty database.
 """
 
+import itertools
 import sys
-from collections.abc import Callable
-from datetime import timedelta
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
-import numpy as np
+import psutil
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from sqlalchemy.orm import Session
 
-from benchmarks.measuring import machine, ratio_of, seconds_for
-from roadboard.metrics import bootstrap
+from benchmarks.measuring import machine
+from benchmarks.stocked_sites import add_challenge
 from roadboard.submission.visibility import Visibility
-from roadboard_cli.demo.seed import CHALLENGES, open_challenge
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_split
-from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
-from roadboard_server.leaderboards.cache import warm_boards
-from roadboard_server.settings import Settings
-from roadboard_server.site import Site
-from roadboard_server.startup import open_site
-from roadboard_server.submissions.models import Evaluation, MetricResamples, Outcome, Submission
+from roadboard_server.submissions.models import Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 from roadboard_web.app import create_app
+from tests.support.processes import Installation, descendants
+from tests.support.scores import add_scored
 
-_SLUG = CHALLENGES[0].slug
-_SIZES = {"validation": 100, "test": 10_000}
-_SEQUENCES, _ROUNDS = 40, 30
-_VIEWS = {
-    "First page": "",
-    "Sorted, page 2": "?sort=miou&page=2",
-    "Searched and filtered": "?q=method&uses_video=true",
+Times = tuple[float, float]
+"""Seconds: ours, and the baseline's."""
+
+_SIZES = {"large": 10_000, "small": 100}
+_PAGE, _API = "/challenges/{}/test", "/api/v1/challenges/{}/splits/test/leaderboard"
+_COMBINED = "/challenges/{}/combined"
+_VISITS = {"page": _PAGE, "JSON page": f"{_API}?page=1", "combined page": _COMBINED, "whole JSON": _API}
+_OTHER_VIEWS = {
+    "JSON page": f"{_API}?page=1",
+    "combined page": _COMBINED,
+    "sorted, page 2": f"{_PAGE}?sort=miou&page=2",
+    "searched and filtered": f"{_PAGE}?q=method&uses_video=true",
+    "dated": f"{_PAGE}?as_of={{now}}",
+}
+_numbers = itertools.count(_SIZES["large"])
+
+
+def _team_of(session: Session, split: Split, number: int) -> Team:
+    teams = sa.select(Team).where(Team.challenge_id == split.challenge_id, Team.disqualified_for.is_(None))
+    return session.scalars(teams.order_by(Team.id).offset(number % 3).limit(1)).one()
+
+
+def _add(score: float, session: Session, split: Split, number: int) -> None:
+    for each in split.challenge.splits if split.challenge.combined else [split]:
+        add_scored(session, each, _team_of(session, split, number), number, score + number / 1e6)
+
+
+def _edit(name: str, value: object, session: Session, split: Split, number: int) -> None:
+    setattr(session.get_one(Submission, f"{split.id}-{99 - number % 50}"), name, value)
+
+
+def _edit_team(name: str, session: Session, split: Split, number: int) -> None:
+    setattr(_team_of(session, split, number), name, f"Changed {number}")
+
+
+_CHANGES: dict[str, Callable[[Session, Split, int], None]] = {
+    "a new score": partial(_add, 0.5),
+    "a new leader": partial(_add, 0.9),
+    "hiding": partial(_edit, "visibility", Visibility.PRIVATE),
+    "withdrawing": partial(_edit, "withdrawn_at", utc_now()),
+    "renaming a team": partial(_edit_team, "name"),
+    "disqualifying a team": partial(_edit_team, "disqualified_for"),
 }
 
 
-def add_entries(session: Session, split: Split, first: int, count: int) -> None:
-    rng, names = np.random.default_rng(first), [metric.name for metric in split.track.metrics]
-    for number in range(first, first + count):
-        if number % 10 == 0 or number == first:
-            name = f"{split.name} team {number}"
-            team = Team(challenge_id=split.challenge_id, name=name, folded_name=name)
-        scores = rng.uniform(0.2, 0.8, (len(names), 1))
-        draws = (scores + rng.normal(0, 0.01, (len(names), bootstrap.RESAMPLES))).astype("<f4")
-        submission = Submission(
-            id=f"{split.name}-{number}",
-            split=split,
-            team=team,
-            arrival=number,
-            submitted_at=utc_now() - timedelta(hours=_SIZES[split.name] - number),
-            method=f"Method {number}",
-            visibility=Visibility.PUBLIC,
-            uses_video=bool(number % 2),
-            size=0,
-            sha256="",
-            outcome=Outcome.SCORED,
-        )
-        evaluation = Evaluation(
-            submission=submission,
-            job=Job(kind=JobKind.SCORE, queue=SCORING_QUEUE, owner="", turn=0, state=JobState.DONE),
-            is_current=True,
-            file_sha256="",
-            truth_id=split.truth_id,
-            metric_revision=split.metric_revision,
-            metrics=dict(zip(names, scores[:, 0].tolist(), strict=True)),
-            intervals=dict(
-                zip(names, np.stack(bootstrap.bounds(draws, _SEQUENCES), 1).tolist(), strict=True)
-            ),
-            sequence_count=_SEQUENCES,
-            resamples=[
-                MetricResamples(metric=name, scores=row.tobytes())
-                for name, row in zip(names, draws, strict=True)
-            ],
-        )
-        session.add(evaluation)
+@contextmanager
+def _stocked(database_url: str | None, is_combined: bool) -> Iterator[Any]:
+    settings = {"database_url": database_url} if database_url else {}
+    with TemporaryDirectory() as folder, closing(Installation(Path(folder), **settings)) as installation:
+        installation.prints_logs = False
+        with installation.world() as world:
+            for slug, count in _SIZES.items():
+                add_challenge(world.site, Path(folder), slug, count, is_combined=is_combined)
+        yield installation
 
 
-def measure(site: Site) -> None:
-    client, queries = TestClient(create_app(site)), []
-    sa.event.listen(site.db.engine, "before_cursor_execute", lambda *_: queries.append(1))
+def _visits(installation: Any, paths: dict[str, str], requests: int) -> dict[str, Times]:
+    """Through `roadboard serve`, against /healthz."""
+    process = installation.serve("--no-worker")
+    family = [psutil.Process(process.pid), *descendants(process)]
+    address = installation.client.base_url
 
-    def view(split: str, query: str = "", status: int = 200, tag: str = "") -> str:
-        response = client.get(f"/challenges/{_SLUG}/{split}{query}", headers={"If-None-Match": tag})
-        assert response.status_code == status
-        return str(response.headers["ETag"])
+    def seconds(path: str, count: int) -> float:
+        before = sum(sum(member.cpu_times()[:2]) for member in family)
+        for _ in range(count):
+            connection.request("GET", path, headers={"Accept-Encoding": "gzip"})
+            response = connection.getresponse()
+            assert (response.status, bool(response.read())) == (200, True)
+        return float(sum(sum(member.cpu_times()[:2]) for member in family) - before) / count
 
-    def compare(
-        label: str, action: Callable[[str], object], rounds: int, before: Callable[[str], object] = str
-    ) -> None:
-        seconds: dict[str, list[float]] = {split: [] for split in _SIZES}
-        counts = {}
-        for _ in range(rounds):
-            for split in _SIZES:
-                before(split)
-                queries.clear()
-                seconds[split].append(seconds_for(action, split))
-                counts[split] = len(queries)
-        small, large = seconds.values()
-        times = f"{1000 * median(small):7.1f} ms {1000 * median(large):7.1f} ms"
-        print(f"{label:36}{times}  {ratio_of(large, small):26} queries {[*counts.values()]}", flush=True)
+    urls = {
+        f"{name}, {size:,}": path.format(slug)
+        for name, path in paths.items()
+        for slug, size in _SIZES.items()
+    }
+    with closing(HTTPConnection(address.host, address.port)) as connection:
+        for url in urls.values():
+            seconds(url, 1)
+        rounds = [{url: seconds(url, requests) for url in ("/healthz", *urls.values())} for _ in range(3)]
+    process.terminate()
+    process.wait()
+    typical = {url: median(each[url] for each in rounds) for url in rounds[0]}
+    return {name: (typical[url], typical["/healthz"]) for name, url in urls.items()}
 
-    added = iter(range(20_000, 30_000))
 
-    def add_one(split: str) -> None:
-        with site.db.write() as session:
-            add_entries(session, get_split(session, _SLUG, split), next(added), 1)
+def _first_views(installation: Any, cases: dict[str, tuple[str, str]], rounds: int) -> dict[str, Times]:
+    """At 10,000 against 100, in this process, where no background thread prepares anything."""
+    seconds: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def add_one_and_warm(split: str) -> None:
-        add_one(split)
-        warm_boards(site)
+    @contextmanager
+    def timed(name: str, slug: str) -> Iterator[None]:
+        start = time.process_time()
+        yield
+        seconds[name][slug].append(time.process_time() - start)
 
-    client.get("/")
-    compare("The process's very first view", view, 1)
-    for label, query in _VIEWS.items():
-        compare(label, partial(view, query=query), _ROUNDS)
-    tags = {split: view(split) for split in _SIZES}
-    compare("Repeat view, 304", lambda split: view(split, "", 304, tags[split]), _ROUNDS)
-    compare("After a change and a warming", view, 7, add_one_and_warm)
-    compare("Right after a change", view, 7, add_one)
+    def view(path: str, slug: str) -> None:
+        client.get(path.format(slug, now=f"{utc_now():%Y-%m-%dT%H:%M:%S.%fZ}")).raise_for_status()
+
+    with installation.world() as world, TestClient(create_app(world.site)) as client:
+        view("/challenges/{}/validation", "small")
+        for slug in reversed(_SIZES):
+            with timed("the server's start", slug):
+                view(_PAGE, slug)
+        for name, (change, path) in cases.items():
+            for slug in _SIZES:
+                view(path, slug)
+            for number, slug in itertools.product(itertools.islice(_numbers, rounds), _SIZES):
+                with timed(f"the write itself: {change}", slug), world.site.db.write() as session:
+                    _CHANGES[change](session, get_split(session, slug, "test"), number)
+                with timed(name, slug):
+                    view(path, slug)
+    return {name: (median(each["large"]), median(each["small"])) for name, each in seconds.items()}
+
+
+def table_rows(database_url: str | None = None) -> dict[str, Times]:
+    """A visitor's page at either size against /healthz, and the first view at 10,000 against that at 100."""
+    with _stocked(database_url, is_combined=False) as installation:
+        visits = _visits(installation, {"A visitor's leaderboard": _PAGE}, 200)
+        name = "The first view after a change"
+        return visits | {name: _first_views(installation, {name: ("a new score", _PAGE)}, 9)[name]}
 
 
 def main(database_url: str | None) -> None:
-    with TemporaryDirectory() as folder:
-        site = open_site(
-            Settings(data_dir=Path(folder), database_url=database_url, storage_url=None, broker_url=None)
-        )
-        open_challenge(site, CHALLENGES[0])
-        for name, count in _SIZES.items():
-            with site.db.write(is_slow=True) as session:
-                add_entries(session, get_split(session, _SLUG, name), 0, count)
-        print(
-            f"{machine()}; {site.db.engine.name}; {' against '.join(f'{size:,}' for size in _SIZES.values())}"
-        )
-        measure(site)
+    print(f"{machine()}; {'PostgreSQL' if database_url else 'SQLite'}")
+    with _stocked(database_url, is_combined=True) as installation:
+        print("A visitor's view, against /healthz")
+        for name, (ours, baseline) in _visits(installation, _VISITS, 200).items():
+            print(
+                f"  {name:42}{1000 * ours:8.2f} ms{1000 * baseline:8.2f} ms{baseline / ours:7.2f} of its rate"
+            )
+        print("The first view after a change, at 10,000 submissions against 100")
+        cases = {f"{name}, after a new score": ("a new score", path) for name, path in _OTHER_VIEWS.items()}
+        cases |= {name: (name, _PAGE) for name in _CHANGES}
+        for name, (ours, baseline) in sorted(_first_views(installation, cases, 5).items()):
+            print(f"  {name:42}{1000 * ours:8.1f} ms{1000 * baseline:8.1f} ms{ours / baseline:7.2f}x")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import numpy as np
 
 import roadboard
 from roadboard.metrics import bootstrap
+from roadboard.metrics.rank_bootstrap import RankBootstrap
 from roadboard.tracks.panoptic.tfrecord import encode_record
 from roadboard.tracks.panoptic.writer import encode_label
 from roadboard.tracks.registry import track_named
@@ -89,8 +90,9 @@ def panoptic_trials(
         low, high = bootstrap.bounds(draws[0][0] - draws[1][0], sequences)
         tallies["Paired difference"].append(_holds((float(low), float(high)), true[0] - true[1]))
         order = sorted(range(methods), key=lambda number: -(scores[number]["wstq"] or 0))
-        field = bootstrap.RankBootstrap([draws[number][0] for number in order], sequences)
-        for number, (ranks, is_tied) in zip(order, field.standings(range(methods)), strict=True):
+        field = [draws[number][0] for number in order]
+        standings = RankBootstrap(field).standings(field, field[0], sequences)
+        for number, (ranks, is_tied) in zip(order, standings, strict=True):
             tallies["Rank range"].append(_holds(ranks, true_rank := 1 + int((true > true[number]).sum())))
             tallies["Best method marked as level"] += [is_tied] * (true_rank == 1)
     return tallies

@@ -109,28 +109,3 @@ def _mean_of_defined(pairs: Iterable[tuple[Resamples, float]]) -> Resamples:
     shares = np.where(np.isnan(rows), 0, np.array(weights, float)[:, None])
     with np.errstate(invalid="ignore"):
         return np.asarray((np.nan_to_num(rows) * shares).sum(axis=0) / shares.sum(axis=0), np.float32)
-
-
-class RankBootstrap:
-    """The entries of one board, best first, with a higher score better."""
-
-    def __init__(self, draws: Sequence[Resamples], sequences: int) -> None:
-        self._draws = draws
-        self._sequences = sequences
-        self._ordered = np.nan_to_num(np.stack(draws, axis=1), copy=False, nan=-np.inf)
-        self._ordered.sort(axis=1)
-        self._known: dict[int, tuple[tuple[int, int], bool]] = {}
-
-    def standings(self, entries: Sequence[int]) -> list[tuple[tuple[int, int], bool]]:
-        """Each one's range of ranks, and whether it cannot be told apart from the leader."""
-        if new := [number for number in entries if number not in self._known]:
-            own = np.stack([self._draws[number] for number in new])
-            lead, _ = bounds(self._draws[0] - own, self._sequences)
-            values = np.nan_to_num(own.T, nan=-np.inf)
-            not_above = [
-                row.searchsorted(mine, "right") for row, mine in zip(self._ordered, values, strict=True)
-            ]
-            best, worst = bounds(len(self._draws) + 1 - np.array(not_above, np.int32).T, self._sequences)
-            for number, is_tied, low, high in zip(new, ~(lead > 0), best, worst, strict=True):
-                self._known[number] = (1 if is_tied else int(low), int(high)), bool(is_tied)
-        return [self._known[number] for number in entries]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field, field_validator, model_validator
 from sqlalchemy.orm import Session
 
@@ -23,7 +24,7 @@ from roadboard_server.errors import Forbidden
 from roadboard_server.leaderboards.cache import final_standings, standings_of
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.leaderboards.external_results import ReportedTable, reported_tables
-from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Standings
+from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Places, Standings
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.teams.queries import team_of
 from roadboard_server.text import folded_name
@@ -102,44 +103,50 @@ def board_of(
     ranking = standings.ranking
     team = team_of(session, viewer, split.challenge)
     own_id, places = team.id if team else None, _matching(standings, query)
-    shown = places[(query.page - 1) * PAGE_LENGTH : query.page * PAGE_LENGTH] if query.page else places
     is_final = split.finalized_at and split.finalized_at <= (query.as_of or split.finalized_at)
     final = final_standings(session, split) if is_final else None
-    truth = session.get_one(TruthVersion, standings.lines[0].truth_id) if standings.lines else split.truth
-    frozen = None if standings.lines or query.live else split.frozen_view
+    first = standings.shown.at([0])[0] if standings.shown else None
+    truth = session.get_one(TruthVersion, first.truth_id) if first else split.truth
+    frozen = None if first or query.live else split.frozen_view
     ends = [standings.changed_at, split.finalized_at if is_final else None]
     return Board(
         ranking_metric=ranking.metric.name,
         columns=ranking.columns,
-        entries=standings.entries(shown, own_id),
+        entries=standings.entries(page_of(places, query.page), own_id),
         matches=len(places),
-        pages=math.ceil(len(places) / PAGE_LENGTH),
+        pages=page_count(len(places)),
         best=standings.best,
         sequence_count=standings.sequences,
         protocol=truth.facts["size"] | (frozen.protocol if frozen else truth.facts["protocol"]),
         truth_hash=frozen.truth_hash if frozen else truth.hash,
         changed_at=max(filter(None, ends), default=None),
         frozen_at=split.frozen_at if by_the_clock(is_frozen, split) and not query.live else None,
-        final=final.entries(range(len(final.lines)), own_id) if final else None,
+        final=final.entries(range(len(final.shown)), own_id) if final else None,
         reported=reported_tables(split),
     )
 
 
-def _matching(standings: Standings, query: BoardQuery) -> Sequence[int]:
+def page_of(places: Sequence[int] | Places, page: int | None) -> list[int]:
+    """None is all pages."""
+    return list(map(int, places[(page - 1) * PAGE_LENGTH : page * PAGE_LENGTH] if page else places))
+
+
+def page_count(entries: int) -> int:
+    return math.ceil(entries / PAGE_LENGTH)
+
+
+def _matching(standings: Standings, query: BoardQuery) -> Places:
     names = [metric.name for metric in standings.ranking.columns]
     key = query.sort or names[0]
     require_known("sort", [key], [*names, BY_DATE, BY_RUNTIME])
-    is_by_rank = key == names[0] and not query.reverse
-    places = range(len(standings.lines)) if is_by_rank else standings.ordered(key, query.reverse)
-    wanted = [
-        standings.declared[name, answer]
-        for name in DECLARATIONS
-        if (answer := getattr(query, name)) is not None
-    ]
+    places = np.arange(len(standings.shown))
     if query.entry:
-        wanted.append([standings.places[id_] for id_ in query.entry if id_ in standings.places])
-    for allowed in map(set, wanted):
-        places = [place for place in places if place in allowed]
+        places = np.array(
+            sorted(map(standings.places.__getitem__, standings.places.keys() & query.entry)), int
+        )
+    for name in DECLARATIONS:
+        if (answer := getattr(query, name)) is not None:
+            places = places[standings.declaring(name, answer)[places]]
     for word in set(folded_name(query.q).split()):
-        places = [place for place in places if word in standings.lines[place].words]
-    return places
+        places = standings.with_word(places, word)
+    return places if key == names[0] and not query.reverse else standings.ordered(places, key, query.reverse)

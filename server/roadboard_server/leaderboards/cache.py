@@ -1,7 +1,6 @@
-"""Keeps each board's standings in memory until its split's version moves.
+"""Keeps each board's standings in memory, and brings them up to date when its split's version moves.
 
 Every view reads that version from the database, so no process ever shows a board that is out of date.
-What a board may show is decided in privacy.py.
 """
 
 import threading
@@ -14,11 +13,16 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.challenges.missing_tracks import MissingTrack
-from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.config import COMBINED
+from roadboard_server.challenges.missing_tracks import MissingTrack, require_installed
+from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.queries import all_challenges
 from roadboard_server.challenges.ranking import Ranking
+from roadboard_server.errors import NotFound
 from roadboard_server.leaderboards import privacy
+from roadboard_server.leaderboards.combined_standings import CombinedStandings
 from roadboard_server.leaderboards.entries import BoardRow, load_rows
+from roadboard_server.leaderboards.lineups import Lineup, Moments
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import FinalEntry
@@ -34,7 +38,7 @@ class BoardCache:
     _by_pool: ClassVar[WeakKeyDictionary[object, "BoardCache"]] = WeakKeyDictionary()
 
     def __init__(self) -> None:
-        self._values: dict[Hashable, tuple[Hashable, Any]] = {}
+        self._values: dict[Hashable, tuple[Hashable, Hashable, Any]] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self._rows: WeakValueDictionary[tuple[int, str], BoardRow] = WeakValueDictionary()
         self._dated_keys: dict[Hashable, int] = {}
@@ -44,12 +48,18 @@ class BoardCache:
     def of(cls, session: Session) -> "BoardCache":
         return cls._by_pool.setdefault(session.get_bind().engine.pool, cls())
 
-    def get(self, key: Hashable, version: Hashable, make: Callable[[], Value]) -> Value:
-        """Views that arrive together wait for one of them to do the work."""
+    def get(
+        self, key: Hashable, kind: Hashable, version: Hashable, update: Callable[[Value | None], Value]
+    ) -> Value:
+        """`update` is given an earlier value of the same kind, if there is one.
+
+        Views that arrive together wait for one of them to do the work.
+        """
         with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._values or self._values[key][0] != version:
-                self._values[key] = version, make()
-            return cast(Value, self._values[key][1])
+            old_kind, old_version, old = self._values.get(key, (None, None, None))
+            if (old_kind, old_version) != (kind, version):
+                self._values[key] = kind, version, update(old if old_kind == kind else None)
+            return cast(Value, self._values[key][2])
 
     def rows(
         self, session: Session, split: Split, ranking: Ranking, listing_ids: set[int]
@@ -71,7 +81,7 @@ class BoardCache:
             return "dated", keys[board]
 
 
-def version_of(split: Split) -> Hashable:
+def _version_of(split: Split) -> Hashable:
     return split.board_version, split.frozen_at, split.truth_id, split.finalized_at, split.labels_public
 
 
@@ -79,49 +89,75 @@ def standings_of(
     session: Session, split: Split, as_of: datetime | None = None, live: bool = False
 ) -> Standings:
     """What the public sees: now, or at a past time less what has since been hidden."""
-    cache, view = BoardCache.of(session), privacy.BoardView.of(split, as_of, live)
-    ranking = split.live_ranking if live else split.ranking
-
-    def read() -> Standings:
-        # Before the rows, so that a change in between cannot make the board's link show more than the board.
-        changed_at, attempts = view.last_change(session), view.attempts(session)
-        shown, replaced = view.rows(session, partial(cache.rows, session, split, ranking))
-        return Standings(ranking, shown, replaced, attempts, changed_at=changed_at)
-
-    key = (split.id, live) if view.moment == view.present else cache.dated_key((split.id, view.moment))
-    return cache.get(key, (split.id, version_of(split), view.moment, live, repr(ranking)), read)
+    moments, ranking = Moments.of(split, as_of, live), split.live_ranking if live else split.ranking
+    return _lineup(session, split, ranking, moments, "live").standings
 
 
-def final_standings(session: Session, split: Split) -> Standings:
-    def read() -> Standings:
-        finals = session.scalars(sa.select(FinalEntry).where(FinalEntry.split_id == split.id)).all()
-        return Standings(
-            split.ranking,
-            final_rows(session, split, split.ranking),
-            awards={final.submission_id: final.award for final in finals},
-            final_ranks={final.submission_id: final.rank for final in finals},
-        )
+def _lineup(session: Session, split: Split, ranking: Ranking, moments: Moments, use: str) -> Lineup:
+    """`use` names where it is kept, unless it is dated or is the public's own board."""
+    cache, public = BoardCache.of(session), Moments.of(split)
+    ranks_alike = repr(ranking) == repr(split.ranking)
+    is_public = ranks_alike and moments == public
 
-    return BoardCache.of(session).get((split.id, "final"), (version_of(split), repr(split.ranking)), read)
+    def update(old: Lineup | None) -> Lineup:
+        if old is None and ranks_alike and not is_public:
+            old = _lineup(session, split, ranking, public, use)
+        old = old or Lineup(Standings.empty(ranking))
+        return old.updated(session, split, moments, partial(cache.rows, session, split, ranking))
+
+    kind: Hashable = split.id, repr(ranking)
+    key: Hashable = split.id, "public" if is_public else use
+    if moments.then != moments.present:
+        key, kind = cache.dated_key((split.id, moments.then)), (kind, moments.then)
+    return cache.get(key, kind, (_version_of(split), moments), update)
 
 
-def final_rows(session: Session, split: Split, ranking: Ranking) -> list[BoardRow]:
-    """Oldest first."""
-    rows = BoardCache.of(session).rows(session, split, ranking, privacy.final_listing_ids(session, split))
-    return sorted(rows.values(), key=lambda row: row.arrival)
+def final_standings(session: Session, split: Split, ranking: Ranking | None = None) -> Standings:
+    cache, chosen = BoardCache.of(session), ranking or split.ranking
+
+    def read(old: Standings | None) -> Standings:
+        columns = FinalEntry.submission_id, FinalEntry.rank, FinalEntry.award
+        finals = session.execute(sa.select(*columns).where(FinalEntry.split_id == split.id)).all()
+        rows = cache.rows(session, split, chosen, privacy.final_listing_ids(session, split))
+        empty = Standings.empty(chosen, {id_: rank for id_, rank, _ in finals})
+        awards = {id_: award for id_, _, award in finals}
+        return empty.with_rows(empty.shown.changed([], [*rows.values()]), awards=awards)
+
+    return cache.get((split.id, "final", ranking is None), repr(chosen), _version_of(split), read)
 
 
-def latest_rows(session: Session, split: Split, ranking: Ranking) -> list[BoardRow]:
-    """Each team's latest public entry per method, oldest first."""
-    load = partial(BoardCache.of(session).rows, session, split, ranking)
-    return privacy.BoardView.of(split).rows(session, load)[0]
+def combined_standings(session: Session, challenge: Challenge) -> CombinedStandings:
+    """Of the final rankings, once all of its splits have one."""
+    config = challenge.combined
+    if config is None:
+        raise NotFound("This challenge has no combined leaderboard.")
+    splits = [split for split in challenge.splits if split.name in config.splits]
+    require_installed(splits[0].track)
+    undefined = tuple(sorted({name for split in splits for name in split.ranking.undefined}))
+    ranking = Ranking(splits[0].track, **config.ranking_config(), undefined=undefined)
+    weights = {split.name: config.splits[split.name] for split in splits}
+
+    def standings(split: Split) -> Standings:
+        if all(each.finalized_at for each in splits):
+            return final_standings(session, split, ranking)
+        return _lineup(session, split, ranking, Moments.of(split), COMBINED).standings
+
+    def update(old: CombinedStandings | None) -> CombinedStandings:
+        boards = {split.name: standings(split).shown for split in splits}
+        return (old or CombinedStandings.empty(ranking, weights)).updated(boards)
+
+    versions = tuple((split.id, _version_of(split)) for split in splits)
+    return BoardCache.of(session).get(
+        (challenge.id, "all splits"), repr((ranking, weights)), versions, update
+    )
 
 
 def warm_boards(site: Site) -> None:
-    """So that a view seldom has to wait for a large board."""
+    """So that a view seldom has to wait for a large board to be read or sorted."""
     with site.db.read() as session:
-        for split in session.scalars(sa.select(Split)).all():
-            if isinstance(split.track, MissingTrack):
-                continue
-            standings = standings_of(session, split)
-            _ = standings.best, standings.history, standings.declared, standings.places
+        for challenge in all_challenges(session):
+            installed = [split for split in challenge.splits if not isinstance(split.track, MissingTrack)]
+            for split in installed:
+                standings_of(session, split).uncertainty.prepare()
+            if challenge.combined and installed == challenge.splits:
+                combined_standings(session, challenge).uncertainty.prepare()

@@ -1,9 +1,8 @@
 """A board's rows, read from the listings."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -12,18 +11,19 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.metrics import bootstrap
-from roadboard.metrics.bootstrap import Interval, Resamples
+from roadboard.metrics.bootstrap import Interval
 from roadboard.model_catalog import Provenance
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
+from roadboard_server.leaderboards.ranked_rows import RankedRow
 from roadboard_server.leaderboards.resamples import column_resamples, metrics_behind, stored_intervals
 from roadboard_server.submissions.listings import About
 from roadboard_server.submissions.models import Evaluation, Listing, MetricResamples, Submission
 from roadboard_server.text import folded_name
 
 UNRANKED = "It has no scores for this split's current ground truth."
-_MOST_NAMED_IDS = 500
+MOST_NAMED_IDS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,25 +55,21 @@ class BoardEntry:
 
 
 @dataclass(frozen=True, eq=False)
-class BoardRow:
+class BoardRow(RankedRow):
     """One listing. Like it, this never changes."""
 
     team_id: int | None
     """Not for showing: the entry may be anonymous."""
     entry: BoardEntry
-    arrival: int
-    """Not for showing either: its gaps would count private entries."""
     truth_id: int
     sequences: int
-    resamples: Resamples | None = field(repr=False)
-    """Of the ranking metric."""
 
     @property
     def place(self) -> tuple[int | None, str, bool]:
         """A later row takes it. An anonymous row that replaced a named one would give its team away."""
         return self.team_id, self.entry.method, self.entry.team is None
 
-    @cached_property
+    @property
     def words(self) -> str:
         """What a search looks through."""
         about = self.entry.about
@@ -111,7 +107,7 @@ def load_rows(
         *(Evaluation.metrics, Evaluation.intervals, Evaluation.truth_id, Evaluation.sequence_count),
     )
     are_wanted = (
-        Listing.id.in_(listing_ids) if len(listing_ids) <= _MOST_NAMED_IDS else Listing.split_id == split.id
+        Listing.id.in_(listing_ids) if len(listing_ids) <= MOST_NAMED_IDS else Listing.split_id == split.id
     )
     is_needed = (MetricResamples.evaluation_id == Evaluation.id) & MetricResamples.metric.in_(
         metrics_behind(ranking)
@@ -127,7 +123,7 @@ def load_rows(
     no_scores: Scores = dict.fromkeys(metric.name for metric in ranking.track.metrics)
     name, rows = ranking.metric.name, {}
     for listing_id, (record, *others) in groupby(
-        session.execute(query.execution_options(yield_per=_MOST_NAMED_IDS)), itemgetter(0)
+        session.execute(query.execution_options(yield_per=MOST_NAMED_IDS)), itemgetter(0)
     ):
         if listing_id not in listing_ids:
             continue
@@ -152,11 +148,11 @@ def load_rows(
             unranked_for=None if record.metrics else UNRANKED,
         )
         rows[listing_id] = BoardRow(
-            record.team_id,
-            entry,
-            record.arrival,
-            record.truth_id,
-            record.sequence_count or 0,
-            resamples if entry.interval else None,
+            arrival=record.arrival,
+            resamples=resamples if entry.interval else None,
+            team_id=record.team_id,
+            entry=entry,
+            truth_id=record.truth_id,
+            sequences=record.sequence_count or 0,
         )
     return rows

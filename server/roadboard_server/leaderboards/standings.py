@@ -1,159 +1,149 @@
-"""A ranked board, the same for every viewer. It is worked out once, and then sliced for each view."""
+"""A ranked board, the same for every viewer. It is sliced for each view, and a change makes a new one."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
-from roadboard.metrics import bootstrap
-from roadboard.metrics.bootstrap import Resamples
+import numpy as np
+from numpy.typing import NDArray
+
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.entries import BoardEntry, BoardRow
+from roadboard_server.leaderboards.ranked_rows import RankedRows
+from roadboard_server.leaderboards.uncertainty import Uncertainty
 from roadboard_server.submissions.details import DECLARATIONS
 
 BY_DATE, BY_RUNTIME = "date", "runtime"
 _MOST_RECORDS = 40
 
-RankUncertainty = tuple[tuple[int, int] | None, bool | None]
+Places = NDArray[np.intp]
+Getter = Callable[[BoardRow], float | None]
 
 
-class Uncertainty:
-    """For entries in the order of their ranks."""
-
-    def __init__(
-        self,
-        ranking: Ranking,
-        ranks: Sequence[int | None],
-        resamples: Sequence[Resamples | None],
-        sequences: int,
-    ) -> None:
-        self._ranks = ranks
-        known = [own for rank, own in zip(ranks, resamples, strict=True) if rank and own is not None]
-        is_whole = known and len(known) == sum(map(bool, ranks))
-        oriented = known if ranking.metric.higher_is_better else [-own for own in known]
-        self._field = bootstrap.RankBootstrap(oriented, sequences) if is_whole else None
-
-    def of(self, places: Sequence[int]) -> list[RankUncertainty]:
-        """Each one's range of ranks, and whether it is level with the leader."""
-        ranks = {place: rank for place in places if (rank := self._ranks[place])}
-        found: dict[int, RankUncertainty] = {}
-        for place, ((low, high), is_level) in zip(
-            ranks, self._field.standings([*ranks]) if self._field else (), strict=False
-        ):
-            found[place] = (min(low, ranks[place]), max(high, ranks[place])), is_level
-        return [found.get(place, (None, None)) for place in places]
-
-
+@dataclass(frozen=True)
 class Standings:
-    def __init__(
-        self,
-        ranking: Ranking,
-        shown: Sequence[BoardRow],
-        earlier: Sequence[BoardRow] = (),
-        attempts: Mapping[int | None, int] | None = None,
-        awards: Mapping[str, str | None] | None = None,
-        changed_at: datetime | None = None,
-        final_ranks: Mapping[str, int | None] | None = None,
-    ) -> None:
-        """`shown` is oldest first. `earlier` are the listed entries that those have replaced.
+    ranking: Ranking
+    shown: RankedRows[BoardRow]
+    listed: RankedRows[BoardRow]
+    """Those that are shown, and those that they have replaced."""
+    uncertainty: Uncertainty[BoardRow]
+    attempts: Mapping[int | None, int] = field(default_factory=dict)
+    changed_at: datetime | None = None
+    awards: Mapping[str, str | None] = field(default_factory=dict)
 
-        `final_ranks` hold even if a later version of the track would rank otherwise.
-        """
-        if final_ranks is None:
-            order = ranking.ranks([{} if line.entry.unranked_for else line.entry.metrics for line in shown])
-        else:
-            ranks = (final_ranks[line.entry.submission_id] for line in shown)
-            order = sorted(enumerate(ranks), key=lambda pair: (pair[1] is None, pair[1] or 0))
-        self.ranking, self.changed_at = ranking, changed_at
-        self.lines = [shown[number] for number, _ in order]
-        self.ranks = [rank for _, rank in order]
-        self.sequences = max((line.sequences for line in shown), default=0)
-        self.uncertainty = Uncertainty(
-            ranking, self.ranks, [line.resamples for line in self.lines], self.sequences
+    @classmethod
+    def empty(cls, ranking: Ranking, final_ranks: Mapping[str, int | None] | None = None) -> "Standings":
+        """`final_ranks` hold even if a later version of the track would rank otherwise."""
+        name, sign = ranking.metric.name, -1 if ranking.metric.higher_is_better else 1
+
+        def key(row: BoardRow) -> float | None:
+            if final_ranks is not None:
+                return final_ranks[row.entry.submission_id]
+            score = None if row.entry.unranked_for else row.entry.metrics.get(name)
+            return None if score is None else sign * score
+
+        dates: dict[str, Getter] = {BY_DATE: lambda row: row.entry.submitted_at.timestamp()}
+        numbers: dict[str, Getter] = {
+            **{f"score {metric.name}": _score(metric.name) for metric in ranking.columns},
+            **{each: _told(each) for each in DECLARATIONS},
+            BY_RUNTIME: _told("runtime_ms"),
+            "team": lambda row: row.team_id,
+            "sequences": lambda row: row.sequences,
+            "counts": lambda row: not row.entry.unranked_for,
+        }
+        shown = RankedRows(
+            key, numbers | dates, {"id": lambda row: row.entry.submission_id, "words": lambda row: row.words}
         )
-        self._earlier, self._attempts, self._awards = earlier, attempts or {}, awards or {}
-        self._orders: dict[tuple[str, bool], list[int]] = {}
+        return cls(ranking, shown, RankedRows(key, dates), Uncertainty(ranking.metric, shown, 0))
+
+    def with_rows(self, shown: RankedRows[BoardRow], **changes: Any) -> "Standings":
+        sequences = int(shown["sequences"].max(initial=0))
+        uncertainty = (
+            self.uncertainty
+            if shown is self.shown
+            else Uncertainty(self.ranking.metric, shown, sequences, self.uncertainty)
+        )
+        return replace(self, shown=shown, uncertainty=uncertainty, **changes)
+
+    @cached_property
+    def lines(self) -> list[BoardRow]:
+        return list(self.shown["row"].tolist())
+
+    @property
+    def ranks(self) -> list[int | None]:
+        return self.shown.ranks
+
+    @property
+    def sequences(self) -> int:
+        return int(self.shown["sequences"].max(initial=0))
 
     def entries(self, places: Sequence[int], own_team_id: int | None) -> list[BoardEntry]:
         return [
             replace(
-                (line := self.lines[place]).entry,
+                line.entry,
                 rank=self.ranks[place],
                 rank_range=rank_range,
                 level_with_leader=is_level,
-                attempts=self._attempts.get(line.team_id) if line.entry.team else None,
-                award=self._awards.get(line.entry.submission_id),
+                attempts=self.attempts.get(line.team_id) or None if line.entry.team else None,
+                award=self.awards.get(line.entry.submission_id),
                 is_own=own_team_id is not None and line.team_id == own_team_id,
             )
-            for place, (rank_range, is_level) in zip(places, self.uncertainty.of(places), strict=True)
+            for place, line, (rank_range, is_level) in zip(
+                places, self.shown.at(places), self.uncertainty.of(places), strict=True
+            )
         ]
 
-    def ordered(self, key: str, is_reversed: bool) -> list[int]:
+    def ordered(self, places: Places, key: str, is_reversed: bool) -> Places:
         """The best, newest or quickest first. What has no value comes last either way."""
-        if (key, is_reversed) not in self._orders:
-            rising = key == BY_RUNTIME or any(
-                m.name == key and not m.higher_is_better for m in self.ranking.columns
-            )
-            values = [_value(line.entry, key) for line in self.lines]
-            sign = 1 if rising != is_reversed else -1
-            self._orders[key, is_reversed] = sorted(
-                range(len(values)), key=lambda place: (values[place] is None, sign * (values[place] or 0))
-            )
-        return self._orders[key, is_reversed]
+        rising = key == BY_RUNTIME or any(
+            m.name == key and not m.higher_is_better for m in self.ranking.columns
+        )
+        values = self.shown[key if key in (BY_DATE, BY_RUNTIME) else f"score {key}"][places]
+        return places[np.argsort(values if rising != is_reversed else -values, kind="stable")]
+
+    def declaring(self, name: str, answer: bool) -> NDArray[np.bool_]:
+        """Whether each entry gave this answer."""
+        return np.asarray(self.shown[name] == answer)
+
+    def with_word(self, places: Places, word: str) -> Places:
+        return places[np.array([word in words for words in self.shown["words"][places].tolist()], bool)]
 
     @cached_property
     def best(self) -> Scores:
-        return {
-            metric.name: (max if metric.higher_is_better else min)(
-                _known(self.lines, metric.name), default=None
-            )
-            for metric in self.ranking.columns
-        }
+        counts, best = self.shown["counts"] == 1, {}
+        for metric in self.ranking.columns:
+            pick = np.fmax if metric.higher_is_better else np.fmin
+            score = pick.reduce(self.shown[f"score {metric.name}"][counts], initial=np.nan)
+            best[metric.name] = None if np.isnan(score) else float(score)
+        return best
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return {line.entry.submission_id: place for place, line in enumerate(self.lines)}
-
-    @cached_property
-    def declared(self) -> dict[tuple[str, bool], list[int]]:
-        """The places of the entries that gave each answer."""
-        return {
-            (name, answer): [
-                place
-                for place, line in enumerate(self.lines)
-                if getattr(line.entry.about, name, None) is answer
-            ]
-            for name in DECLARATIONS
-            for answer in (True, False)
-        }
+        return dict(zip(self.shown["id"].tolist(), range(len(self.shown)), strict=True))
 
     @cached_property
     def history(self) -> tuple[list[tuple[datetime, float, str]], datetime | None]:
         """The entries that were the best when they came, and the time of the last entry."""
-        metric = self.ranking.metric
-        entries = sorted(
-            (line.entry for line in (*self.lines, *self._earlier)), key=lambda entry: entry.submitted_at
-        )
-        records: list[tuple[datetime, float, str]] = []
-        for entry in entries:
-            score = None if entry.unranked_for else entry.metrics[metric.name]
-            if score is not None and (
-                not records or (score - records[-1][1]) * (1 if metric.higher_is_better else -1) > 0
-            ):
-                records.append((entry.submitted_at, score, entry.method))
-        step = len(records) // _MOST_RECORDS + 1
-        return records[:-1:step] + records[-1:], entries[-1].submitted_at if entries else None
+        listed, name = self.listed, self.ranking.metric.name
+        if not len(listed):
+            return [], None
+        times = listed[BY_DATE][: listed.ranked]
+        # Those that came before all that are ranked above them, and of any that tie, the earliest.
+        firsts = np.flatnonzero(np.diff(np.minimum.accumulate(times), prepend=np.inf))[::-1]
+        firsts = firsts[np.diff(listed["key"][firsts], prepend=np.inf) != 0]
+        step = len(firsts) // _MOST_RECORDS + 1
+        entries = (row.entry for row in listed.at([*firsts[:-1:step], *firsts[-1:]]))
+        [last] = listed.at([int(listed[BY_DATE].argmax())])
+        records = [(entry.submitted_at, entry.metrics[name] or 0.0, entry.method) for entry in entries]
+        return records, last.entry.submitted_at
 
 
-def _value(entry: BoardEntry, key: str) -> float | None:
-    if key == BY_DATE:
-        return entry.submitted_at.timestamp()
-    if key == BY_RUNTIME:
-        return entry.about.runtime_ms if entry.about else None
-    return entry.metrics[key]
+def _score(name: str) -> Getter:
+    return lambda row: row.entry.metrics[name]
 
 
-def _known(lines: Iterable[BoardRow], name: str) -> list[float]:
-    scores = (line.entry.metrics[name] for line in lines if not line.entry.unranked_for)
-    return [score for score in scores if score is not None]
+def _told(name: str) -> Getter:
+    return lambda row: getattr(row.entry.about, name, None)

@@ -44,7 +44,7 @@ def leaderboard(slug: str, split: str, view: View, page: Page, site: CurrentSite
             given=given,
             link=_linker(given),
             board=board_of(session, found, page.viewer, query, standings),
-            total=len(standings.lines),
+            total=len(standings.shown),
             history=record_chart(standings.ranking.metric, records, last_time)
             if records and last_time
             else None,
@@ -76,7 +76,9 @@ def _reaches(found: Comparison) -> dict[tuple[str, float], float]:
 def _headlines(standings: Standings) -> dict[str, Any]:
     ranked = [place for place, rank in enumerate(standings.ranks[:2]) if rank]
     best_of_kind = [
-        place for answer in (True, False) for place in standings.declared["uses_video", answer][:1]
+        int(is_such.argmax())
+        for answer in (True, False)
+        if (is_such := standings.declaring("uses_video", answer)).any()
     ]
     return {
         "top": standings.entries(ranked, None),

@@ -1,0 +1,170 @@
+"""Joins the rows of several splits' boards by method. A change joins only the methods that it concerns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from roadboard.metrics import bootstrap
+from roadboard.metrics.bootstrap import Interval
+from roadboard.metrics.metric import Metric
+from roadboard.metrics.weighting import weighted_mean
+from roadboard.tracks.result import Scores
+from roadboard_server.challenges.ranking import Ranking
+from roadboard_server.leaderboards.entries import BoardRow
+from roadboard_server.leaderboards.ranked_rows import RankedRow, RankedRows
+from roadboard_server.leaderboards.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class SplitScore:
+    submission_id: str
+    score: float | None
+    """By the combined board's ranking metric."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CombinedEntry:
+    rank: int | None = None
+    team: str | None
+    baseline: bool
+    method: str
+    metrics: Scores
+    """Each is the weighted mean over the splits."""
+    interval: Interval | None
+    """The ranking metric's; null if any split has too few sequences."""
+    rank_range: tuple[int, int] | None = None
+    level_with_leader: bool | None = None
+    splits: dict[str, SplitScore]
+    is_own: bool = False
+
+
+@dataclass(frozen=True)
+class Incomplete:
+    method: str
+    is_anonymous: bool
+    lacks: list[str]
+
+
+class _Method(NamedTuple):
+    """What the entries of one row have in common."""
+
+    team_id: int | None
+    team: str | None
+    """An anonymous entry never joins a named one, which would give its team away."""
+    name: str
+    network: tuple[str, ...]
+    """A baseline's model and the hashes of its weights."""
+
+
+def _method_of(line: BoardRow) -> _Method:
+    baseline = line.entry.baseline
+    network = (baseline.model, *(each.sha256 for each in baseline.weights)) if baseline else ()
+    return _Method(line.team_id, line.entry.team, line.entry.method, network)
+
+
+@dataclass(frozen=True, eq=False)
+class _Joined(RankedRow):
+    team_id: int | None
+    entry: CombinedEntry
+
+
+@dataclass(frozen=True)
+class CombinedStandings:
+    """The same for every viewer. It never changes."""
+
+    ranking: Ranking
+    weights: dict[str, float]
+    """By split, in their order."""
+    rows: RankedRows[_Joined]
+    uncertainty: Uncertainty[_Joined]
+    boards: Mapping[str, RankedRows[BoardRow]] = field(default_factory=dict)
+    methods: dict[_Method, tuple[dict[str, BoardRow], _Joined | None]] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, ranking: Ranking, weights: dict[str, float]) -> "CombinedStandings":
+        name, sign = ranking.metric.name, -1 if ranking.metric.higher_is_better else 1
+        rows = RankedRows[_Joined](
+            lambda row: None if (score := row.entry.metrics[name]) is None else sign * score
+        )
+        return cls(ranking, weights, rows, Uncertainty(ranking.metric, rows, 0))
+
+    def updated(self, boards: Mapping[str, RankedRows[BoardRow]]) -> "CombinedStandings":
+        changed = self._changed_methods(boards)
+        methods, removed, added = self.methods.copy(), [], []
+        columns = self.ranking.columns
+        for method, parts in changed.items():
+            if method in methods and (old := methods.pop(method)[1]):
+                removed.append(old)
+            joined = None
+            if len(parts) == len(boards):
+                joined = _join({split: parts[split] for split in boards}, self.weights, columns)
+                added.append(joined)
+            if parts:
+                methods[method] = parts, joined
+        rows = self.rows.changed(removed, added)
+        counts = np.concatenate([board["sequences"][board["counts"] == 1] for board in boards.values()])
+        uncertainty = Uncertainty(columns[0], rows, int(counts.min()) if len(counts) else 0, self.uncertainty)
+        return CombinedStandings(self.ranking, self.weights, rows, uncertainty, boards, methods)
+
+    def incomplete(self, team_id: int) -> list[Incomplete]:
+        """The team's methods that are not on every split."""
+        own = dict.fromkeys(
+            _method_of(line)
+            for board in self.boards.values()
+            for line in sorted(
+                board.at(np.flatnonzero(board["team"] == team_id)), key=lambda row: row.arrival
+            )
+            if not line.entry.unranked_for
+        )
+        return [
+            Incomplete(method.name, method.team is None, lacks)
+            for method in own
+            if (lacks := [split for split in self.boards if split not in self.methods[method][0]])
+        ]
+
+    def _changed_methods(
+        self, boards: Mapping[str, RankedRows[BoardRow]]
+    ) -> dict[_Method, dict[str, BoardRow]]:
+        changed: dict[_Method, dict[str, BoardRow]] = {}
+
+        def parts_of(line: BoardRow) -> dict[str, BoardRow]:
+            method = _method_of(line)
+            return changed.setdefault(method, dict(self.methods[method][0]) if method in self.methods else {})
+
+        for split, board in boards.items():
+            removed, added = board.since(self.boards[split]) if self.boards else ([], board["row"].tolist())
+            for line in removed:
+                parts_of(line).pop(split, None)
+            for line in added:
+                if not line.entry.unranked_for:
+                    parts_of(line)[split] = line
+        return changed
+
+
+def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[Metric]) -> _Joined:
+    first, name = next(iter(parts.values())), columns[0].name
+    means = {
+        metric.name: weighted_mean(
+            (line.entry.metrics[metric.name], weights[split]) for split, line in parts.items()
+        )
+        for metric in columns
+    }
+    resamples = interval = None
+    if len(own := [line.resamples for line in parts.values() if line.resamples is not None]) == len(parts):
+        resamples = np.average(own, axis=0, weights=[weights[split] for split in parts]).astype(np.float32)
+        sequences = min(line.sequences for line in parts.values())
+        interval = bootstrap.interval(resamples, means[name], sequences, columns[0])
+    scores = {
+        split: SplitScore(line.entry.submission_id, line.entry.metrics[name]) for split, line in parts.items()
+    }
+    entry = CombinedEntry(
+        baseline=first.entry.baseline is not None,
+        team=first.entry.team,
+        method=first.entry.method,
+        metrics=means,
+        interval=interval,
+        splits=scores,
+    )
+    return _Joined(first.arrival, resamples if interval else None, first.team_id, entry)
