@@ -10,7 +10,7 @@ import typer
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
 from roadboard_cli import admin, client_commands, models, server_commands
-from roadboard_cli.local import import_command, pack_command, score_command
+from roadboard_cli.local import compare_command, import_command, pack_command, score_command, table_command
 from roadboard_cli.track_options import ImportCommand
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 )
 app.command("import", cls=ImportCommand)(import_command.import_labels)
 app.command()(score_command.score)
+app.command()(compare_command.compare)
+app.command()(table_command.table)
 app.command()(pack_command.pack)
 app.command()(client_commands.login)
 app.command()(client_commands.check)

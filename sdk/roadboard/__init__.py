@@ -8,9 +8,11 @@ from roadboard.errors import InvalidLabels, InvalidSubmission, RoadboardError, S
 if TYPE_CHECKING:
     from roadboard.api.arguments import open_truth
     from roadboard.api.checking import check
+    from roadboard.api.comparing import Comparison, compare
     from roadboard.api.importing import import_labels
     from roadboard.api.reporting import illustrate, write_report
     from roadboard.api.scoring import combine, score
+    from roadboard.api.tabulating import table
     from roadboard.client.client import Client
     from roadboard.dataset.truth import Truth
     from roadboard.submission.info import SubmissionInfo
@@ -24,14 +26,17 @@ else:
     _MODULES = {
         "check": "api.checking",
         "combine": "api.scoring",
+        "compare": "api.comparing",
         "illustrate": "api.reporting",
         "import_labels": "api.importing",
         "open_truth": "api.arguments",
         "save_pictures": "api.reporting",
         "score": "api.scoring",
+        "table": "api.tabulating",
         "write_report": "api.reporting",
         "pack": "tracks.obstacle.pack",
         "Client": "client.client",
+        "Comparison": "api.comparing",
         "ObstacleMetric": "array_metrics.obstacle",
         "ObstacleWriter": "tracks.obstacle.writer",
         "PanopticMetric": "array_metrics.panoptic",
@@ -50,6 +55,7 @@ else:
 
 __all__ = [
     "Client",
+    "Comparison",
     "InvalidLabels",
     "InvalidSubmission",
     "ObstacleWriter",
@@ -62,10 +68,12 @@ __all__ = [
     "Truth",
     "check",
     "combine",
+    "compare",
     "illustrate",
     "import_labels",
     "open_truth",
     "pack",
     "score",
+    "table",
     "write_report",
 ]

@@ -1,10 +1,13 @@
 """Scores a submission."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from roadboard.api.arguments import StrPath, existing, open_truth, read_options
 from roadboard.dataset.frames import FrameKey
 from roadboard.dataset.truth import Truth
+from roadboard.plain_text import one_line
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result, Scores
 from roadboard.util.parallel import Progress, no_progress
@@ -45,7 +48,13 @@ def score(
     truth = open_truth(truth)
     track = track_named(truth.track)
     options = read_options(track, resize, jobs, progress, other_splits or {})
-    return track.score(truth, existing(submission), options)
+    result = track.score(truth, existing(submission), options)
+    return replace(result, truth_path=_named(truth.path), submission_path=_named(Path(submission)))
+
+
+def _named(path: Path) -> str:
+    """A path such as `.` gets its folder's name."""
+    return one_line(path.resolve().name if path.name in ("", "..") else path.as_posix())
 
 
 def combine(result: Result, multiplicities: Sequence[int]) -> Scores:

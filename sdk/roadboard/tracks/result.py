@@ -64,6 +64,8 @@ class Result:
         unit: What `sequences` holds: "sequence", or "image" for stills.
         undefined_metrics: The names of the metrics that this ground truth gives for no submission.
         resize: Whether the caller or the file declared predictions that cover the frame at another size.
+        truth_path: The ground truth's folder, as it was given to `score`. Tables find names in it.
+        submission_path: The same for the submission.
 
     Example:
         >>> result = roadboard.score("prepared", "mine.binproto")
@@ -88,6 +90,8 @@ class Result:
     unit: str = "sequence"
     undefined_metrics: tuple[str, ...] = ()
     resize: bool = False
+    truth_path: str = field(default="", compare=False)
+    submission_path: str = field(default="", compare=False)
 
     @property
     def shown_metrics(self) -> list[Metric]:
@@ -130,6 +134,9 @@ class Result:
             "track": self.track,
             "truth_hash": self.truth_hash,
             "metric_revision": self.metric_revision,
+            # Not the whole paths, since people share these files.
+            "truth_name": Path(self.truth_path).name,
+            "submission_name": Path(self.submission_path).name,
         }
 
     def save_statistics(self, path: str | PathLike[str]) -> None:

@@ -1,10 +1,9 @@
 """Boards as CSV."""
 
-import csv
-import io
 from collections.abc import Iterable, Sequence
 
 from roadboard.metrics.metric import Metric
+from roadboard.tables.spreadsheet import csv_text as csv_text
 from roadboard_server.leaderboards.combined import CombinedBoard
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.submissions.details import DECLARATIONS
@@ -69,14 +68,3 @@ def combined_csv(board: CombinedBoard) -> str:
     )
     by_split = [f"{split}.{board.ranking_metric}" for split in board.split_weights]
     return csv_text(["rank", "team", "method", *names, *by_split, "low", "high", "baseline"], rows)
-
-
-def csv_text(heading: list[str], rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([heading, *(map(_inert, row) for row in rows)])
-    return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """Spreadsheets would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
