@@ -13,7 +13,7 @@ from roadboard_cli.main import app
 from tests.support import step
 from tests.support.panoptic import write
 from tests.support.plugins import depth_files, installed, write_files, write_package
-from tests.support.runs import data_set, predictions
+from tests.support.runs import data_set, labels_of, predictions
 
 
 def field(folder, sequences=6, **options):
@@ -113,3 +113,20 @@ def test_a_plug_in_keeps_its_unit_and_direction(tmp_path):
     assert (found.metrics["mae"].difference, found.metrics["mae"].ahead) == (pytest.approx(-2), 0)
     assert "MAE (m)" in str(found)
     assert ">-2.00<" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_validation_loop_ends_in_a_comparison_and_a_table(tmp_path):
+    truth, *folders = field(tmp_path)
+    results = {}
+    for folder in folders:
+        metric = roadboard.ObstacleMetric(window=2)
+        for (sequence, frame), label in labels_of(6).items():
+            metric.update(np.load(folder / sequence / f"{frame}.npy"), label, sequence=sequence)
+        results[folder.name] = metric.compute()
+    found, from_files = (
+        each.metrics["auprc"]
+        for each in (roadboard.compare(*results.values()), roadboard.compare(truth, *folders))
+    )
+    assert (found.difference, found.verdict) == (from_files.difference, "A is better")
+    rows = roadboard.table(results, metrics="auprc", format="csv").splitlines()[1:]
+    assert rows == [f"good,{found.first}", f"<poor>,{found.second}"]
