@@ -149,6 +149,8 @@ def test_two_results_for_one_cell_are_refused_with_a_way_out(results):
     files = [save(f"lr={n}.json", results["good"]["day"], info={"method": "Net"}) for n in (1, 2)]
     with pytest.raises(roadboard.RoadboardError, match=r'lr=1.json and lr=2.json are both results of "Net"'):
         roadboard.table(files)
+    with pytest.raises(roadboard.RoadboardError, match="is given twice"):
+        roadboard.table(files[:1] * 2)
     assert names(files, methods=["lr=2.json=lr=2"])[0] == ["Net", "lr=2"]
 
 

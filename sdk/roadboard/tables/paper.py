@@ -121,6 +121,8 @@ def _cells(results: Sequence[tuple[str, str, SavedResult]]) -> dict[str, dict[st
                 f'{first.origin} and {result.origin} cannot share the columns of "{data_set}", since they '
                 f"were scored {cause}. Score them alike, or give their data sets different names."
             )
+        if method in by_method and by_method[method].origin == result.origin:
+            raise RoadboardError(f"{result.origin} is given twice.")
         if method in by_method:
             raise RoadboardError(
                 f'{by_method[method].origin} and {result.origin} are both results of "{method}" on '
