@@ -145,6 +145,12 @@ def test_results_that_are_not_comparable_never_share_a_column(results, change, c
         roadboard.table(files, datasets={first: "Night", second: "Night"})
 
 
+def test_a_result_of_an_older_release_shows_its_revision(results):
+    night = results["good"]["night"]
+    files = [save("old.json", night, released=True, metric_revision=0), save("new.json", night)]
+    assert names(files)[1] == ["night (revision 0)", f"night (revision {night.metric_revision})"]
+
+
 def test_two_results_for_one_cell_are_refused_with_a_way_out(results):
     files = [save(f"lr={n}.json", results["good"]["day"], info={"method": "Net"}) for n in (1, 2)]
     with pytest.raises(roadboard.RoadboardError, match=r'lr=1.json and lr=2.json are both results of "Net"'):

@@ -49,25 +49,34 @@ def _namings(paths: Sequence[str], results: Sequence[SavedResult]) -> Iterator[l
 
 def data_set_names(results: Sequence[SavedResult]) -> dict[Hashable, str]:
     """A different name for each `benchmark`."""
+    names, examples = _truth_names(results), {each.benchmark: each for each in results}
+    found: dict[Hashable, str] = {}
+    for key, own in examples.items():
+        name = names[own.truth_hash]
+        found[key] = name + _told_apart(
+            own, [each for each in examples.values() if names[each.truth_hash] == name]
+        )
+    return found
+
+
+def _truth_names(results: Sequence[SavedResult]) -> dict[Hashable, str]:
+    """By hash."""
     examples: dict[Hashable, SavedResult] = {}
     for each in sorted(results, key=lambda each: not each.truth_path):
-        examples.setdefault(each.benchmark, each)
+        examples.setdefault(each.truth_hash, each)
     paths = [each.truth_path for each in examples.values()]
     folders = ["".join(_parts(path)[-1:]) for path in paths]
     if len(set(folders)) < len(folders):
         folders = distinct_parts(paths)
-    benchmarks = [each.benchmark for each in results]
-    marks = _data_set_words([each.file for each in results], benchmarks)
+    hashes = [each.truth_hash for each in results]
+    marks = _data_set_words([each.file for each in results], hashes)
     names = {}
     for (key, each), folder in zip(examples.items(), folders, strict=True):
         words = [word for word in _WORD.findall(each.file) if word.casefold() in marks[key]]
-        from_files = " ".join(dict.fromkeys(words)) if benchmarks.count(each.benchmark) > 1 else ""
+        from_files = " ".join(dict.fromkeys(words)) if hashes.count(each.truth_hash) > 1 else ""
         own_folder = folder if folders.count(folder) == 1 else ""
         names[key] = own_folder or from_files or folder or f"{each.track} {each.truth_hash[:8]}"
-    return {
-        key: name + _told_apart(examples[key], [examples[other] for other in names if names[other] == name])
-        for key, name in names.items()
-    }
+    return names
 
 
 def _told_apart(own: SavedResult, namesakes: Sequence[SavedResult]) -> str:
