@@ -36,7 +36,7 @@ def read_predictions(
     def visit(number: int, png: Png) -> None:
         frame, segments = frames[number], decoder.decode(png)
         look_for_constant_map(warnings, frame, segments)
-        if any(track != NO_TRACK and not track & 0xFFFF for track in segments.tracks.tolist()):
+        if ((segments.tracks != NO_TRACK) & (segments.tracks & 0xFFFF == 0)).any():
             warnings.add(THINGS_WITHOUT_ID, str(frame))
         if segments.has_ids_on_stuff:
             warnings.add(_IDS_ON_STUFF, str(frame))

@@ -31,8 +31,7 @@ class RunDecoder:
     """Decodes PNGs into buffers that it reuses, so a result lasts until the next call."""
 
     def __init__(self) -> None:
-        self._words = np.empty(0, np.uint64)
-        self._filtered = self._words.view(np.uint8)
+        self._filtered = np.empty(0, np.uint8)
         self._ends, self._values = np.empty(0, np.int32), np.empty(0, np.uint8)
 
     def decode(self, png: Png) -> Runs:
@@ -43,13 +42,12 @@ class RunDecoder:
         """The runs' ends and values of a PNG that is not interlaced, and has `size` bytes a pixel."""
         pixels, value_type = png.height * png.width, np.dtype(np.uint16 if size == 2 else np.uint32)
         if len(self._filtered) < (room := size * pixels + png.height + SCAN_PADDING):
-            self._words = np.empty(room // 8 + 1, np.uint64)
-            self._filtered = self._words.view(np.uint8)
+            self._filtered = np.empty(room, np.uint8)
         if len(self._ends) < pixels or self._values.dtype != value_type:
             self._ends, self._values = np.empty(pixels, np.int32), np.empty(pixels, value_type)
         png.inflate(self._filtered)
         runs = self._ends, self._values
-        count = _UNFILTER[size](self._filtered, self._words, png.height, png.width, runs)
+        count = _UNFILTER[size](self._filtered, png.height, png.width, runs)
         if count == BAD_FILTER:
             raise Problem(CORRUPT, "a row has an unknown filter")
         return self._ends[:count], self._values[:count]

@@ -2,7 +2,7 @@
 
 Under every filter a pixel is a function of its residual and of three neighbours: left, above and
 above-left. When a step leaves the neighbours as it found them, the following pixels are equal until
-the residual or the row above changes. So the work is per run, plus a word-wise scan of the residuals.
+the residual or the row above changes. So the work is per run, plus a scan of the residuals, 64 at a time.
 
 A pixel is an integer of `size` bytes, in the order of the file. `size` is a constant in each kernel.
 """
@@ -10,16 +10,21 @@ A pixel is an integer of `size` bytes, in the order of the file. `size` is a con
 from typing import Any
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from roadboard.util.jit import i64, inlined, kernel, u64
 
 BAD_FILTER = -1
-SCAN_PADDING = 64
+_LANES = 64
+SCAN_PADDING = 4 * _LANES
 """Bytes that the scan may read past the image."""
 
 _Runs = tuple[NDArray[np.int32], NDArray[Any]]
+_Scratch = tuple[NDArray[np.uint64], NDArray[np.int64], NDArray[np.int64]]
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 _LOW_BITS, _HIGH_BITS = 0x7F7F7F7F, 0x80808080
 
@@ -54,49 +59,57 @@ def _predict(filter_type: int, left: int, above: int, corner: int, size: int) ->
     return 0
 
 
-@inlined
-def _repeats_until(words: NDArray[np.uint64], start: int, stop: int, high: int, low: int) -> int:
-    """The offset of the first byte from `start` that breaks the pattern high, low, high, ..., or `stop`."""
-    pattern = u64(high << 8 | low if start & 1 else low << 8 | high) * u64(0x0001000100010001)
-    word = u64(start >> 3)
-    last = u64(stop >> 3)
-    difference = (words[word] ^ pattern) & (~u64(0) << u64(8 * (start & 7)))
-    if not difference:
-        word += u64(1)
-        while word <= last and not (
-            (words[word] ^ pattern)
-            | (words[word + u64(1)] ^ pattern)
-            | (words[word + u64(2)] ^ pattern)
-            | (words[word + u64(3)] ^ pattern)
-        ):
-            word += u64(4)
-        while word <= last and words[word] == pattern:
-            word += u64(1)
-        if word > last:
-            return stop
-        difference = words[word] ^ pattern
-    return min(stop, i64(word) * 8 + (i64(trailing_zeros(difference)) >> 3))
+@intrinsic(prefer_literal=True)
+def _changed(_context: Any, data: Any, offset: Any, size: Any) -> Any:
+    """A bit for each of the 64 pixels from a byte's `offset` on that differs from the one before.
+
+    LLVM makes this of the widest vectors that the processor has. None has lanes of three bytes, so with
+    that size it is a bit for each of 64 bytes.
+    """
+    lane = 1 if size.literal_value == 3 else size.literal_value
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(data)(context, builder, arguments[0]).data
+        pointer = ir.VectorType(ir.IntType(8 * lane), _LANES).as_pointer()
+        places = (builder.gep(start, [at]) for at in (arguments[1], builder.sub(*arguments[1:])))
+        blocks = (builder.load(builder.bitcast(place, pointer), align=1) for place in places)
+        return builder.bitcast(builder.icmp_unsigned("!=", *blocks), ir.IntType(_LANES))
+
+    return types.uint64(data, types.intp, types.intp), build
 
 
 @inlined
-def _pixel_repeats_until(
-    filtered: NDArray[np.uint8], words: NDArray[np.uint64], start: int, stop: int, size: int
-) -> int:
-    """The offset of the first byte after the pixel at `start` that does not repeat it, or `stop`."""
-    at = start + size
-    while at < stop and filtered[u64(at)] == filtered[u64(at - size)]:
-        at += 1
-        if not at & 7 and at - start >= 24:  # Three words hold a whole number of pixels.
-            while at + 8 <= stop and words[u64(at >> 3)] == words[u64((at >> 3) - 3)]:
-                at += 8
-    return at
+def _find_changes(filtered: NDArray[np.uint8], row: int, width: int, scratch: _Scratch, size: int) -> None:
+    """Lists the pixels whose residual differs from the one before, up to one at or past the row's end.
+
+    Neither loop branches on the data, which could not be predicted.
+    """
+    masks, firsts, changes = scratch
+    lanes_per_pixel = 3 if size == 3 else 1
+    blocks = 0
+    for first in range(lanes_per_pixel, lanes_per_pixel * width, _LANES):
+        mask = _changed(filtered, row + first * (size // lanes_per_pixel), size)
+        masks[u64(blocks)], firsts[u64(blocks)] = mask, first
+        blocks += mask != 0
+    block = count = last = 0
+    mask = masks[0]
+    while block < blocks:
+        x = i64((u64(firsts[u64(block)]) + u64(trailing_zeros(mask))) // u64(lanes_per_pixel))
+        changes[u64(count)] = x
+        count += size != 3 or x != last
+        last = x
+        mask &= mask - u64(1)
+        is_done = mask == 0
+        mask |= masks[u64(block + 1)] * u64(is_done)
+        block += is_done
+    changes[u64(count)] = width
 
 
 @inlined
 def _unfilter_row(
     filter_type: int,
     filtered: NDArray[np.uint8],
-    words: NDArray[np.uint64],
+    changes: NDArray[np.int64],
     y: int,
     width: int,
     ends: NDArray[np.int32],
@@ -107,13 +120,11 @@ def _unfilter_row(
 ) -> int:
     """Appends the row's runs to the `count` so far, of which the row above begins at `above_run`."""
     row = y * (size * width + 1) + 1
-    # Without a row above, or a use for it, it is one run of zeros.
-    above, above_end = 0, 0 if y and filter_type >= _UP else width
-    left = corner = x = repeat_end = 0
+    left = corner = x = change = 0
     while x < width:
-        if x == above_end:
+        above, above_end = 0, width
+        if filter_type >= _UP and y:
             above, above_end = i64(values[u64(above_run)]), ends[u64(above_run)] - (y - 1) * width
-            above_run += 1
         at, residual = row + size * x, 0
         for byte in range(size):
             residual = residual << 8 | i64(filtered[u64(at + byte)])
@@ -130,42 +141,38 @@ def _unfilter_row(
             is_steady = not residual
         else:
             is_steady = True
-        if is_steady:
-            if repeat_end <= x:
-                if size == 2 or not residual:
-                    stop = _repeats_until(words, at, row + size * width, residual >> 8, residual & 255)
-                else:
-                    stop = _pixel_repeats_until(filtered, words, at, row + size * width, size)
-                repeat_end = i64(u64(stop - row) // u64(size))
-            x = min(repeat_end, above_end)
-        else:
-            x += 1
+        next_change = changes[u64(change)]
+        x = min(next_change, above_end) if is_steady else x + 1
+        change += x == next_change
+        above_run += x == above_end
         left, corner = value, above
     ends[u64(count)], values[u64(count)] = (y + 1) * width, left
     return count + 1
 
 
 @inlined
-def _unfilter(
-    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs, size: int
-) -> int:
+def _unfilter(filtered: NDArray[np.uint8], height: int, width: int, runs: _Runs, size: int) -> int:
     """Writes each run's value and the flat pixel offset of its end; every row ends a run.
 
-    `words` is `filtered` seen as little-endian 64-bit words. Returns the number of runs, or BAD_FILTER.
+    Returns the number of runs, or BAD_FILTER.
     """
     ends, values = runs
+    changes = np.empty(width + _LANES + 1, np.int64)
+    scratch = np.empty(width, np.uint64), np.empty(width, np.int64), changes
     count = row_start = 0
     for y in range(height):
-        filter_type = filtered[u64(y * (size * width + 1))]
+        row = y * (size * width + 1) + 1
+        filter_type = filtered[u64(row - 1)]
+        _find_changes(filtered, row, width, scratch, size)
         above_run, row_start = row_start, count
-        # The two common filters get loops of their own.
+        # The common filters get loops of their own.
         if filter_type == _UP:
-            count = _unfilter_row(_UP, filtered, words, y, width, ends, values, above_run, count, size)
+            count = _unfilter_row(_UP, filtered, changes, y, width, ends, values, above_run, count, size)
         elif filter_type == _PAETH:
-            count = _unfilter_row(_PAETH, filtered, words, y, width, ends, values, above_run, count, size)
+            count = _unfilter_row(_PAETH, filtered, changes, y, width, ends, values, above_run, count, size)
         elif filter_type < _PAETH:
             count = _unfilter_row(
-                filter_type, filtered, words, y, width, ends, values, above_run, count, size
+                filter_type, filtered, changes, y, width, ends, values, above_run, count, size
             )
         else:
             return BAD_FILTER
@@ -173,21 +180,15 @@ def _unfilter(
 
 
 @kernel
-def unfilter_grey16(
-    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
-) -> int:
-    return _unfilter(filtered, words, height, width, runs, 2)
+def unfilter_grey16(filtered: NDArray[np.uint8], height: int, width: int, runs: _Runs) -> int:
+    return _unfilter(filtered, height, width, runs, 2)
 
 
 @kernel
-def unfilter_rgb(
-    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
-) -> int:
-    return _unfilter(filtered, words, height, width, runs, 3)
+def unfilter_rgb(filtered: NDArray[np.uint8], height: int, width: int, runs: _Runs) -> int:
+    return _unfilter(filtered, height, width, runs, 3)
 
 
 @kernel
-def unfilter_rgba(
-    filtered: NDArray[np.uint8], words: NDArray[np.uint64], height: int, width: int, runs: _Runs
-) -> int:
-    return _unfilter(filtered, words, height, width, runs, 4)
+def unfilter_rgba(filtered: NDArray[np.uint8], height: int, width: int, runs: _Runs) -> int:
+    return _unfilter(filtered, height, width, runs, 4)
