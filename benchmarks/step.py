@@ -5,7 +5,7 @@ import math
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,17 +61,25 @@ def numpy_stq(labels: Path, predictions: Path) -> float:
     return math.sqrt(np.mean(qualities) * np.mean(matrix.diagonal()[unions > 0] / unions[unions > 0]))
 
 
+def made_up_scene(height: int, width: int, classes: Sequence[int], things: Sequence[int]) -> _Int64s:
+    """Overlapping ellipses, with the class above 16 bits of id."""
+    rng = np.random.default_rng(0)
+    scene, (y, x) = np.zeros((height, width), np.int64), np.ogrid[:height, :width]
+    for number, class_id in enumerate(rng.choice(classes, 120), start=1):
+        top, left, down, across = rng.integers(5, (height, width, 70, 120))
+        scene[((y - top) / down) ** 2 + ((x - left) / across) ** 2 < 1] = class_id << 16 | number * (
+            class_id in things
+        )
+    return scene
+
+
 def write_split(folder: Path, frames: int, still: Path | None) -> None:
     """A scene that slides past the camera. The prediction lags, and changes its ids halfway."""
     rng = np.random.default_rng(0)
     if still:
         scene = np.asarray(Image.fromarray(read(still).astype(np.int32)).resize((WIDTH, HEIGHT), 0), np.int64)
     else:
-        scene, (y, x) = np.zeros((HEIGHT, WIDTH), np.int64), np.ogrid[:HEIGHT, :WIDTH]
-        for number, class_id in enumerate(rng.choice([*range(19), *THINGS * 4, VOID], 120), start=1):
-            top, left, height, width = rng.integers(5, (HEIGHT, WIDTH, 70, 120))
-            inside = ((y - top) / height) ** 2 + ((x - left) / width) ** 2 < 1
-            scene[inside] = class_id << 16 | number * (class_id in THINGS)
+        scene = made_up_scene(HEIGHT, WIDTH, [*range(19), *THINGS * 4, VOID], THINGS)
     for number in range(frames):
         name, true = f"{number % _SEQUENCES:04}/{number:06}.png", np.roll(scene, 7 * number, axis=1)
         predicted = np.roll(true, (1, 3), axis=(0, 1))

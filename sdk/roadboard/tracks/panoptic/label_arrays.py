@@ -5,21 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.errors import Problem, RoadboardError
+from roadboard.errors import InvalidArrays, Problem
 from roadboard.formats.png import require_within_limits
 from roadboard.tracks.panoptic.array_runs import split_runs
 from roadboard.tracks.panoptic.classes import CLASS_COUNT, UNDEFINED
 from roadboard.tracks.panoptic.segments import IS_THING
 from roadboard.util.arrays import as_array
+from roadboard.util.whole_numbers import whole_numbers
 
-_EXACT_BITS = {"float64": 53, "float32": 24, "float16": 11, "bfloat16": 8, "float8_e4m3": 4, "float8_e5m2": 3}
-"""By the start of a type's name. From 2 to this power on, a float stands for several whole numbers."""
 _TELLING_STUFF_CLASSES = 3
+_ARGMAX = "If these are logits or probabilities, take their argmax over the classes."
+_NEAREST = "To resize labels, take the nearest pixel."
 _SWAPPED = "`classes` and `instances` are swapped"
-
-
-class BadArgument(RoadboardError, ValueError):
-    pass
 
 
 class LabelRuns(NamedTuple):
@@ -34,14 +31,14 @@ class LabelRuns(NamedTuple):
 def label_runs(classes: Any, instances: Any) -> LabelRuns:
     class_image, id_image = _image(classes, "classes"), _image(instances, "instances")
     if class_image.shape != id_image.shape:
-        raise BadArgument(f"Need two images of one shape, not {class_image.shape} and {id_image.shape}.")
+        raise InvalidArrays(f"Need two images of one shape, not {class_image.shape} and {id_image.shape}.")
     height, width = class_image.shape
     row_ends = np.arange(1, height + 1, dtype=np.int32) * width
     ends, _, found = split_runs(class_image, row_ends, np.ones(height, bool))
-    found = _whole_numbers(found, classes, "classes")
+    found = whole_numbers(found, classes, "classes", f"{_ARGMAX} {_NEAREST}")
     if not _are_classes(found):
         hint = f" Perhaps {_SWAPPED}." if _are_classes(id_image) and (id_image != 0).mean() > 0.5 else ""
-        raise BadArgument(
+        raise InvalidArrays(
             f"Classes go from 0 to {CLASS_COUNT - 1}, not {found.min()} to {found.max()}.{hint}"
         )
     found = found.astype(np.uint16)
@@ -50,7 +47,7 @@ def label_runs(classes: Any, instances: Any) -> LabelRuns:
         _refuse_swapped(id_image, ends, is_undefined)
     is_thing = IS_THING[found]
     ends, sources, ids = split_runs(id_image, ends, is_thing)
-    thing_ids = _whole_numbers(ids[is_thing[sources]], instances, "instances")
+    thing_ids = whole_numbers(ids[is_thing[sources]], instances, "instances", _NEAREST)
     return LabelRuns(height, width, ends, found[sources], thing_ids)
 
 
@@ -58,18 +55,15 @@ def one_number(value: Any, name: str) -> int:
     """It may be a tensor, as a data loader makes of numbers."""
     array = _array(value, name)
     if array.size != 1:
-        raise BadArgument(f"`{name}` must be one number, but has the shape {array.shape}.")
-    return int(_whole_numbers(array, value, name).item())
+        raise InvalidArrays(f"`{name}` must be one number, but has the shape {array.shape}.")
+    return int(whole_numbers(array, value, name).item())
 
 
 def _array(value: Any, name: str) -> NDArray[Any]:
-    try:
-        array = as_array(value, name)
-    except RoadboardError as error:
-        raise BadArgument(str(error)) from error
+    array = as_array(value, name)
     if array.dtype.kind not in "iuf" or array.itemsize > 8:
         found = "text" if array.dtype.kind in "SU" else array.dtype
-        raise BadArgument(f"`{name}` must hold integers of up to 64 bits, not {found}.")
+        raise InvalidArrays(f"`{name}` must hold integers of up to 64 bits, not {found}.")
     return array
 
 
@@ -85,43 +79,15 @@ def _image(value: Any, name: str) -> NDArray[Any]:
         if image.ndim < 3:
             hint = ""
         elif name == "classes" and (image.dtype.kind == "f" or CLASS_COUNT in shape):
-            hint = " If these are logits or probabilities, take their argmax over the classes."
+            hint = f" {_ARGMAX}"
         else:
             hint = " Add the images of a batch one by one."
-        raise BadArgument(f"`{name}` must be one height-by-width image, not of the shape {shape}.{hint}")
+        raise InvalidArrays(f"`{name}` must be one height-by-width image, not of the shape {shape}.{hint}")
     try:
         require_within_limits(*image.shape)
     except Problem as problem:
-        raise BadArgument(f"{problem.kind} cannot be written, and `{name}` is {problem.detail}.") from None
+        raise InvalidArrays(f"{problem.kind} cannot be written, and `{name}` is {problem.detail}.") from None
     return image
-
-
-def _whole_numbers(values: NDArray[Any], given: Any, name: str) -> NDArray[Any]:
-    """`given` is what they came from, whose type may be coarser than theirs."""
-    if values.dtype.kind != "f":
-        return values
-    if len(wrong := values[~np.isfinite(values) | (values != np.floor(values))]):
-        raise BadArgument(
-            f"`{name}` must hold integers, not {wrong[0]:g}. For logits or probabilities, take their argmax. "
-            "To resize labels, take the nearest pixel."
-        )
-    kind = min(_type_names(given) | {values.dtype.name}, key=_exact_bits)
-    if (largest := float(np.abs(values).max(initial=0))) >= (limit := 1 << _exact_bits(kind)):
-        raise BadArgument(
-            f"`{name}` holds {largest:.0f} as {kind}, which rounds numbers from {limit:,} on. "
-            "Keep them as integers from the start."
-        )
-    return values.astype(np.int64)
-
-
-def _type_names(given: Any) -> set[str]:
-    if isinstance(given, list | tuple):
-        return set().union(*map(_type_names, given))
-    return {str(getattr(given, "dtype", "")).removeprefix("torch.")}
-
-
-def _exact_bits(type_name: str) -> int:
-    return next((bits for start, bits in _EXACT_BITS.items() if type_name.startswith(start)), 64)
 
 
 def _are_classes(values: NDArray[Any]) -> bool:
@@ -135,6 +101,6 @@ def _refuse_swapped(id_image: NDArray[Any], ends: NDArray[np.int32], is_undefine
         ids, is_around = ids.astype(np.intp), is_undefined[sources]
         stuff = np.unique(ids[is_around & ~IS_THING[ids] & (ids != UNDEFINED)])
         if len(stuff) >= _TELLING_STUFF_CLASSES and IS_THING[ids[~is_around]].all():
-            raise BadArgument(
+            raise InvalidArrays(
                 f"It seems that {_SWAPPED}: most classes are 0, and the ids are those of Waymo's classes."
             )

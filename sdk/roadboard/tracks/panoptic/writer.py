@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from roadboard.errors import InvalidArrays
 from roadboard.formats.png_encoder import encode_runs
 from roadboard.formats.rle import Runs
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.shard_writer import ShardWriter
 from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT
-from roadboard.tracks.panoptic.label_arrays import BadArgument, label_runs, one_number
+from roadboard.tracks.panoptic.label_arrays import label_runs, one_number
 from roadboard.tracks.panoptic.segments import IS_THING
 from roadboard.v1.panoptic_pb2 import (
     CameraSegmentationFrame,
@@ -63,18 +64,18 @@ class PanopticWriter(ShardWriter):
                 a context's frames and cameras, in every writer. Classes without instances ignore it.
 
         Raises:
-            ValueError: The camera or a class is unknown, the images do not hold exact integers in one shape,
-                the arguments are swapped, or the image has too many instances. It is a `RoadboardError` too.
+            InvalidArrays: The camera or a class is unknown, the images do not hold exact integers in one
+                shape, the arguments are swapped, or the image has too many instances. It is a `ValueError`.
         """
         if not isinstance(context, str | bytes):
-            raise BadArgument(
+            raise InvalidArrays(
                 f"`context` must be the name of one context, not of type {type(context).__name__}."
             )
         micros = one_number(timestamp, "timestamp")
         camera = camera if isinstance(camera, str) else one_number(camera, "camera")
         name = camera if isinstance(camera, str) else CAMERAS.get(camera)
         if name not in CAMERAS.values():
-            raise BadArgument(
+            raise InvalidArrays(
                 f"The camera must be 1 to 5 or one of {', '.join(CAMERAS.values())}, not {camera!r}."
             )
         label, ids = encode_label(classes, instances)
@@ -108,7 +109,7 @@ def encode_label(classes: ArrayLike, instances: ArrayLike) -> tuple[CameraSegmen
     runs = label_runs(classes, instances)
     ids, local_ids = np.unique(runs.thing_ids, return_inverse=True)
     if len(ids) >= _DIVISOR:
-        raise BadArgument(f"An image holds at most {_DIVISOR - 1:,} instances, not {len(ids):,}.")
+        raise InvalidArrays(f"An image holds at most {_DIVISOR - 1:,} instances, not {len(ids):,}.")
     values = runs.classes * np.uint16(_DIVISOR)
     values[IS_THING[runs.classes]] += local_ids.astype(np.uint16) + np.uint16(1)
     png = encode_runs(Runs(runs.ends, values), runs.height, runs.width)
