@@ -3,6 +3,7 @@
 Nothing is unpacked to disk, and a member's path is only ever a label.
 """
 
+import functools
 import io
 import re
 import stat
@@ -22,6 +23,7 @@ from roadboard.formats.deflate import PackedFile, UnpackedStream, unpacks_too_fa
 from roadboard.formats.file_types import HEAD_BYTES, NPZ, file_type
 from roadboard.formats.tar_reader import TarReader
 from roadboard.formats.work_budget import WorkBudget
+from roadboard.formats.zip_entries import open_entry
 from roadboard.formats.zip_reader import ZipSource
 from roadboard.util.paths import entries_under
 from roadboard.util.problems import Problems
@@ -127,15 +129,15 @@ class Archive:
     def _folder(self) -> Iterator[ArchiveMember]:
         paths = []
         for path in entries_under(self._path):
-            name = path.relative_to(self._path).as_posix()
-            is_file = path.is_file()
-            self._count(path.stat().st_size if is_file else 0)
+            name, status = "/".join(path.parts[len(self._path.parts) :]), path.stat()
+            is_file = stat.S_ISREG(status.st_mode)
+            self._count(status.st_size if is_file else 0)
             if is_file and not is_os_metadata(name):
-                paths.append((name, path))
+                paths.append((name, path, status.st_size))
         self._budget.note_file(self._unpacked)
-        for name, path in sorted(paths):
+        for name, path, size in sorted(paths):
             with path.open("rb") as file:
-                yield _member(name, file, path.stat().st_size)
+                yield _member(name, file, size)
 
     def _zip(self, file: IO[bytes]) -> Iterator[ArchiveMember]:
         packed = ZipSource(file, self._require_members, self._budget.finding.spend)
@@ -145,8 +147,9 @@ class Archive:
             archive = packed.open()
         entries = archive.infolist()
         openers: dict[int, Callable[[zipfile.ZipInfo], IO[bytes]]] = {
-            zipfile.ZIP_STORED: archive.open,
-            zipfile.ZIP_DEFLATED: archive.open,
+            **dict.fromkeys(
+                (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), functools.partial(open_entry, archive)
+            ),
             deflate64.METHOD: deflate64.Deflate64Zip(archive, self._budget).open,
         }
         self._count(sum(entry.file_size for entry in entries), len(entries))

@@ -1,15 +1,14 @@
 """Unpacks Deflate64, with which Windows compresses a zip's files once they pass 2 GB. zipfile cannot."""
 
-import copy
 import io
 import zipfile
 from typing import IO, Any, cast
 
 import inflate64
-from isal import isal_zlib
 
 from roadboard import limits
 from roadboard.formats.work_budget import WorkBudget
+from roadboard.formats.zip_entries import EntryCheck, open_compressed
 
 METHOD = 9
 _PIECE_BYTES = limits.KIB
@@ -24,20 +23,18 @@ class Deflate64Zip:
 
     def open(self, entry: zipfile.ZipInfo) -> IO[bytes]:
         """One file at a time. Reading raises what zipfile's own streams do."""
-        as_stored: Any = copy.copy(entry)
-        as_stored.compress_type, as_stored.file_size = zipfile.ZIP_STORED, entry.compress_size
-        as_stored.CRC = None  # It is that of the unpacked bytes.
-        return cast(IO[bytes], _Inflated(self._archive.open(as_stored), entry, self._piece, self._budget))
+        return cast(
+            IO[bytes], _Inflated(open_compressed(self._archive, entry), entry, self._piece, self._budget)
+        )
 
 
 class _Inflated(io.RawIOBase):
     def __init__(
         self, packed: IO[bytes], entry: zipfile.ZipInfo, piece: bytearray, budget: WorkBudget
     ) -> None:
-        self._packed, self._entry, self._piece, self._budget = packed, entry, piece, budget
+        self._packed, self._check, self._piece, self._budget = packed, EntryCheck(entry), piece, budget
         self._inflater = inflate64.Inflater()
         self._unread = memoryview(b"")
-        self._size = self._checksum = 0
 
     def readable(self) -> bool:
         return True
@@ -62,8 +59,4 @@ class _Inflated(io.RawIOBase):
             raise EOFError
         self._piece[:] = data.ljust(_PIECE_BYTES, b"\0")
         self._unread = memoryview(self._inflater.inflate(self._piece))
-        self._size += len(self._unread)
-        self._checksum = isal_zlib.crc32(self._unread, self._checksum)
-        is_right = (self._size, self._checksum) == (self._entry.file_size, self._entry.CRC)
-        if self._size > self._entry.file_size or (self._inflater.eof and not is_right):
-            raise zipfile.BadZipFile(f"Bad size or CRC-32 for file {self._entry.filename!r}")
+        self._check.add(self._unread, self._inflater.eof)

@@ -1,5 +1,6 @@
 """Reads a stranger's .npy file. Its declared shape is checked first, and nothing is unpickled."""
 
+import functools
 import io
 import math
 import threading
@@ -14,6 +15,8 @@ from roadboard.formats.archives import INCOMPLETE
 from roadboard.formats.file_types import HEAD_BYTES
 from roadboard.formats.work_budget import Spend, unmetered
 
+_VERSION, _LENGTH = 6, 8
+"""Where these fields of the header begin."""
 _parsing = threading.Lock()
 """NumPy parses a header with `ast`, which in Python 3.11 can raise SystemError if two threads are in it."""
 
@@ -27,21 +30,15 @@ class NpyHeader(NamedTuple):
 
     @classmethod
     def parse(cls, data: bytes | memoryview, spend: Spend = unmetered) -> "NpyHeader":
-        formats, head = np.lib.format, io.BytesIO(data[:HEAD_BYTES])
-        try:
-            is_first_version = formats.read_magic(head) == (1, 0)
-            read_header = formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
-            with _parsing:
-                shape, is_column_major, dtype = read_header(head)
-        except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
-            raise Problem("NumPy files whose header is damaged or cut off") from None
-        finally:
-            spend(len(head.getvalue()[: head.tell()].rstrip()), "NumPy headers")  # It is parsed as Python.
+        length_end = _LENGTH + (2 if data[_VERSION:_LENGTH] == b"\1\0" else 4)
+        head = bytes(data[: min(length_end + int.from_bytes(data[_LENGTH:length_end], "little"), HEAD_BYTES)])
+        spend(len(head.rstrip()), "NumPy headers")  # It is parsed as Python.
+        shape, is_column_major, dtype = _parsed(head)
         if dtype.hasobject:
             raise Problem(
                 "Pickled arrays, which are never loaded", "save numbers, with `np.save(path, scores)`"
             )
-        return cls(shape, is_column_major, dtype, head.tell())
+        return cls(shape, is_column_major, dtype, len(head))
 
     def array(self, data: bytes | memoryview, shape: tuple[int, ...]) -> NDArray[Any]:
         """A view of the file's values. `shape` is the declared one, give or take axes of length 1."""
@@ -49,6 +46,19 @@ class NpyHeader(NamedTuple):
             raise Problem(INCOMPLETE)
         flat = np.frombuffer(data, self.dtype, math.prod(shape), self.size)
         return flat.reshape(shape, order="F" if self.is_column_major else "C")
+
+
+@functools.lru_cache(16)
+def _parsed(head: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Cached, since a submission's files mostly have the same header."""
+    formats, stream = np.lib.format, io.BytesIO(head)
+    try:
+        is_first_version = formats.read_magic(stream) == (1, 0)
+        read_header = formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
+        with _parsing:
+            return read_header(stream)
+    except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
+        raise Problem("NumPy files whose header is damaged or cut off") from None
 
 
 def decode_npy(data: bytes, shape: tuple[int, ...] | None = None) -> NDArray[Any]:

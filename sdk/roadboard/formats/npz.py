@@ -4,16 +4,19 @@ import io
 import math
 import zipfile
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem
 from roadboard.formats.archives import ARCHIVE_ERRORS, INCOMPLETE, BrokenArchive
+from roadboard.formats.buffers import Allocate
 from roadboard.formats.deflate import spend_on_inflating_bytes
 from roadboard.formats.file_types import HEAD_BYTES
 from roadboard.formats.npy import NpyHeader
 from roadboard.formats.work_budget import Spend
+from roadboard.formats.zip_entries import open_entry
 from roadboard.formats.zip_reader import ZipSource
 
 _DAMAGED = "Damaged .npz files"
@@ -22,7 +25,7 @@ _NAMES_SHOWN = 8
 
 
 def read_npz(
-    data: bytes | memoryview, spend: Spend, vet: Callable[[NpyHeader], tuple[int, ...]]
+    data: bytes | memoryview, spend: Spend, vet: Callable[[NpyHeader], tuple[int, ...]], allocate: Allocate
 ) -> NDArray[Any]:
     """`vet` sees the array's header before the rest is unpacked, and gives its shape or raises Problem."""
     source = ZipSource(io.BytesIO(data), lambda count: spend(_STEPS_PER_ARRAY, ".npz files"), spend)
@@ -33,13 +36,17 @@ def read_npz(
             if entry.compress_type == zipfile.ZIP_DEFLATED:
                 spend_on_inflating_bytes(entry.compress_size, spend)
             source.explain_all()  # That has paid for it.
-            with archive.open(entry) as stream:
+            with open_entry(archive, entry) as stream:
                 head = stream.read(HEAD_BYTES)
                 header = NpyHeader.parse(head, spend)
                 shape = vet(header)
                 if entry.file_size > header.size + math.prod(shape) * header.dtype.itemsize:
                     raise Problem(_DAMAGED, "it holds more than its array")
-                return header.array(head + stream.read(entry.file_size), shape)
+                # A byte to spare, so that the end is found and the checksum tested.
+                whole = allocate("scores", (entry.file_size + 1,), np.uint8).data
+                whole[: len(head)] = head
+                size = len(head) + cast(Any, stream).readinto(whole[len(head) :])
+                return header.array(whole[:size], shape)
     except BrokenArchive as broken:
         raise Problem(INCOMPLETE if broken.kind == INCOMPLETE else _DAMAGED, broken.detail) from None
 

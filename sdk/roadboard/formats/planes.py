@@ -67,7 +67,7 @@ def decode_into(image: NDArray[Any], encoded: bytes, spend: Spend, allocate: All
     if count not in ((1, 2) if len(palette) else (image.itemsize,)):
         raise ValueError("it has the wrong number of planes")
     codes = allocate("palette indices", image.shape, f"u{count}") if len(palette) else image
-    lengths, planes = _working_arrays(count, *image.shape, allocate=allocate)
+    lengths, planes = _working_arrays(count, len(image), image.shape[1], allocate)
     starts, middles, ends = bounds[:-1:2], bounds[1::2], bounds[2::2]
     for n, (start, middle, end) in enumerate(zip(starts, middles, ends, strict=True)):
         if middle > start:

@@ -1,5 +1,7 @@
 """Bounds the work of Zstandard, whose frames can be stuffed with blocks that unpack to nothing."""
 
+from typing import cast
+
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ _BLOCK_HEADER, _REPEATED_BYTE = 3, 1
 
 
 def compress(data: NDArray[np.uint8]) -> bytes:
-    return bytes(imagecodecs.zstd_encode(data.reshape(-1).data, level=1))
+    return bytes(imagecodecs.zstd_encode(cast(bytes, data.reshape(-1).data), level=1))
 
 
 def decompress_into(out: NDArray[np.uint8], frame: memoryview, spend: Spend) -> None:
@@ -21,7 +23,7 @@ def decompress_into(out: NDArray[np.uint8], frame: memoryview, spend: Spend) -> 
     if _frame_size(frame, spend) != len(frame):
         raise ValueError("it is not one Zstandard frame")
     try:
-        size = len(imagecodecs.zstd_decode(frame, out=out.reshape(-1).data))
+        size = len(imagecodecs.zstd_decode(cast(bytes, frame), out=out.reshape(-1).data))
     except imagecodecs.ZstdError as error:
         raise ValueError(str(error)) from None
     if size != out.size:

@@ -14,7 +14,7 @@ from typing import TypeVar
 from roadboard.dataset.frames import FrameKey
 from roadboard.errors import OverLimit, Problem
 from roadboard.formats.archives import ArchiveMember
-from roadboard.submission.frame_names import Closeness, Fit, FrameNames, other_words
+from roadboard.submission.frame_names import WITHOUT_SEQUENCE, Closeness, Fit, FrameNames, other_words
 from roadboard.submission.reader import SubmissionReader
 from roadboard.util.problems import EXAMPLES_PER_KIND, Problems
 
@@ -27,7 +27,6 @@ _UNNAMED = 'Arrays that np.savez numbered. Name them, with `np.savez(path, **{"S
 _PASSED_OVER = "Frames with two files, of which the more plainly named was scored"
 _NAMED_OTHERWISE = "Files that are named unlike the rest. Check that they are the predictions of these frames"
 _IMAGE_TYPES = ("PNG", "TIFF")
-_WITHOUT_SEQUENCE = (Closeness.NAME_ALONE, Closeness.WORDS_ALONE)
 _LONGEST_PATH = 1024
 """Of a file that is not named exactly. Such paths are kept until the second pass."""
 
@@ -175,11 +174,11 @@ class FileChoice:
         for usual_words, _ in Counter(each.other_words for each in files.values()).most_common(1):
             usual = [key for key in files if files[key].other_words == usual_words]
             are_arrays = all(files[key].has_array for key in usual)
-            have_sequences = all(closest[key] not in _WITHOUT_SEQUENCE for key in usual)
+            have_sequences = all(closest[key] not in WITHOUT_SEQUENCE for key in usual)
             for key in files.keys() - usual:
                 if closest[key] < Closeness.WORDS_AND_SEQUENCE:
                     continue
-                lacks_sequence = have_sequences and closest[key] in _WITHOUT_SEQUENCE
+                lacks_sequence = have_sequences and closest[key] in WITHOUT_SEQUENCE
                 if lacks_sequence or (are_arrays and not files[key].has_array):
                     del closest[key]
                 else:
@@ -204,8 +203,10 @@ class FileChoice:
         for (sequence, _), ways in fits.items():
             if Closeness.EXACT in ways:
                 spare[sequence].add(Closeness.NAME_ALONE)
-            if ways.keys() - {*_WITHOUT_SEQUENCE}:
-                spare[sequence].add(Closeness.WORDS_ALONE)
+            if placed := ways.keys() - {*WITHOUT_SEQUENCE}:
+                spare[sequence] |= {
+                    how for how in WITHOUT_SEQUENCE if how > max(min(placed), Closeness.NAME_ALONE)
+                }
             spare[sequence] |= ways.keys() - {min(ways)}
         outdone = {
             how for ways in fits.values() for how in ways if how > max(min(ways), Closeness.NAME_ALONE)

@@ -14,6 +14,11 @@ Value = TypeVar("Value")
 
 _WORD = re.compile(r"[^\W_]+|/")
 _NUMBER = re.compile(r"[0-9]+")
+_TYPE_WORD = re.compile(
+    r"(?i)(?<![^\W_])(?:(?:fp|b?f|b?float|u|u?int)(?:8|16|32|64)|(?:8|16|32|64)bits?)(?![^\W_])"
+)
+_BEFORE_FRAME_NUMBER = re.compile(r"(?i)(?:frame|image|img|[a-z](?=0[0-9]))(?=[0-9])")
+"""Other numbers that follow a letter are seldom a frame's, as in `v2` and `epoch10`."""
 _USUAL_COMPARISONS = 256
 """What a path may take without paying, since each file has earned that much."""
 
@@ -28,6 +33,12 @@ class Closeness(enum.IntEnum):
     """In these two the file is called FRAME and nothing else, and one frame has that name."""
     WORDS_AND_SEQUENCE = enum.auto()
     WORDS_ALONE = enum.auto()
+    LOOSE_AND_SEQUENCE = enum.auto()
+    LOOSE_ALONE = enum.auto()
+    """In these two the name fits only once a type such as `fp16` is dropped, or `frame8` is split."""
+
+
+WITHOUT_SEQUENCE = (Closeness.NAME_ALONE, Closeness.WORDS_ALONE, Closeness.LOOSE_ALONE)
 
 
 class Fit(NamedTuple):
@@ -111,7 +122,7 @@ class FrameNames:
         self._keys = {*own, *others}
         self._own, self._others = _by_name(own), _by_name(others)
         self._other_sequences = {sequence for sequence, _ in others}
-        self._own_forms = {_form(sequence) for sequence, _ in own}
+        self._own_forms = {name_form(sequence) for sequence, _ in own}
         self._names: _Phrases[str] = _Phrases()
         self._sequences: _Phrases[str] = _Phrases()
         self._forms: _Phrases[str] = _Phrases()
@@ -119,10 +130,19 @@ class FrameNames:
             self._names.add(_words(name), name)
         for sequence in {sequence for sequence, _ in self._keys}:
             self._sequences.add(_words(sequence), sequence)
-            self._forms.add(_words(_form(sequence)), sequence)
+            self._forms.add(_words(name_form(sequence)), sequence)
 
     def fit(self, folders: str, name: str, spend: Spend = unmetered) -> Fit | None:
         """For a file in those folders, whose name has lost its extension."""
+        if fit := self._fit_as_written(folders, name, spend):
+            return fit
+        loose = _BEFORE_FRAME_NUMBER.sub(r"\g<0> ", _TYPE_WORD.sub("", name))
+        if loose != name and (fit := self._fit_as_written(folders, loose, spend)):
+            is_alone = fit.closeness in WITHOUT_SEQUENCE
+            return Fit(Closeness.LOOSE_ALONE if is_alone else Closeness.LOOSE_AND_SEQUENCE, fit.frames)
+        return None
+
+    def _fit_as_written(self, folders: str, name: str, spend: Spend) -> Fit | None:
         key = folders.rpartition("/")[2], name
         for exact in ((folders, name), key):
             if exact in self._keys:
@@ -158,7 +178,7 @@ class FrameNames:
     def _by_name_alone(self, key: FrameKey) -> FrameKey | None:
         folder, name = key
         # `sequence_021` is another sequence even if this split has only `sequence_001`.
-        if folder in self._other_sequences or _form(folder) in self._own_forms:
+        if folder in self._other_sequences or name_form(folder) in self._own_forms:
             return None
         return self._only_frame_named(name)
 
@@ -168,7 +188,9 @@ class FrameNames:
 
     def _is_numbered_like_a_sequence(self, folder: str) -> bool:
         """A bare number is as likely a date or a run."""
-        return not folder.isdecimal() and bool(_NUMBER.search(folder)) and _form(folder) in self._own_forms
+        return (
+            not folder.isdecimal() and bool(_NUMBER.search(folder)) and name_form(folder) in self._own_forms
+        )
 
     def _with_sequence(
         self, search: _Search, words: list[str], names: dict[_Span, list[str]]
@@ -186,7 +208,7 @@ class FrameNames:
         self, search: _Search, words: list[str], names: dict[_Span, list[str]]
     ) -> set[FrameKey]:
         """Nothing if the path has what looks like a sequence, or a name that several frames have."""
-        sequences = search.runs(self._forms, list(map(_form, words))) if names else {}
+        sequences = search.runs(self._forms, list(map(name_form, words))) if names else {}
         search.count(len(sequences) * len(names))
         if not all(any(name.covers(sequence) for name in names) for sequence in sequences):
             return set()
@@ -197,7 +219,7 @@ class FrameNames:
 def other_words(name: str, frame: FrameKey) -> tuple[str, ...]:
     """What a file's name has beside its frame's name and sequence, with every number as 0."""
     others = Counter(_words(name)) - Counter(_words(" ".join(frame)))
-    return tuple(sorted(map(_form, others.elements())))
+    return tuple(sorted(map(name_form, others.elements())))
 
 
 def _words(text: str) -> list[str]:
@@ -212,5 +234,6 @@ def _by_name(keys: Iterable[FrameKey]) -> dict[str, list[FrameKey]]:
     return grouped
 
 
-def _form(sequence: str) -> str:
-    return _NUMBER.sub("0", sequence)
+def name_form(name: str) -> str:
+    """Names that differ only in their numbers have the same form."""
+    return _NUMBER.sub("0", name)

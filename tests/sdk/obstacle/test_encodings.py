@@ -1,10 +1,12 @@
 """The ways in which one grey image is saved, and files that hold none."""
 
 import io
+import itertools
 import pickle
 import struct
 import tracemalloc
 import zlib
+from contextlib import nullcontext
 
 import imagecodecs
 import numpy as np
@@ -15,11 +17,15 @@ import roadboard
 from roadboard import InvalidSubmission
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.frames import Frame
+from roadboard.errors import Problem
+from roadboard.formats.png import Png
+from roadboard.formats.png_grey import stored_pixels
 from roadboard.submission.reader import ReadOptions
 from roadboard.tracks.obstacle.reader import read_predictions
 from tests.support.fuzzing import small_bases
 from tests.support.obstacle import deflate64_zip, npy, npz, write_folder
 from tests.support.panoptic import tar_bytes, write, zip_bytes
+from tests.support.pngs import filter_rows, wrap
 from tests.support.tiffs import encode_tiff, tags_of, wrap_tiff
 
 GREY = np.random.default_rng(0).integers(0, 256, (20, 30), np.uint8)
@@ -144,6 +150,34 @@ def test_sizes_are_checked_before_unpacking(tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < blank.size / 8
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_every_filter_of_a_grey_png(dtype):
+    rng = np.random.default_rng(0)
+    for height, width, top in itertools.product([1, 40], [1, 2, 70], [4, np.iinfo(dtype).max]):
+        pixels = rng.integers(0, top, (height, width), dtype)
+        rows = filter_rows(pixels, rng.integers(0, 5, height).tolist())
+        png = Png.parse(wrap(rows, width, height, 8 * pixels.itemsize))
+        assert np.array_equal(stored_pixels(png), pixels)
+        assert np.array_equal(png.pixels(), pixels)
+        with pytest.raises(Problem, match="Corrupt"):
+            stored_pixels(Png.parse(wrap(b"\5" + rows[1:], width, height, 8 * pixels.itemsize)))
+
+
+@pytest.mark.parametrize("name", ["s/7.npy", "s/7.npz"])
+def test_a_zip_is_checked_to_its_end(tmp_path, name):
+    """Of a map that is far longer than the head, and that unpacks from little."""
+    frames = FrameList("obstacle", [Frame("s", "7", 600, 600)])
+    data = zip_bytes({"s/7.npy": npy(np.eye(600))})
+    for field in (None, 16, 20, 24):  # The checksum and the two sizes.
+        changed = bytearray(data)
+        if field:
+            at = data.rindex(b"PK\1\2") + field
+            struct.pack_into("<I", changed, at, struct.unpack_from("<I", data, at)[0] - 9)
+        file = write(tmp_path / "file", tar_bytes({name: changed}) if name.endswith("z") else bytes(changed))
+        with pytest.raises(InvalidSubmission, match=r"Damaged|Incomplete") if field else nullcontext():
+            roadboard.check(frames, file)
 
 
 def test_deflate64(tmp_path):

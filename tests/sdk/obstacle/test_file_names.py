@@ -63,6 +63,8 @@ def forms(tmp_path):
         "{0}/{1}/scores.npy",
         "{0}/{1}.labels/labels_semantic.npy",
         "{0}/{0}_{1}.npy",
+        "{0}/{1}/scores_fp16.npy",
+        "{0}/{1}/16bit-scores.float32.npy",
     ],
 )
 def test_names_among_other_words(forms, keys, pattern):
@@ -123,6 +125,55 @@ def test_nothing_is_guessed(forms, keys, paths, words):
 
 
 MASK = imagecodecs.png_encode(np.eye(2, 3, dtype=np.uint8))
+
+
+@pytest.mark.parametrize(
+    ("keys", "pattern"),
+    [
+        (VIDEOS, "{0}/frame{1}.npy"),
+        (VIDEOS, "{0}_t{1}.npy"),
+        (COUNTED, "{0}/Img{1}_fp16.npy"),
+        (TWO, "out/frame{1}.npy"),
+        (STILLS, "{1}/scores_fp16.npy"),
+    ],
+)
+def test_names_that_fit_on_the_second_try(forms, keys, pattern):
+    for submission in forms(numbered(pattern.format(*key) for key in keys)):
+        assert found(keys, submission) == list(range(len(keys)))
+
+
+@pytest.mark.parametrize("plain", ["seq_1/{}/scores.npy", "out/{}_scores.npy"])
+def test_a_second_try_loses_to_a_first_and_fills_no_gap(tmp_path, plain):
+    paths = [plain.format(7), plain.format(8), "seq_1/7/scores_fp16.npy", "seq_1/8/scores_fp16.npy"]
+    assert found(TWO, write_folder(tmp_path / "both", numbered(paths))) == [0, 1]
+    with pytest.raises(InvalidSubmission, match="Missing frames"):
+        found(TWO, write_folder(tmp_path / "gap", numbered([paths[0], *paths[2:]])))
+
+
+def test_other_numbers_after_letters_name_no_frame(tmp_path):
+    with pytest.raises(InvalidSubmission, match=r"Missing frames \(2\)"):
+        found(TWO, write_folder(tmp_path, numbered(["seq_1/epoch7.npy", "seq_1/scores_uint8.npy"])))
+
+
+@pytest.mark.parametrize("pattern", ["{}/{}.npy", "{}/{}/scores.npy"])
+def test_results_and_plots_beside_the_maps_are_passed_over(forms, pattern):
+    plot = imagecodecs.png_encode(np.arange(48, dtype=np.uint8).reshape(4, 4, 3))
+    strays = {
+        "metrics.npz": npz(ap=1, fpr=2),
+        "seq_1/curve.npy": npy(np.arange(5)),
+        "args_epoch3.npy": npy(np.array({})),
+        "seq_1/loss.png": plot,
+        "plots/roc.jpg": JPEG,
+    }
+    for submission in forms(numbered(pattern.format(*key) for key in TWO) | strays):
+        assert found(TWO, submission) == [0, 1]
+
+
+@pytest.mark.parametrize("paths", [["seq_1/9.npy"], ["other/frame_1.npy", "other/frame_2.npy"]])
+def test_pack_reports_a_bad_file_that_may_be_a_frame(tmp_path, paths):
+    files = numbered(["seq_1/7.npy", "seq_1/8.npy"]) | dict.fromkeys(paths, npy(np.zeros((2, 2, 3))))
+    with pytest.raises(InvalidSubmission, match="not height by width"):
+        roadboard.pack(write_folder(tmp_path / "maps", files), tmp_path / "packed")
 
 
 def test_a_mask_is_not_taken_for_the_scores_beside_it(tmp_path):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from roadboard import limits
 from roadboard.errors import Problem
 from roadboard.formats.archives import INCOMPLETE
+from roadboard.formats.buffers import Allocate, fresh
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend
 from roadboard.tracks.obstacle.hdf5_guard import DAMAGED, OUTSIDE, STRUCTURE, Hdf5Source
@@ -34,7 +35,7 @@ _PIPELINES = {
 }
 
 
-def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate = fresh) -> ScoreMap:
     import h5py
 
     source = Hdf5Source(data, spend)
@@ -52,7 +53,7 @@ def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
             require_real_type(dataset.dtype)
             size = map_size(dataset.shape or (), wanted)
             source.free_bytes = _READINGS * dataset.size * dataset.dtype.itemsize
-            array = _read_chunked(dataset, spend) if dataset.chunks else dataset[()]
+            array = _read_chunked(dataset, spend, allocate) if dataset.chunks else dataset[()]
     # h5py maps the library's errors to many built-in ones.
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise Problem(INCOMPLETE if "truncated file" in str(error) else DAMAGED) from None
@@ -61,7 +62,7 @@ def read_hdf5(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
     return ScoreMap.from_array(np.asarray(array).reshape(size))
 
 
-def _read_chunked(dataset: Any, spend: Spend) -> NDArray[Any]:
+def _read_chunked(dataset: Any, spend: Spend, allocate: Allocate) -> NDArray[Any]:
     import h5py
 
     properties = dataset.id.get_create_plist()
@@ -77,12 +78,11 @@ def _read_chunked(dataset: Any, spend: Spend) -> NDArray[Any]:
 
     if filters == (_GZIP,) and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
         # The usual case. libdeflate is faster than HDF5's zlib, and frees the GIL.
-        array, found = np.zeros(np.multiply(grid, dataset.chunks), dataset.dtype), 0
+        steps, found = dataset.chunks, 0
+        array = allocate("scores", tuple(np.multiply(grid, steps)), dataset.dtype)
         for corner, data in chunks:
-            ends = np.add(corner, dataset.chunks)
-            array[tuple(map(slice, corner, ends))] = np.frombuffer(data, dataset.dtype).reshape(
-                dataset.chunks
-            )
+            place = tuple(slice(start, start + step) for start, step in zip(corner, steps, strict=True))
+            array[place] = np.ndarray(steps, array.dtype, data)
             found += 1
         if found == count:
             return array[tuple(map(slice, dataset.shape))]

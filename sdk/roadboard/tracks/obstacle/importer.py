@@ -110,11 +110,6 @@ class _Importer:
         is_wide = len(layout.values.obstacle) > 1 and not layout.is_generic
         if is_wide and totals["obstacle"] > max(totals["road"], _TOO_MANY_FOR_CHANCE):
             self._refuse("The labels have more obstacle than road. Are they of this data set?")
-        if self.reader.has_doubted and totals["obstacle"] > totals["road"]:
-            self._refuse(
-                "By their palette's indices, the labels have more obstacle than road. If the greys that they "
-                'show are meant, save them with Pillow\'s `convert("L")`.'
-            )
 
     def summary(self, totals: Counter[str]) -> dict[str, str]:
         layout = self._layout

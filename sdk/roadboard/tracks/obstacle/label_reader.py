@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem
+from roadboard.formats.buffers import ReusedBuffers
 from roadboard.formats.png import PALETTE, Png
+from roadboard.formats.png_grey import stored_pixels
 from roadboard.formats.rle import runs_of
 from roadboard.tracks.obstacle.label_values import VALUE_COUNT, LabelValues
 
@@ -59,13 +61,14 @@ class LabelReader:
         self.found: set[int] = set()
         """All the values that were read."""
         self._kinds = kinds_by_value(values)
+        self._buffers = ReusedBuffers()
         self._prefers_greys = self._has_read_greys = False
         self.has_doubted = False
         """Whether a file made sense both ways, and its numbers were taken."""
 
     def read(self, data: bytes) -> LabelRuns:
         png = Png.parse(data)
-        ends, numbers = runs_of(_one_channel(png.pixels()))
+        ends, numbers = runs_of(_one_channel(stored_pixels(png, self._buffers)))
         values = self._labels_among(numbers, _greys(png, numbers))
         self.found.update(np.unique(values).tolist())
         kinds = self._kinds[values]

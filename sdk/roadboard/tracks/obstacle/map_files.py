@@ -14,6 +14,7 @@ from roadboard.formats.file_types import HEAD_BYTES, NPZ
 from roadboard.formats.npy import NpyHeader
 from roadboard.formats.npz import read_npz
 from roadboard.formats.png import GREY, Png
+from roadboard.formats.png_grey import stored_pixels
 from roadboard.formats.tiff import Tiff
 from roadboard.formats.work_budget import Spend, unmetered
 from roadboard.limits import readable_size
@@ -31,24 +32,27 @@ def _array_size(header: NpyHeader, wanted: Size | None) -> Size:
     return map_size(header.shape, wanted)
 
 
-def _read_npy(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+def _read_npy(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
     header = NpyHeader.parse(data, spend)
     return ScoreMap.from_array(header.array(data, _array_size(header, wanted)))
 
 
-def _read_npz(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
-    return ScoreMap.from_array(read_npz(data, spend, lambda header: _array_size(header, wanted)))
+def _read_npz(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
+    return ScoreMap.from_array(read_npz(data, spend, lambda header: _array_size(header, wanted), allocate))
 
 
-def _read_png(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+def _read_png(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
     png = Png.parse(bytes(data), spend)
     size = map_size((png.height, png.width), wanted)
     if (png.colour, png.depth) == (GREY, 1):  # As Pillow saves booleans.
         return ScoreMap.from_array(png.pixels().reshape(size))
-    return _from_image(png.colours(), size, png.description)
+    is_plain_grey = png.colour == GREY and png.depth >= 8
+    return _from_image(
+        stored_pixels(png, allocate) if is_plain_grey else png.colours(), size, png.description
+    )
 
 
-def _read_tiff(data: memoryview, wanted: Size | None, spend: Spend) -> ScoreMap:
+def _read_tiff(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
     tiff = Tiff.parse(bytes(data), spend)
     size = map_size((tiff.height, tiff.width), wanted)
     return _from_image(tiff.pixels(), size, "TIFF")
@@ -70,7 +74,7 @@ def _from_image(pixels: NDArray[Any], size: Size, description: str) -> ScoreMap:
     return ScoreMap(pixels, is_image=True) if is_image else ScoreMap.from_array(pixels)
 
 
-READERS: dict[str | None, Callable[[memoryview, Size | None, Spend], ScoreMap]] = {
+READERS: dict[str | None, Callable[[memoryview, Size | None, Spend, Allocate], ScoreMap]] = {
     "NumPy": _read_npy,
     "HDF5": read_hdf5,
     "PNG": _read_png,
@@ -96,7 +100,7 @@ def read_map_file(
     data = allocate("file", (size,), np.uint8).data
     data = data[: stream.readinto(data)]
     stream.read(1)  # A zip member's checksum is tested at its end.
-    return lambda wanted: READERS[kind](data, wanted, spend)
+    return lambda wanted: READERS[kind](data, wanted, spend, allocate)
 
 
 def _refuse_too_large(npy_head: bytes | None, limit: int, spend: Spend, wanted: Size | None) -> ScoreMap:

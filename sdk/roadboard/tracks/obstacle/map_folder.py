@@ -1,5 +1,7 @@
 """The score maps in a folder, where there is no frame list to say which frames they are for."""
 
+import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -10,7 +12,7 @@ from roadboard.formats.archives import is_os_metadata
 from roadboard.formats.buffers import ReusedBuffers
 from roadboard.formats.file_types import HEAD_BYTES, file_type
 from roadboard.submission.file_choice import REPEATED
-from roadboard.submission.frame_names import FrameNames
+from roadboard.submission.frame_names import FrameNames, name_form
 from roadboard.tracks.obstacle.map_files import IMAGE_TYPES, MAP_SUFFIXES, READERS, read_map_file
 from roadboard.tracks.obstacle.other_files import (
     FORMS,
@@ -35,7 +37,7 @@ class MapFolder:
             raise RoadboardError(f"{folder} is not a folder.")
         self.files: dict[FrameKey, tuple[Path, str | None]] = {}
         self._others: list[tuple[FrameKey, Path, Problem]] = []
-        """Files that may be previews, plots or notes."""
+        """Files that are no valid map. They may be previews, plots, notes or results."""
         self._problems = Problems()
         self._jobs = jobs
         top_folder, out = folder.resolve().name, out.resolve()
@@ -62,12 +64,10 @@ class MapFolder:
                 with path.open("rb") as file:
                     limit = SHARD_FORMAT.frame_bytes_per_pixel * limits.IMAGE_PIXELS
                     score_map = read_map_file(file, kind, path.stat().st_size, limit, allocate=buffers)(None)
-            except NoScoreMap as problem:
-                # A fresh one, since this one's traceback holds the file's bytes.
-                self._others.append((key, path, Problem(problem.kind, problem.detail)))
-                del self.files[key]
             except Problem as problem:
-                self._problems.add(problem.kind, str(path), problem.detail)
+                # A fresh one, since this one's traceback holds the file's bytes.
+                self._others.append((key, path, type(problem)(problem.kind, problem.detail)))
+                del self.files[key]
             else:
                 if not self._problems:
                     take(key, score_map)
@@ -92,15 +92,25 @@ class MapFolder:
             self._problems.add(unknown_file().kind, str(path))
 
     def _report_others(self) -> None:
-        """Those that lie where a map would, and are no preview of one. Where there is no map, all."""
+        """Those that lie and are named as a map would be, and are no preview. Where there is no map, all."""
         names = FrameNames({(PurePosixPath(folders).name, name) for folders, name in self.files}, {})
         parents = {PurePosixPath(folders).parent for folders, _ in self.files}
+        forms, other_forms = (
+            Counter(map(_form, self.files)),
+            Counter(_form(key) for key, _, _ in self._others),
+        )
+        are_numbered = any("0" in form and 2 * count > len(self.files) for form, count in forms.items())
         for key, path, problem in self._others:
-            is_among_maps = (
-                PurePosixPath(key[0]).parent in parents and problem.kind != other_file("text").kind
-            )
-            if not self.files or (is_among_maps and not names.fit(*key)):
-                self._problems.add(problem.kind, str(path), problem.detail)
+            # The scorer passes over `metrics.npz` among numbered frames, since it fits none of them.
+            is_stray = are_numbered and _form(key) not in forms
+            if self.files and isinstance(problem, NoScoreMap):
+                is_note = problem.kind == other_file("text").kind
+                is_apart = PurePosixPath(key[0]).parent not in parents
+                if is_stray or is_note or is_apart or names.fit(*key):
+                    continue
+            elif is_stray and (other_forms[_form(key)] == 1 or "0" not in name_form(key[1])):
+                continue
+            self._problems.add(problem.kind, str(path), problem.detail)
 
     def _report_images_beside_arrays(self) -> None:
         """As the scorer would, which cannot tell the two apart once they are packed."""
@@ -114,3 +124,9 @@ class MapFolder:
             if kind not in IMAGE_TYPES and (fit := names.fit(*key)):
                 frame = fit.frames[0]
                 self._problems.add(REPEATED, ",".join(frame), f"from {images[frame]} and {path}")
+
+
+def _form(key: FrameKey) -> str:
+    """Of the name, with its folder's where the name has no number, as in 000008/scores.npy."""
+    form = name_form(re.sub(r"\.[A-Za-z]+$", "", key[1]))  # Only a map's own ending has been taken off.
+    return form if "0" in form else f"{name_form(PurePosixPath(key[0]).name)}/{form}"
