@@ -15,7 +15,7 @@ import numpy as np
 
 import roadboard
 from roadboard.metrics import bootstrap
-from roadboard.metrics.rank_bootstrap import RankBootstrap
+from roadboard.metrics.rank_bootstrap import RankBootstrap, rank_ranges
 from roadboard.tracks.panoptic.tfrecord import encode_record
 from roadboard.tracks.panoptic.writer import encode_label
 from roadboard.tracks.registry import track_named
@@ -91,7 +91,7 @@ def panoptic_trials(
         tallies["Paired difference"].append(_holds((float(low), float(high)), true[0] - true[1]))
         order = sorted(range(methods), key=lambda number: -(scores[number]["wstq"] or 0))
         field = [draws[number][0] for number in order]
-        standings = RankBootstrap(field).standings(field, field[0], sequences)
+        standings = rank_ranges(RankBootstrap(field).ranks(field), field, field[0], sequences)
         for number, (ranks, is_tied) in zip(order, standings, strict=True):
             tallies["Rank range"].append(_holds(ranks, true_rank := 1 + int((true > true[number]).sum())))
             tallies["Best method marked as level"] += [is_tied] * (true_rank == 1)

@@ -12,14 +12,22 @@ from sqlalchemy.orm import Session
 
 from roadboard.metrics import bootstrap
 from roadboard.submission.visibility import Visibility
-from roadboard_server.challenges.models import Split
+from roadboard_server.accounts.models import User
+from roadboard_server.challenges.models import AuditEvent, Split
 from roadboard_server.challenges.queries import get_challenge
 from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.site import Site
 from roadboard_server.submissions.listings import about_of
-from roadboard_server.submissions.models import Evaluation, Listing, MetricResamples, Outcome, Submission
-from roadboard_server.teams.models import Team
+from roadboard_server.submissions.models import (
+    Charge,
+    Evaluation,
+    Listing,
+    MetricResamples,
+    Outcome,
+    Submission,
+)
+from roadboard_server.teams.models import Membership, Team
 from roadboard_server.times import utc_now
 from tests.support.scores import SEQUENCES
 from tests.support.world import CHALLENGE_FILE, write_challenge
@@ -42,6 +50,11 @@ def add_challenge(site: Site, folder: Path, slug: str, count: int, *, is_combine
         ]
         session.add_all(teams)
         session.flush()
+        for team in teams:
+            address = f"{team.id}@example.org"
+            user = User(email=address, mailbox=address, verified_at=utc_now())
+            rules = {"rules_version": 1, "rules_accepted_at": utc_now()}
+            session.add(Membership(user=user, challenge_id=challenge.id, team_id=team.id, **rules))
         for split in challenge.splits[0 if is_combined else 1 :]:
             _fill(session, split, [team for team in teams for _ in range(_PER_TEAM)])
 
@@ -62,23 +75,27 @@ def _fill(session: Session, split: Split, teams: list[Team]) -> None:
     def newest(model: Any) -> list[int]:
         return list(session.scalars(sa.select(model.id).order_by(model.id.desc()).limit(len(ids))))[::-1]
 
+    team_ids = [team.id for team in teams]
     methods = [f"Method {number}" for number in numbers]
     insert(
         Submission,
         {"split_id": split.id, "visibility": Visibility.PUBLIC, "size": 0, "outcome": Outcome.SCORED},
         id=ids,
-        team_id=[team.id for team in teams],
+        team_id=team_ids,
         arrival=numbers,
         submitted_at=times,
         method=methods,
         uses_video=[bool(number % 2) for number in numbers],
         sha256=ids,
     )
+    insert(Charge, {"split_id": split.id}, submission_id=ids, team_id=team_ids, charged_at=times)
+    insert(AuditEvent, {"challenge_id": split.challenge_id, "actor": "host", "action": "looked"}, detail=ids)
     insert(Job, {"kind": JobKind.SCORE, "queue": SCORING_QUEUE, "turn": 0, "state": JobState.DONE}, owner=ids)
+    no_details: dict[str, Any] = {name: {} for name in ("classes", "sequences", "details", "counts")}
     truth = {"truth_id": split.truth_id, "metric_revision": split.metric_revision}
     insert(
         Evaluation,
-        truth | {"is_current": True, "file_sha256": "", "sequence_count": SEQUENCES},
+        truth | {"is_current": True, "file_sha256": "", "sequence_count": SEQUENCES} | no_details,
         submission_id=ids,
         job_id=newest(Job),
         metrics=[dict(zip(names, row, strict=True)) for row in scores.tolist()],

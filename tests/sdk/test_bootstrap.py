@@ -3,7 +3,7 @@ import pytest
 
 import roadboard
 from roadboard.metrics import bootstrap
-from roadboard.metrics.rank_bootstrap import RankBootstrap
+from roadboard.metrics.rank_bootstrap import RankBootstrap, rank_ranges
 from roadboard.metrics.weighting import weighted_score
 from roadboard.tracks.registry import track_named
 from tests.support import obstacle
@@ -88,7 +88,7 @@ def test_rank_ranges_are_those_of_ranking_every_resample():
         .astype(np.float32)
     )
     ranks = 1 + (draws[None] > draws[:, None]).sum(axis=1)
-    standings = RankBootstrap(list(draws)).standings(list(draws), draws[0], 20)
+    standings = rank_ranges(RankBootstrap(list(draws)).ranks(list(draws)), list(draws), draws[0], 20)
     for ((low, high), is_level), expected_low, expected_high in zip(
         standings, *bootstrap.bounds(ranks, 20), strict=True
     ):

@@ -1,46 +1,66 @@
-"""The ranks that chance allows, from the paired resamples of a leaderboard's entries."""
+"""The ranks that chance allows, from the paired resamples of a leaderboard's entries. Higher is better."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roadboard.metrics.bootstrap import Resamples, bounds
 
+Ranks = NDArray[np.int32]
+"""For each entry, its rank in each resample."""
+
+_SEARCHES_AT_ONCE = 20_000
+
 
 class RankBootstrap:
-    """Each resample's scores in their order, with a higher score better."""
+    """Each resample's scores in their order."""
 
     def __init__(self, draws: Sequence[Resamples]) -> None:
         self._ordered = _undefined_last(np.stack(draws, axis=1))
         self._ordered.sort(axis=1)
 
-    def standings(
-        self,
-        draws: Sequence[Resamples],
-        leader: Resamples,
-        sequences: int,
-        added: Iterable[Resamples] = (),
-        removed: Iterable[Resamples] = (),
-    ) -> list[tuple[tuple[int, int], bool]]:
-        """Each one's range of ranks, and whether it cannot be told apart from the leader.
+    def ranks(self, draws: Sequence[Resamples]) -> Ranks:
+        """They need not be among those that were sorted."""
+        own, step = _undefined_last(np.stack(draws, axis=1)), max(_SEARCHES_AT_ONCE // len(draws), 1)
+        above = [
+            _count_above(self._ordered[start : start + step], own[start : start + step])
+            for start in range(0, len(own), step)
+        ]
+        return np.ascontiguousarray(1 + np.concatenate(above).T)
 
-        `added` and `removed` are the entries that have come and gone since the sorting.
-        """
-        own = np.stack(draws)
-        lead, _ = bounds(leader - own, sequences)
-        own = _undefined_last(own)
-        not_above = [
-            row.searchsorted(mine, "right") for row, mine in zip(self._ordered, own.T.copy(), strict=True)
-        ]
-        ranks = np.ascontiguousarray(self._ordered.shape[1] + 1 - np.array(not_above, np.int32).T)
-        for other in added:
-            ranks += other > own
-        for other in removed:
-            ranks -= other > own
-        return [
-            ((1 if is_tied else int(low), int(high)), bool(is_tied))
-            for is_tied, low, high in zip(~(lead > 0), *bounds(ranks, sequences), strict=True)
-        ]
+
+def adjust_ranks(
+    ranks: Ranks, draws: Sequence[Resamples], added: Iterable[Resamples], removed: Iterable[Resamples]
+) -> None:
+    """In place, for the entries that have come and gone."""
+    own = _undefined_last(np.stack(draws))
+    for other in added:
+        ranks += other > own
+    for other in removed:
+        ranks -= other > own
+
+
+def rank_ranges(
+    ranks: Ranks, draws: Sequence[Resamples], leader: Resamples, sequences: int
+) -> list[tuple[tuple[int, int], bool]]:
+    """Each one's range of ranks, and whether it cannot be told apart from the leader."""
+    lead, _ = bounds(leader - np.stack(draws), sequences)
+    return [
+        ((1 if is_tied else int(low), int(high)), bool(is_tied))
+        for is_tied, low, high in zip(~(lead > 0), *bounds(ranks, sequences), strict=True)
+    ]
+
+
+def _count_above(ordered: Resamples, values: Resamples) -> NDArray[np.int32]:
+    """Row by row. All the binary searches step together, which is quicker than `searchsorted` on each row."""
+    length, flat = ordered.shape[1], ordered.ravel()
+    ends = length * np.arange(1, len(ordered) + 1)[:, None]
+    places = np.repeat(ends - length, values.shape[1], axis=1)
+    while half := length // 2:
+        places += half * (flat[half - 1 :].take(places) <= values)
+        length -= half
+    return np.asarray(ends - places - (flat.take(places) <= values), np.int32)
 
 
 def _undefined_last(draws: Resamples) -> Resamples:

@@ -4,9 +4,11 @@ import threading
 from collections.abc import Sequence
 from typing import Generic
 
+import numpy as np
+
 from roadboard.metrics.bootstrap import Resamples
 from roadboard.metrics.metric import Metric
-from roadboard.metrics.rank_bootstrap import RankBootstrap
+from roadboard.metrics.rank_bootstrap import RankBootstrap, Ranks, adjust_ranks, rank_ranges
 from roadboard_server.leaderboards.ranked_rows import RankedRows, Row
 
 RankUncertainty = tuple[tuple[int, int] | None, bool | None]
@@ -15,6 +17,31 @@ _COMPARISONS_PER_SORTED_ROW = 25
 """Sorting a row takes as long as comparing so many pairs of rows."""
 _MOST_UNSORTED_WHEN_IDLE = 32
 _ROWS_AT_ONCE = 2000
+_MOST_REMEMBERED = 500
+
+
+def _draws(metric: Metric, rows: list[Row]) -> list[Resamples]:
+    draws = [row.resamples for row in rows if row.resamples is not None]
+    return draws if metric.higher_is_better else [-each for each in draws]
+
+
+class _Sorting(Generic[Row]):
+    """Of one version of a board. Later ones mostly ask for the same rows, so it remembers their ranks."""
+
+    def __init__(self, metric: Metric, rows: RankedRows[Row]) -> None:
+        self._metric, self.rows = metric, rows
+        self._field = RankBootstrap(_draws(metric, rows.at(range(rows.ranked))))
+        self._remembered: dict[int, Ranks] = {}
+
+    def ranks(self, rows: list[Row]) -> Ranks:
+        if len(rows) > _MOST_REMEMBERED:
+            return self._field.ranks(_draws(self._metric, rows))
+        known = self._remembered
+        if new := [row for row in rows if row.serial not in known]:
+            found = self._field.ranks(_draws(self._metric, new))
+            known = known | {row.serial: own for row, own in zip(new, found, strict=True)}
+            self._remembered = known if len(known) <= _MOST_REMEMBERED else {}
+        return np.stack([known[row.serial] for row in rows])
 
 
 class Uncertainty(Generic[Row]):
@@ -23,7 +50,7 @@ class Uncertainty(Generic[Row]):
     ) -> None:
         self._metric, self._rows, self._sequences = metric, rows, sequences
         self._is_whole = bool(rows.ranked and rows["has resamples"][: rows.ranked].all())
-        self._sorted: tuple[RankedRows[Row], RankBootstrap] | None = earlier._sorted if earlier else None
+        self._sorted: _Sorting[Row] | None = earlier._sorted if earlier else None
         self._comparisons: int = earlier._comparisons if earlier else 0
         self._known: dict[int, RankUncertainty] = {}
         self._lock = threading.Lock()
@@ -50,23 +77,20 @@ class Uncertainty(Generic[Row]):
             # Sorts again once doing without has cost as much, which keeps the mean cost of a change low.
             self._comparisons += len(places) * (len(removed) + len(added))
             if self._sorted and self._comparisons <= _COMPARISONS_PER_SORTED_ROW * self._rows.ranked:
-                field = self._sorted[1]
+                sorting = self._sorted
             else:
-                field, removed, added = self._sort(), [], []
-        leader, *own = self._draws(self._rows.at([0, *places]))
-        found = field.standings(own, leader, self._sequences, self._draws(added), self._draws(removed))
+                sorting, removed, added = self._sort(), [], []
+        leader, *own = _draws(self._metric, self._rows.at([0, *places]))
+        ranks = sorting.ranks(self._rows.at(places))
+        adjust_ranks(ranks, own, _draws(self._metric, added), _draws(self._metric, removed))
+        found = rank_ranges(ranks, own, leader, self._sequences)
         for place, ((low, high), is_level) in zip(places, found, strict=True):
             rank = self._rows.ranks[place] or low
             self._known[place] = (min(low, rank), max(high, rank)), is_level
 
     def _unsorted(self) -> tuple[list[Row], list[Row]]:
-        return self._rows.since(self._sorted[0], only_ranked=True) if self._sorted else ([], [])
+        return self._rows.since(self._sorted.rows, only_ranked=True) if self._sorted else ([], [])
 
-    def _sort(self) -> RankBootstrap:
-        field = RankBootstrap(self._draws(self._rows.at(range(self._rows.ranked))))
-        self._sorted, self._comparisons = (self._rows, field), 0
-        return field
-
-    def _draws(self, rows: list[Row]) -> list[Resamples]:
-        draws = [row.resamples for row in rows if row.resamples is not None]
-        return draws if self._metric.higher_is_better else [-each for each in draws]
+    def _sort(self) -> _Sorting[Row]:
+        self._sorted, self._comparisons = _Sorting(self._metric, self._rows), 0
+        return self._sorted

@@ -69,9 +69,16 @@ def publish_changes(session: Session) -> None:
             stale[split].append(Submission.team_id == team.id)
     for split in changed(session, Split, "settings"):  # Its closing may have moved.
         if split in session:
-            stale[split].append(sa.true())
+            stale[split].append(_may_be_or_have_been_late(split))
     for split, conditions in stale.items():
         _publish(session, split, sa.or_(*conditions) if len(conditions) <= _MOST_CONDITIONS else sa.true())
+
+
+def _may_be_or_have_been_late(split: Split) -> sa.ColumnElement[bool]:
+    listed = sa.select(Listing.submission_id).where(Listing.split_id == split.id, Listing.until.is_(None))
+    closing = split.settings.closes_at
+    is_after = Submission.submitted_at > closing if closing else sa.false()
+    return is_after | Submission.id.not_in(listed.correlate(None))
 
 
 def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) -> None:
