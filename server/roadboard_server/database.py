@@ -32,7 +32,7 @@ _UNVERSIONED = (
 )
 """Tables that are written often or by strangers, and that no visitor is shown."""
 _KEEPS_THE_VERSION = re.compile(rf"SELECT\b|(INSERT INTO|UPDATE|DELETE FROM) ({_UNVERSIONED})\b")
-_NAMES_UNVERSIONED = re.compile(rf"\b({_UNVERSIONED})\b")
+_NAMES_UNVERSIONED = re.compile(rf"\b({_UNVERSIONED}|clock_timestamp)\b")
 _reads: ContextVar[list[str] | None] = ContextVar("reads", default=None)
 
 Row = TypeVar("Row")
@@ -99,7 +99,7 @@ class Base(DeclarativeBase):
     }
 
 
-_SITE_VERSION = sa.Table("site_version", Base.metadata, sa.Column("value", PlainText, nullable=False))
+_SITE_VERSION = sa.Table("site_version", Base.metadata, sa.Column("value", PlainText, primary_key=True))
 """It has one row. The value is random, so that a restored database repeats no version."""
 
 

@@ -22,7 +22,7 @@ from roadboard_server.http.representations import Representations, mark_as_repre
 
 _MOST_BYTES = 64 * MIB
 _BYTES_BESIDE_THE_BODY = 32 * KIB
-"""For the key, the headers, and the splits that the readings hold."""
+"""For the headers, and for the splits that the readings hold."""
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
@@ -60,7 +60,7 @@ class VisitorCache:
                     response = await render(Request({**scope, "headers": host, "client": None}))
                 if not (_is_the_same_for_all(response) and site_version_covers(statements)):
                     return response
-                kept = await run_in_threadpool(_to_keep, response, version, readings)
+                kept = await run_in_threadpool(_to_keep, response, version, readings, len(repr(key)))
                 self._keep(key, kept)
         mark_as_represented(scope)
         return kept.answer.response_to(scope)
@@ -83,9 +83,9 @@ def _is_the_same_for_all(response: Response) -> bool:
     return response.status_code == 200 and hasattr(response, "body") and "Set-Cookie" not in response.headers
 
 
-def _to_keep(response: Response, version: str, readings: ClockReadings) -> _Kept:
+def _to_keep(response: Response, version: str, readings: ClockReadings, key_size: int) -> _Kept:
     answer = Representations(response.raw_headers, bytes(response.body))
-    size = len(answer.body) + len(answer.compressed) + _BYTES_BESIDE_THE_BODY
+    size = len(answer.body) + len(answer.compressed) + key_size + _BYTES_BESIDE_THE_BODY
     return _Kept(answer, version, readings, size)
 
 

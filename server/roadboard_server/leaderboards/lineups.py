@@ -126,7 +126,7 @@ def _read_parts(
     is_so_far = sa.true() if moments.then is None else Listing.since <= moments.then
     columns = (
         *(Listing.submission_id, Submission.team_id, Listing.id, Listing.board_version),
-        *(Listing.team_name.is_not(None), is_so_far, *map(listed_at, moments)),
+        *(Listing.team_name.is_not(None), is_so_far, listed_at(moments.then), listed_at(moments.present)),
     )
     teams: dict[str, int | None] = {}
     versions: dict[str, int] = {}

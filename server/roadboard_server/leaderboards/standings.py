@@ -109,7 +109,9 @@ class Standings:
         return np.asarray(self.shown[name] == answer)
 
     def with_word(self, places: Places, word: str) -> Places:
-        return places[np.array([word in words for words in self.shown["words"][places].tolist()], bool)]
+        return places.compress(
+            np.array([word in each for each in self.shown["words"][places].tolist()], bool)
+        )
 
     @cached_property
     def best(self) -> Scores:

@@ -42,6 +42,7 @@ class Submission(Base):
     """A file and its metadata."""
 
     __tablename__ = "submissions"
+    __table_args__ = (Index(None, "team_id", "split_id", "arrival"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     """Random, so that ids tell nothing of private entries."""
@@ -324,7 +325,7 @@ class Charge(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), unique=True)
     split_id: Mapped[int] = mapped_column(ForeignKey(Split.id))
-    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id))
+    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
     extra_slot_id: Mapped[int | None] = mapped_column(ForeignKey(ExtraSlot.id), index=True)
     """With one, it is outside the rolling window."""
     charged_at: Mapped[datetime]

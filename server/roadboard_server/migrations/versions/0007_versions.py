@@ -1,4 +1,4 @@
-"""Stores the versions by which servers know what has changed: the site's, and each listing's."""
+"""Stores the versions by which servers know what has changed, and indexes what teams' pages look for."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,8 +8,12 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    table = op.create_table("site_version", sa.Column("value", sa.Text(), nullable=False))
+    table = op.create_table("site_version", sa.Column("value", sa.Text(), primary_key=True))
     op.bulk_insert(table, [{"value": "first"}])
     op.add_column("listings", sa.Column("board_version", sa.Integer(), nullable=False, server_default="0"))
     for column in ("board_version", "since"):
         op.create_index(f"ix_listings_split_id_{column}", "listings", ["split_id", column])
+    op.create_index(
+        "ix_submissions_team_id_split_id_arrival", "submissions", ["team_id", "split_id", "arrival"]
+    )
+    op.create_index("ix_charges_team_id", "charges", ["team_id"])
