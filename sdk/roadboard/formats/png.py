@@ -3,12 +3,12 @@
 import functools
 import logging
 import struct
+import zlib  # ISA-L's CRC leaves the vector registers so that the caller's SSE code runs at under half speed.
 from dataclasses import dataclass
 from typing import Any
 
 import imagecodecs
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from roadboard import limits
@@ -134,7 +134,7 @@ def file_of(width: int, height: int, depth: int, colour: int, interlaced: bool, 
 
 
 def chunk(name: bytes, body: bytes) -> bytes:
-    return _CHUNK_START.pack(len(body), name) + body + struct.pack(">I", isal_zlib.crc32(name + body))
+    return _CHUNK_START.pack(len(body), name) + body + struct.pack(">I", zlib.crc32(name + body))
 
 
 def _critical_chunks(data: memoryview, spend: Spend) -> tuple[memoryview, memoryview, list[memoryview]]:
@@ -170,4 +170,4 @@ def _critical_chunks(data: memoryview, spend: Spend) -> tuple[memoryview, memory
 
 
 def _is_intact(data: memoryview, start: int, end: int) -> bool:
-    return bool(isal_zlib.crc32(data[start + 4 : end]) == int.from_bytes(data[end : end + 4]))
+    return zlib.crc32(data[start + 4 : end]) == int.from_bytes(data[end : end + 4])

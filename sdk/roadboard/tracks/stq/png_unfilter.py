@@ -59,7 +59,7 @@ def _predict(filter_type: int, left: int, above: int, corner: int, size: int) ->
     return 0
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _changed(_context: Any, data: Any, offset: Any, size: Any) -> Any:
     """A bit for each of the 64 pixels from a byte's `offset` on that differs from the one before.
 
