@@ -11,5 +11,8 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[$EXTRAS]"
 ENV ROADBOARD_DATA_DIR=/var/lib/roadboard NUMBA_CACHE_DIR=/home/roadboard/kernels PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/roadboard
+RUN roadboard warm-up
+# Numba reads only a cache that it may write. A volume is writable in a read-only container too.
+VOLUME /home/roadboard/kernels
 EXPOSE 8000
 CMD ["roadboard", "serve", "--host", "0.0.0.0"]

@@ -10,7 +10,14 @@ import typer
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
 from roadboard_cli import admin, client_commands, models, server_commands
-from roadboard_cli.local import compare_command, import_command, pack_command, score_command, table_command
+from roadboard_cli.local import (
+    compare_command,
+    import_command,
+    pack_command,
+    score_command,
+    table_command,
+    warm_up_command,
+)
 from roadboard_cli.track_options import ImportCommand
 
 app = typer.Typer(
@@ -24,6 +31,7 @@ app.command()(score_command.score)
 app.command()(compare_command.compare)
 app.command()(table_command.table)
 app.command()(pack_command.pack)
+app.command()(warm_up_command.warm_up)
 app.command()(client_commands.login)
 app.command()(client_commands.check)
 app.command()(client_commands.submit)

@@ -1,11 +1,14 @@
 """How the hot loops are compiled."""
 
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,3 +34,22 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A helper that is copied into its kernel, where constant arguments fold away."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the first run's pause, once, to someone who is watching. A cached kernel raises no event."""
+
+    _has_spoken = False
+
+    def on_start(self, compiling: Any) -> None:
+        is_ours = str(compiling.data["dispatcher"].py_func.__module__).startswith("roadboard.")
+        # Not `sys.stderr`, for which a progress bar stands in.
+        if is_ours and not self._has_spoken and os.isatty(2):
+            self._has_spoken = True
+            print("Compiling Roadboard for this machine, which a first run needs.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
