@@ -36,6 +36,7 @@ class Saboteur:
     def __init__(self, site: Any, is_cluster: bool, rng: random.Random) -> None:
         self.done: Counter[str] = Counter()
         self._site, self._rng = site, rng
+        site.slow_down_jobs()
         self._server, self._workers = site.serve("--no-worker"), [site.worker(), site.worker()]
         self._faults = ["scoring child", "worker", "server", "everything"]
         self._faults += ["Redis flushed", "Redis", "PostgreSQL", "S3"] * is_cluster

@@ -8,11 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 from celery import Celery
+from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from roadboard_server.database import SQLITE_WAIT_SECONDS
 from roadboard_server.settings import Settings
 
 WAKE_TASK = "roadboard.wake"
+
+_POLL_SECONDS = 0.2
 
 _log = logging.getLogger(__name__)
 
@@ -29,6 +32,8 @@ def create_celery(settings: Settings) -> Celery:
         url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     if url.startswith("sqla+sqlite"):
         options: dict[str, Any] = {"connect_args": {"timeout": SQLITE_WAIT_SECONDS}}
+        # As a transport option, kombu would hand this on to SQLAlchemy, which refuses it.
+        SqlTransport.polling_interval = _POLL_SECONDS
     else:
         # With kombu's own names for these, our workers would requeue other programs' running tasks.
         options = {

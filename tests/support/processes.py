@@ -16,6 +16,16 @@ from tests.support.command import COMMAND, run
 from tests.support.services import wait_until
 from tests.support.world import Person, World
 
+_PAUSE_IN_CHILD = """
+import resource, time
+
+def set_limit(kind, limits, really=resource.setrlimit):
+    time.sleep(kind == resource.RLIMIT_DATA)
+    really(kind, limits)
+
+resource.setrlimit = set_limit
+"""
+
 
 class Installation:
     """Real processes that share one set of settings."""
@@ -23,6 +33,7 @@ class Installation:
     def __init__(self, folder, **settings):
         self.folder = folder
         self.data_dir = folder / "data dir #1?"
+        settings = {"processes": 1} | settings  # Each further one takes seconds to start.
         variables = {f"ROADBOARD_{name.upper()}": str(value) for name, value in settings.items()}
         self.env = os.environ | {"ROADBOARD_DATA_DIR": str(self.data_dir)} | variables
         self.client = httpx.Client(timeout=60, follow_redirects=False, trust_env=False)
@@ -52,6 +63,12 @@ class Installation:
     def limit_open_files(self, soft, hard):
         """For the processes that are started from now on."""
         self.launcher = ["sh", "-c", f'ulimit -Sn {soft} && ulimit -Hn {hard} && exec "$@"', "sh"]
+
+    def slow_down_jobs(self):
+        """In the workers that start from now on, each child pauses for long enough to be caught."""
+        (hooks := self.folder / "hooks").mkdir()
+        (hooks / "sitecustomize.py").write_text(_PAUSE_IN_CHILD)
+        self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(hooks), self.env.get("PYTHONPATH")]))
 
     def start(self, *arguments, until, **variables):
         """The process, and the match of `until` in its output."""
@@ -101,7 +118,7 @@ def descendants(process, named=""):
     found = []
     for child in psutil.Process(process.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if named in " ".join(child.cmdline()):
+            if named in " ".join([child.name(), *child.cmdline()]):
                 found.append(child)
     return found
 

@@ -36,6 +36,7 @@ def new_team(installation, name):
 def test_faults_of_a_clusters_parts(tmp_path, challenge_file):
     with own_cluster(tmp_path, log_format="json", max_attempts=2, **QUICK_RECOVERY) as cluster:
         cluster.apply(challenge_file)
+        cluster.slow_down_jobs()
         server = cluster.serve()
         flushed, down, restarted, stranded, turned_away = (new_team(cluster, name) for name in "abcde")
 
@@ -88,6 +89,7 @@ def scoring_environment(worker, team):
 
 def test_workers_that_are_stopped_killed_or_paused(installation, challenge_file):
     installation.apply(challenge_file)
+    installation.slow_down_jobs()
     installation.env["ROADBOARD_MAX_ATTEMPTS"] = "4"
     installation.serve("--no-worker")
     team = new_team(installation, "a")
@@ -122,6 +124,7 @@ def test_workers_that_are_stopped_killed_or_paused(installation, challenge_file)
 
 def test_a_file_that_kills_its_scorer_every_time(one_machine, challenge_file):
     one_machine.apply(challenge_file)
+    one_machine.slow_down_jobs()
     server = one_machine.serve()
     organizer, team = one_machine.person("host@example.org", is_organizer=True), new_team(one_machine, "a")
     wait_until(lambda: descendants(server, "worker"))[0].kill()
@@ -144,7 +147,9 @@ def test_a_file_that_kills_its_scorer_every_time(one_machine, challenge_file):
 
 
 def test_the_one_machine_site_is_stopped_and_killed(one_machine, challenge_file):
+    one_machine.env["ROADBOARD_PROCESSES"] = "2"
     one_machine.apply(challenge_file)
+    one_machine.slow_down_jobs()
     server = one_machine.serve()
     team = new_team(one_machine, "a")
     submission = team.submit()
@@ -174,6 +179,7 @@ def test_a_full_disk(tmp_path, challenge_file, reserve):
         closing(Installation(tmp_path, data_dir=disk, disk_reserve=reserve, **QUICK_RECOVERY)) as site,
     ):
         site.apply(challenge_file)
+        site.slow_down_jobs()
         server = site.serve("--no-worker")
         waiting, turned_away = new_team(site, "a"), new_team(site, "b")
         submission, data = waiting.submit(), entry(extra=[(99, bytes(5 << 20))])

@@ -19,6 +19,7 @@ from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_worker.jobs.draw import draw
 from roadboard_worker.jobs.predict import predict
 from roadboard_worker.jobs.score import OtherRelease, score
+from roadboard_worker.process.launching import ForkServer
 from roadboard_worker.process.messages import Request
 from roadboard_worker.process.runner import (
     Answer,
@@ -67,7 +68,7 @@ class _Heartbeat(threading.Thread):
                 self.has_ended.set()
 
 
-def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
+def attempt(site: Site, claim: Claim, stopping: threading.Event, forks: ForkServer | None = None) -> None:
     """If even the outcome cannot be written, the lease runs out and the sweeper takes over."""
     settings, heartbeat = site.settings, _Heartbeat(site, claim)
     children: dict[str, Child] = {}
@@ -78,7 +79,7 @@ def attempt(site: Site, claim: Claim, stopping: threading.Event) -> None:
 
     def in_child(request: Request, *kinds: type[Answer]) -> Answer:
         if request.module not in children:
-            child = Child(request.module, folder, *JOB_SPECS[claim.kind].limits(settings))
+            child = Child(request.module, folder, *JOB_SPECS[claim.kind].limits(settings), forks)
             children[request.module] = running.enter_context(closing(child))
         return children[request.module].ask(request, kinds, heartbeat.seconds, may_go_on)
 

@@ -7,7 +7,7 @@ import socket
 import threading
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 
 from celery import signals
 from sqlalchemy.exc import OperationalError
@@ -22,6 +22,8 @@ from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions.job_specs import can_run_here
 from roadboard_worker.attempts import attempt
 from roadboard_worker.extras import require_models_extra
+from roadboard_worker.jobs.messages import DrawRequest, ScoreRequest
+from roadboard_worker.process.launching import ForkServer
 
 ALIVE_FILE = "worker.alive"
 """In the data folder. A worker touches it while it reaches the database, for health checks."""
@@ -31,9 +33,19 @@ _log = logging.getLogger(__name__)
 _NAME = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
 
 
-def work_through(site: Site, queues: Sequence[str], stopping: threading.Event) -> None:
+def start_fork_server() -> ForkServer:
+    return ForkServer("roadboard_worker.jobs.preloaded", [ScoreRequest.module, DrawRequest.module])
+
+
+def work_through(
+    site: Site, queues: Sequence[str], stopping: threading.Event, forks: ForkServer | None = None
+) -> None:
     """Runs jobs until the queues are empty, each from the first that has one."""
-    while not stopping.is_set():
+    while True:
+        if forks:  # Before the claim, so that compiling is no part of a job's time.
+            forks.wait_until_ready(stopping)
+        if stopping.is_set():
+            return
         site.require_store()
         with site.db.write() as session:
             claims = (
@@ -43,7 +55,7 @@ def work_through(site: Site, queues: Sequence[str], stopping: threading.Event) -
             claim = next(filter(None, claims), None)
         if claim is None:
             return
-        attempt(site, claim, stopping)
+        attempt(site, claim, stopping, forks)
 
 
 def run_worker(site: Site, names: Sequence[str] | None) -> int:
@@ -54,10 +66,11 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
         require_models_extra("The gpu queue")
     app = create_celery(site.settings)
     stopping = threading.Event()
+    forks = None if set(queues).isdisjoint(CPU_QUEUES) else start_fork_server()
 
     def wake(queue: str) -> None:
         try:
-            work_through(site, queues, stopping)
+            work_through(site, queues, stopping, forks)
         except (OperationalError, StoreUnreachable) as error:
             _log.warning("Jobs wait for an outage to end: %s", getattr(error, "orig", error))
 
@@ -84,7 +97,11 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
         without_heartbeat=True,
         without_mingle=True,
     )
-    with run_periodically(site, sweep), run_periodically(site, announce):
+    with (
+        closing(forks) if forks else nullcontext(),
+        run_periodically(site, sweep),
+        run_periodically(site, announce),
+    ):
         worker.start()
     with suppress(OperationalError), site.db.write() as session:
         presence.sign_off(session, _NAME)

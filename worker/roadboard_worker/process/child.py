@@ -7,6 +7,7 @@ import os
 import pickle
 import resource
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable
@@ -26,6 +27,7 @@ _SMALLEST_STEP = 0.005
 
 def serve(handle: Handler) -> None:
     folder, memory_limit = Path(sys.argv[1]), int(sys.argv[2])
+    tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
     requests, sending, reported = threading.Semaphore(0), threading.Lock(), 0.0
     # What libraries print goes to the log, and not among the answers.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)

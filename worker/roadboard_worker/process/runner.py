@@ -3,19 +3,17 @@
 import json
 import os
 import pickle
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
-from roadboard_server.settings import ENV_PREFIX
+from roadboard_worker.process.launching import ForkServer, Process, spawn
 from roadboard_worker.process.messages import REQUEST_FILE, Failure, Progress, Request
 
 _LOG_TAIL_BYTES = 4000
@@ -51,27 +49,22 @@ class ChildAbandoned(Exception):
 class Child:
     """`python -m module`, which takes requests until it is closed. They share the time limit."""
 
-    def __init__(self, module: str, folder: Path, time_limit: float, memory_limit: int) -> None:
-        # The settings hold passwords. BLAS is not used, and would reserve memory for every core.
-        environment = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.upper().startswith((ENV_PREFIX, "AWS_", "PG"))
-        }
-        environment |= {"TMPDIR": str(folder), "OPENBLAS_NUM_THREADS": "1"}
+    def __init__(
+        self, module: str, folder: Path, time_limit: float, memory_limit: int, forks: ForkServer | None = None
+    ) -> None:
         self._folder, self._log_path = folder, folder / "stderr.log"
         self._time_limit, self._deadline = time_limit, time.monotonic() + time_limit
-        with self._log_path.open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(folder), str(int(memory_limit))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=environment,
-                start_new_session=True,  # Ctrl-C is for the worker, which then hands the job back.
-            )
-        assert self._process.stdout is not None
-        self._output = _OutputReader(self._process.stdout)
+        with ExitStack() as ours, ExitStack() as theirs:
+            log = theirs.enter_context(self._log_path.open("wb"))
+            (their_input, self._input), (output, their_output) = os.pipe(), os.pipe()
+            theirs.callback(os.close, their_input)
+            theirs.callback(os.close, their_output)
+            ours.callback(os.close, self._input)
+            lines = ours.enter_context(os.fdopen(output, "rb"))
+            launch = module, [str(folder), str(int(memory_limit))], [their_input, their_output, log.fileno()]
+            self._process: Process = (forks and forks.fork(*launch)) or spawn(*launch)
+            ours.pop_all()
+        self._output = _OutputReader(lines)
 
     def ask(
         self,
@@ -81,10 +74,9 @@ class Child:
         heartbeat: Callable[[float], bool],
     ) -> Answer:
         """`heartbeat` gets the progress, and returns whether to go on."""
-        assert self._process.stdin is not None
         (self._folder / REQUEST_FILE).write_bytes(pickle.dumps(request))
         with suppress(BrokenPipeError):  # Its exit status says more.
-            os.write(self._process.stdin.fileno(), b"\n")
+            os.write(self._input, b"\n")
         while (line := self._output.next_line(beat_seconds)) is None:
             if not heartbeat(self._output.progress):
                 raise ChildAbandoned
@@ -96,9 +88,10 @@ class Child:
         return decode(line, kinds)
 
     def close(self) -> None:
-        with self._process:
-            self._process.kill()
-            self._output.join()
+        self._process.kill()
+        os.close(self._input)
+        self._process.wait()
+        self._output.join()
 
 
 def decode(line: bytes | str, kinds: Sequence[type[Answer]]) -> Answer:
@@ -130,6 +123,7 @@ class _OutputReader(threading.Thread):
                 self.progress = Progress(**json.loads(line)[1]).fraction
             else:
                 self._answers.put(line)
+        self._lines.close()
         self._answers.put(b"")
 
     def next_line(self, seconds: float) -> bytes | None:
