@@ -18,13 +18,15 @@ import numpy as np
 
 from benchmarks.measuring import machine
 from benchmarks.sites import installed, teams_of
+from roadboard.util.parallel import default_jobs
 from tests.support.drives import DRIVES, PAGE, add_drives, drive_entry
 from tests.support.panoptic import message
+from tests.support.processes import final_report
 from tests.support.tus import PART, TUS
 from tests.support.world import TEST, entry
 
 _PEOPLE = 50
-_WARM_UP_SECONDS, _IDLE_SECONDS = 4, 12
+_WARM_UP_SECONDS, _IDLE_SECONDS = 4, 8
 _BLOCK = message((99, bytes(10**6 - 5)))
 """A megabyte that is valid in a submission, and that no one reads."""
 
@@ -94,7 +96,7 @@ def send_uploads(url: str, tokens: Sequence[str], megabytes: int) -> tuple[list[
     return asyncio.run(all_at_once()), crowd.statuses
 
 
-async def measure(crowd: Crowd, url: str, tokens: Sequence[str], megabytes: int) -> None:
+async def measure(crowd: Crowd, url: str, tokens: Sequence[str], megabytes: int) -> tuple[float, float]:
     await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_WARM_UP_SECONDS)))
     idle = await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_IDLE_SECONDS)))
     # In another process, so that sending does not slow the readers' own loop.
@@ -108,10 +110,12 @@ async def measure(crowd: Crowd, url: str, tokens: Sequence[str], megabytes: int)
     print(f"Pages, loaded: {len(loaded) / max(times):.0f}/s, {percentiles(loaded, idle)}")
     ratio = speed * alone / megabytes
     print(f"Uploads: {speed:.0f} MB/s in all, {ratio:.1f}x one alone's; all done in {max(times):.0f} s")
+    return float(np.median(loaded)), float(np.median(idle))
 
 
-def main(set_up: str, megabytes: int = 50) -> None:
-    with installed(set_up) as site:
+def page_seconds(set_up: str, megabytes: int = 50) -> tuple[float, float]:
+    """The median page during the uploads, and without them."""
+    with installed(set_up, processes=default_jobs()) as site:
         site.serve("--no-worker")
         teams = teams_of(site, _PEOPLE)
         with site.world() as world:
@@ -120,8 +124,9 @@ def main(set_up: str, megabytes: int = 50) -> None:
                 team.submit(drive_entry(random.Random(n).choices(range(5), k=8)), DRIVES)
                 for n, team in enumerate(teams)
             ]
-            world.score_all()
         site.worker()
+        for team, submission in zip(teams, ids, strict=True):
+            final_report(team, submission)
         pages = [
             "/",
             "/challenges/pvps",
@@ -132,11 +137,13 @@ def main(set_up: str, megabytes: int = 50) -> None:
         ]
         crowd = Crowd(url := str(site.client.base_url), pages)
         print(f"{machine()}; {set_up}; {_PEOPLE} uploads of {megabytes} MB")
-        asyncio.run(measure(crowd, url, [team.token for team in teams], megabytes))
+        medians = asyncio.run(measure(crowd, url, [team.token for team in teams], megabytes))
         locked = sum(log.read_text().count("database is locked") for log in site.logs.values())
     print(f'Statuses: {dict(crowd.statuses)}; "database is locked": {locked}')
-    sys.exit(bool(locked or max(crowd.statuses) >= 300))
+    if locked or max(crowd.statuses) >= 300:
+        sys.exit("Some requests failed.")
+    return medians
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    page_seconds(sys.argv[1], *map(int, sys.argv[2:]))

@@ -24,6 +24,7 @@ class Server:
             self.port = probe.getsockname()[1]
         self._environment = {name: value for name, value in os.environ.items() if "ROADBOARD" not in name}
         self._environment["ROADBOARD_DATA_DIR"] = str(data_dir)
+        self._environment["ROADBOARD_PROCESSES"] = "1"  # The one whose memory is read.
         self.start()
 
     def start(self) -> None:

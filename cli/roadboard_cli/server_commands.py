@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -27,14 +28,30 @@ def serve(
             help="Whether to keep a worker running too. By default it does, unless a broker is set.",
         ),
     ] = None,
+    processes: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=64,
+            metavar="N",
+            help="How many processes answer requests. By default `ROADBOARD_PROCESSES`, or one per core, up "
+            "to 4.",
+        ),
+    ] = None,
+    shared_listener: Annotated[int | None, Option(hidden=True)] = None,
+    log_level: Annotated[int, Option(hidden=True)] = logging.INFO,
 ) -> None:
     """Run the site: its pages and its API."""
-    with configured_site(log_level=logging.INFO) as site:
-        from roadboard_cli.supervisor import listen, run_site
+    if shared_listener is not None:
+        _stop_with_parent()
+    with configured_site(log_level=log_level, processes=processes) as site:
+        from roadboard_cli.supervisor import answer_requests, listen, run_site
 
+        if shared_listener is not None:
+            return answer_requests(site, socket.socket(fileno=shared_listener))
         listener, url = listen(host, port)
         print(f"Roadboard is at {url}, with its data in {site.settings.data_dir}", flush=True)
-        run_site(
+        return run_site(
             site, listener, with_worker=not site.settings.broker_url if with_worker is None else with_worker
         )
 
@@ -56,12 +73,11 @@ def worker(
 
     You can run as many workers as you like. On SIGTERM or Ctrl-C, a worker puts its job back in the queue.
     """
+    if supervised:
+        _stop_with_parent()
     with configured_site(log_level=log_level) as site:
-        from roadboard_worker.process.parent_watch import when_parent_ends
         from roadboard_worker.worker import run_worker
 
-        if supervised:
-            when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
         raise typer.Exit(run_worker(site, queue))
 
 
@@ -75,3 +91,9 @@ def demo(port: Port = 8000, host: Host = "127.0.0.1") -> None:
         from roadboard_cli.demo.serve import run_demo
 
         run_demo(site, host, port)
+
+
+def _stop_with_parent() -> None:
+    from roadboard_worker.process.parent_watch import when_parent_ends
+
+    when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))

@@ -32,8 +32,12 @@ def configured_settings() -> Settings:
 
 
 @contextmanager
-def configured_site(default_data_dir: Path | None = None, log_level: int = logging.WARNING) -> Iterator[Site]:
+def configured_site(
+    default_data_dir: Path | None = None, log_level: int = logging.WARNING, processes: int | None = None
+) -> Iterator[Site]:
     settings = configured_settings()
+    if processes:
+        settings = settings.model_copy(update={"processes": processes})
     from sqlalchemy.exc import OperationalError
 
     from roadboard_server.logs import start_logging

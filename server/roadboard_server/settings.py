@@ -18,6 +18,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from roadboard.errors import RoadboardError
 from roadboard.limits import GIB
+from roadboard.util.parallel import default_jobs
 
 ENV_PREFIX = "ROADBOARD_"
 
@@ -42,6 +43,7 @@ class Settings(BaseSettings):
     mail_from: str | None = None
     smtp_url: str | None = None
 
+    processes: int = Field(default_factory=default_jobs, ge=1, le=64)
     log_format: Literal["text", "json"] = "text"
     metrics_token: str | None = Field(default=None, min_length=16)
 

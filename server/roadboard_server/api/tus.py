@@ -79,7 +79,7 @@ def describe_uploads(slug: str, split: str, site: CurrentSite) -> Response:
 
 
 @router.post(_ENDPOINT, status_code=201, response_class=Response)
-def create_upload(
+async def create_upload(
     slug: str,
     split: str,
     request: Request,
@@ -100,9 +100,10 @@ def create_upload(
         )
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    upload = uploads.finalize_upload(
-        site, uploads.begin(site, values.entry(user, slug, split, client), size, header), utc_now()
+    upload = await in_upload_thread(
+        uploads.begin, site, values.entry(user, slug, split, client), size, header
     )
+    upload = await _finalized(site, upload, utc_now())  # An empty file is already whole.
     return _answer(site, upload, 201, {"Location": f"/api/v1/uploads/{upload.id}"})
 
 

@@ -1,6 +1,8 @@
 """Large request bodies, which are streamed and never held in memory."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
 from typing import Any, TypeVar
 
 import anyio.to_thread
@@ -12,11 +14,15 @@ from starlette.requests import ClientDisconnect
 from roadboard.limits import MIB
 from roadboard_server.errors import ServiceError, WrongMediaType
 from roadboard_server.http.body_limit import lift_body_limit
+from roadboard_server.page_priority import PAGE_PRIORITY
 
 Result = TypeVar("Result")
 
-_THREADS = {"steps": 16, "writes": 2, "endings": 3}
-"""Few write at once. The others then stop reading, so the event loop soon comes round to a page."""
+_THREADS = {"steps": 4, "writes": 2, "endings": 3}
+"""Few write at once. The others then stop reading, so the event loop soon comes round to a page.
+
+All together they are fewer than the database's connections, which they hold while they wait for a lock.
+"""
 _limiters: RunVar[dict[str, anyio.CapacityLimiter]] = RunVar("upload threads")
 
 
@@ -39,12 +45,20 @@ def require_raw(request: Request) -> None:
 
 async def in_upload_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """Uploads have threads of their own, so that however many wait on a disk or a lock, pages get theirs."""
-    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter("steps"))
+    return await _in_thread("steps", function, *arguments)
 
 
 async def in_ending_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """For moving a whole file into the store, which may take minutes that no other step should wait for."""
-    return await anyio.to_thread.run_sync(function, *arguments, limiter=_limiter("endings"))
+    return await _in_thread("endings", function, *arguments)
+
+
+async def _in_thread(kind: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    def after_pages() -> Result:
+        PAGE_PRIORITY.give_way()
+        return function(*arguments)
+
+    return await anyio.to_thread.run_sync(after_pages, limiter=_limiter(kind))
 
 
 def _limiter(kind: str) -> anyio.CapacityLimiter:
@@ -54,21 +68,36 @@ def _limiter(kind: str) -> anyio.CapacityLimiter:
 
 
 async def copy_body(request: Request, write: Callable[[bytearray], None]) -> None:
-    """`write` gets all that arrives, in batches and in a thread, so that it blocks no other request."""
+    """`write` gets all that arrives, in batches and in a thread, while the next batch is received."""
     lift_body_limit(request)
+    batches = _batches(request)
+    writing: asyncio.Task[None] | None = None
+    async with aclosing(batches):
+        try:
+            async for batch in batches:
+                if writing:
+                    await writing
+                writing = asyncio.create_task(_in_thread("writes", write, batch))
+        finally:
+            if writing:
+                await writing
+
+
+async def _batches(request: Request) -> AsyncGenerator[bytearray]:
+    """What came before a fault is given too, since a resumable upload keeps it."""
     batch = bytearray()
     trouble: Exception | None = None
     try:
         async for chunk in request.stream():
             batch += chunk
             if len(batch) >= MIB:
-                await anyio.to_thread.run_sync(write, batch, limiter=_limiter("writes"))
+                yield batch
                 batch = bytearray()
     except HTTPException as too_slow:
         trouble = too_slow
     except ClientDisconnect:
         trouble = ServiceError("The upload was cut off.")
     if batch:
-        await anyio.to_thread.run_sync(write, batch, limiter=_limiter("writes"))
+        yield batch
     if trouble:
         raise trouble

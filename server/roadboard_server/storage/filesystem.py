@@ -1,10 +1,12 @@
 """Blobs in a folder, which all machines of a cluster share."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from roadboard_server.storage.base import Blob, BlobStore
 
@@ -54,3 +56,12 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def write_behind(file: BinaryIO, data: bytes | bytearray) -> None:
+    """Writes, and has Linux start on the disk at once, so that little is left for `sync` to wait for."""
+    start = file.tell()
+    file.write(data)
+    file.flush()
+    if sys.platform == "linux":
+        os.posix_fadvise(file.fileno(), start, len(data), os.POSIX_FADV_DONTNEED)

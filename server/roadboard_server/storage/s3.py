@@ -1,5 +1,6 @@
 """Blobs in an S3 bucket, with a local cache for the truth."""
 
+import io
 import os
 import secrets
 from collections.abc import Iterator
@@ -12,12 +13,22 @@ from obstore.store import S3Store
 
 from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
+from roadboard_server.page_priority import PAGE_PRIORITY
 from roadboard_server.storage.base import Blob, BlobStore, StoreUnreachable
 from roadboard_server.storage.filesystem import sync
 
 _CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
 _PART_BYTES = 8 * MIB
 _MOST_PARTS = 10_000
+
+
+class _GivingWay(io.BufferedReader):
+    """Signing and sending a part takes as much of the processor as receiving it did."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size >= _PART_BYTES:  # A small file is read in many small steps.
+            PAGE_PRIORITY.give_way()
+        return super().read(size)
 
 
 class BucketStore(BlobStore):
@@ -49,7 +60,7 @@ class BucketStore(BlobStore):
         return self._url
 
     def put(self, staged: Path, key: str) -> None:
-        with staged.open("rb") as file, self._reaching():
+        with _GivingWay(io.FileIO(staged)) as file, self._reaching():
             part_bytes = max(_PART_BYTES, staged.stat().st_size // _MOST_PARTS + 1)
             self._patient_bucket.put(key, file, chunk_size=part_bytes, max_concurrency=3)
         staged.unlink(missing_ok=True)

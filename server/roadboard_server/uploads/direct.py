@@ -14,6 +14,7 @@ from roadboard.limits import MIB
 from roadboard_server.challenges.queries import get_split, lock_challenge
 from roadboard_server.errors import ServiceError
 from roadboard_server.site import Site
+from roadboard_server.storage.filesystem import write_behind
 from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.files import blob_key, new_id
 from roadboard_server.submissions.models import Reservation
@@ -48,8 +49,7 @@ class IncomingFile:
         self._permit(self.size)
         self._site.require_disk_room(len(data))
         self.sha256.update(data)
-        self._file.write(data)
-        self._file.flush()
+        write_behind(self._file, data)
 
 
 @contextmanager

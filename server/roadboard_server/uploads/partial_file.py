@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from roadboard.limits import MIB
 from roadboard_server.errors import Conflict, Gone, TooLarge
-from roadboard_server.storage.filesystem import sync
+from roadboard_server.storage.filesystem import sync, write_behind
 
 _MOST_RUNNING_HASHES = 1000
 
@@ -53,8 +53,7 @@ class PartialFile:
             if (length := file.seek(0, os.SEEK_END)) != offset:
                 raise Conflict(f"The upload is at byte {length}, not {offset}.")
             hashed, digest = self._take_hash()
-            file.write(data)
-            file.flush()
+            write_behind(file, data)
             if hashed == offset:
                 digest.update(data)
                 hashed += len(data)

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from roadboard_server.http.body_limit import is_streamed
 from roadboard_server.networks import network_of
+from roadboard_server.page_priority import PAGE_PRIORITY
 from roadboard_server.settings import Settings
 from roadboard_web.connections.connection import STATE_KEY, Connection
 from roadboard_web.connections.timeouts import SLOWEST_BYTES_PER_SECOND, Awaited, Wait
@@ -22,10 +23,13 @@ class Paced:
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            exchange = _Exchange(self._settings, scope, receive, send)
-            receive, send = exchange.receive, exchange.send
-        await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        exchange = _Exchange(self._settings, scope, receive, send)
+        try:
+            return await self._app(scope, exchange.receive, exchange.send)
+        finally:
+            PAGE_PRIORITY.end(exchange)
 
 
 class _Exchange:
@@ -41,6 +45,8 @@ class _Exchange:
         self._connection.note_read(len(b"  ".join(parts)))
         if scope["client"]:  # Behind a proxy, only now do we learn whose it is.
             self._connection.network = network_of(scope["client"][0])
+        if scope["method"] == "GET" and not self._has_more_body:
+            PAGE_PRIORITY.begin(self)
 
     async def receive(self) -> Message:
         if not self._has_more_body:
@@ -64,6 +70,7 @@ class _Exchange:
 
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
+            PAGE_PRIORITY.end(self)  # From here on, the client sets the pace.
             self._is_answering, self._lag = True, 0.0
             if self._connection.closes_after_answer:
                 MutableHeaders(scope=message)["Connection"] = "close"

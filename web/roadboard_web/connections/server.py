@@ -26,8 +26,14 @@ _log = logging.getLogger(__name__)
 
 class Server(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, settings: Settings, listener: socket.socket, shutdown_seconds: int
+        self,
+        app: ASGIApp,
+        settings: Settings,
+        listener: socket.socket,
+        shutdown_seconds: int,
+        on_stop: Callable[[], None] = lambda: None,
     ) -> None:
+        """`on_stop` is called before the last requests are waited for."""
         config = uvicorn.Config(
             Paced(app, settings),
             ws="none",  # An upgrade would take the socket out of our sight.
@@ -37,7 +43,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=shutdown_seconds,
         )
         super().__init__(config)
-        self._settings, self._listener = settings, listener
+        self._settings, self._listener, self._on_stop = settings, listener, on_stop
         self._capacity = claim_capacity()
         self._connections: set[Connection] = set()
         self._displaced = 0
@@ -56,6 +62,7 @@ class Server(uvicorn.Server):
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(each) for each in (self._accept(), self._watch(), self._report())]
                 await super().main_loop()
+                self._on_stop()
                 for task in tasks:
                     task.cancel()
 
@@ -75,6 +82,9 @@ class Server(uvicorn.Server):
             self._connections.add(connection)
             starting.add(task := asyncio.create_task(self._start(connection, client)))
             task.add_done_callback(starting.discard)
+            await asyncio.sleep(
+                0
+            )  # Or one process would take the whole of a burst, and serve nobody meanwhile.
 
     async def _start(self, connection: Connection, client: socket.socket) -> None:
         try:
