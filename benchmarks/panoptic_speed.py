@@ -33,7 +33,7 @@ from roadboard.v1.waymo_frame_pb2 import Frame
 _Array = NDArray[Any]
 
 _ROUNDS = 5
-_SAMPLE = 5
+_SAMPLE = 10
 """Images for the slow baselines. Taken at even steps, they are from all five cameras."""
 _FORMS: dict[str, Callable[[_Array], _Array]] = {
     "int64": lambda image: image.astype(np.int64),

@@ -38,7 +38,9 @@ def test_panoptic_tensors(device):
     arrays = np.random.default_rng(0).integers(0, 12, (4, 3, 8, 8))
     ours, plain = roadboard.PanopticMetric(), roadboard.PanopticMetric()
     classes, ids, true_classes, true_ids = torch.tensor(arrays, device=device)
-    ours.update(classes.bfloat16().requires_grad_(), ids, true_classes.byte(), true_ids, torch.tensor([5, 5, 6]))
+    ours.update(
+        classes.bfloat16().requires_grad_(), ids, true_classes.byte(), true_ids, torch.tensor([5, 5, 6])
+    )
     plain.update(*arrays, ["5", "5", "6"])
     assert ours.compute().to_json() == plain.compute().to_json()
     with pytest.raises(InvalidArrays, match="too large for bfloat16"):
@@ -59,6 +61,8 @@ def test_two_processes_give_the_numbers_of_one():
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     address = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    done = subprocess.run([*launcher, *address, EXAMPLE], env=environment, capture_output=True, text=True, timeout=200)
+    done = subprocess.run(
+        [*launcher, *address, EXAMPLE], env=environment, capture_output=True, text=True, timeout=200
+    )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {"frames": 45, **expected}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from roadboard.errors import InvalidArrays, Problem
 from roadboard.formats.png import require_within_limits
 from roadboard.tracks.panoptic.array_runs import split_runs
-from roadboard.tracks.panoptic.classes import CLASS_COUNT, UNDEFINED
+from roadboard.tracks.panoptic.classes import CLASS_COUNT, THINGS, UNDEFINED
 from roadboard.tracks.panoptic.segments import IS_THING
 from roadboard.util.arrays import as_array
 from roadboard.util.whole_numbers import whole_numbers
@@ -96,6 +96,9 @@ def _are_classes(values: NDArray[Any]) -> bool:
 
 def _refuse_swapped(id_image: NDArray[Any], ends: NDArray[np.int32], is_undefined: NDArray[np.bool_]) -> None:
     """Few ids pass for classes. Then the "ids" are classes of things on the objects, and of stuff around."""
+    # One pixel of each run clears nearly all images, without reading the rest.
+    if not np.isin(id_image[np.divmod(ends[~is_undefined] - 1, id_image.shape[1])], THINGS).all():
+        return
     _, sources, ids = split_runs(id_image, ends, np.ones(len(ends), bool))
     if _are_classes(ids):
         ids, is_around = ids.astype(np.intp), is_undefined[sources]
