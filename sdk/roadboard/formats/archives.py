@@ -10,7 +10,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
@@ -20,6 +20,7 @@ from roadboard import limits
 from roadboard.errors import OverLimit, RoadboardError
 from roadboard.formats import deflate64
 from roadboard.formats.deflate import PackedFile, UnpackedStream, unpacks_too_far
+from roadboard.formats.file_array import FileVersion
 from roadboard.formats.file_types import HEAD_BYTES, NPZ, file_type
 from roadboard.formats.tar_reader import TarReader
 from roadboard.formats.work_budget import WorkBudget
@@ -69,6 +70,8 @@ class ArchiveMember:
     """See `file_types.file_type`."""
     size: int | None
     """None where the file is the whole submission."""
+    on_disk: FileVersion | None = None
+    """Set in a folder."""
 
     @property
     def is_whole_submission(self) -> bool:
@@ -137,7 +140,8 @@ class Archive:
         self._budget.note_file(self._unpacked)
         for name, path, size in sorted(paths):
             with path.open("rb") as file:
-                yield _member(name, file, size)
+                version = FileVersion.of(path, file)
+                yield replace(_member(name, file, size), on_disk=version)
 
     def _zip(self, file: IO[bytes]) -> Iterator[ArchiveMember]:
         packed = ZipSource(file, self._require_members, self._budget.finding.spend)

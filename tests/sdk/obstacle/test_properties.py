@@ -1,9 +1,11 @@
+import os
+
 import numpy as np
 import pytest
 
 import roadboard
 from roadboard.tracks.obstacle import external_sort, mask_runs, pixel_metrics, road_counts, scoring
-from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, random_split, write_folder
+from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle, pooled_pixels, real_scores
 from tests.support.panoptic import tar_bytes
 
@@ -143,3 +145,17 @@ def test_eight_bits_are_one_scale_for_all_frames(score, tmp_path, given):
     }
     result = score(labels, (tmp_path / "packed").read_bytes(), threshold=0.4321)
     assert result.metrics == pytest.approx(oracle(labels, rounded, threshold=0.4321)[0], abs=1e-9)
+
+
+@pytest.mark.parametrize("change", ["overwrite", "delete"])
+def test_a_map_that_changes_between_two_passes_is_noticed(tmp_path, change):
+    labels, maps = random_split(0, "float32")
+    folder = write_folder(tmp_path / "maps", as_files({key: each.copy("C") for key, each in maps.items()}))
+    truth, path = prepare(labels, tmp_path / "truth"), folder / "clip_0/0.npy"
+
+    def meddle(fraction):
+        if fraction > 0.4 and path.exists():
+            os.utime(path, ns=(1, 1)) if change == "overwrite" else path.unlink()
+
+    with pytest.raises(roadboard.RoadboardError, match=r"0\.npy changed while"):
+        roadboard.score(truth, folder, jobs=1, progress=meddle)

@@ -6,10 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roadboard.formats.file_array import FileArray
 from roadboard.tracks.obstacle.bilinear import ALL_SCORES, Bounds, Resizing
 from roadboard.tracks.obstacle.records import Labels
-from roadboard.tracks.obstacle.score_maps import ScoreMap
-from roadboard.tracks.obstacle.sort_keys import Keys, KeyScale, keys_of, labelled_codes, road_keys, scores_of
+from roadboard.tracks.obstacle.score_maps import FLOAT32, ScoreMap
+from roadboard.tracks.obstacle.sort_keys import (
+    Keys,
+    KeyScale,
+    codes_in_runs,
+    keys_of,
+    labelled_codes,
+    road_keys,
+    scores_of,
+)
 from roadboard.util.spill import SpilledArray, SpillFile
 
 FrameCodes = tuple[NDArray[Any], KeyScale, Labels]
@@ -18,8 +27,9 @@ FrameCodes = tuple[NDArray[Any], KeyScale, Labels]
 
 class KeptMap(NamedTuple):
     labels: SpilledArray
-    stored: SpilledArray
-    """The labelled pixels' codes or, of a map at another size, the values in the rows that those need."""
+    stored: SpilledArray | FileArray
+    """The labelled pixels' codes, or the whole map in its own file. Of a map at another size, the values in
+    the rows that those pixels need."""
     obstacle_keys: SpilledArray | None
     """Of a float32 map at its frame's size, whose road need not be sorted with them."""
     scale: KeyScale
@@ -36,7 +46,8 @@ class KeptMap(NamedTuple):
         scales = KeyScale.of(score_map), KeyScale.of(score_map.as_mask())
         resizing, top, obstacle_keys = None, 0, None
         if score_map.values.shape == size:
-            stored = scratch.write(labelled_codes(score_map, labels))
+            in_file = score_map.in_file if score_map.score_type == FLOAT32 else None
+            stored = in_file or scratch.write(labelled_codes(score_map, labels))
             if score_map.values.dtype == np.float32:
                 obstacle_keys = scratch.write(labelled_codes(score_map, labels.only(obstacles=True)))
         else:
@@ -67,19 +78,28 @@ class KeptMaps(NamedTuple):
         kept = self.maps[number]
         labels = self._labels(kept)
         if not kept.resizing:
-            return road_keys(self.file.read(kept.stored), labels, after, last)
+            return road_keys(self._read(kept.stored, labels), labels, after, last)
         lowest, above = scores_of(last)[0], scores_of(after)[0] if len(after) else np.inf
         scores = self._resized(kept, labels.only(obstacles=False), (lowest, above))
         return keys_of(scores.astype(lowest.dtype, copy=False))
 
-    def _codes(self, kept: KeptMap, labels: Labels, stored: SpilledArray) -> FrameCodes:
+    def _codes(self, kept: KeptMap, labels: Labels, stored: SpilledArray | FileArray) -> FrameCodes:
         if not kept.resizing:
-            return self.file.read(stored), self._scale(kept), labels
+            return self._read(stored, labels), self._scale(kept), labels
         scores = self._resized(kept, labels)
         return keys_of(scores), KeyScale(scores.dtype, 0.0, 1.0), labels
 
+    def _read(self, stored: SpilledArray | FileArray, labels: Labels) -> NDArray[Any]:
+        if isinstance(stored, SpilledArray):
+            return self.file.read(stored)
+        first, last = (int(labels.starts[0]), int(labels.ends[-1])) if len(labels.starts) else (0, 0)
+        return codes_in_runs(
+            stored.read(first, last)[None], labels.starts - np.int32(first), labels.ends - np.int32(first)
+        )
+
     def _resized(self, kept: KeptMap, labels: Labels, within: Bounds = ALL_SCORES) -> NDArray[Any]:
         assert kept.resizing
+        assert isinstance(kept.stored, SpilledArray)
         values = self.file.read(kept.stored).reshape(-1, kept.resizing.map_size[1])
         scale = self._scale(kept)
         rows = ScoreMap(values, scale.low, scale.high)

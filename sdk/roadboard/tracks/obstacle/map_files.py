@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from roadboard.errors import Problem
 from roadboard.formats.buffers import Allocate, fresh
+from roadboard.formats.file_array import FileArray, FileVersion
 from roadboard.formats.file_types import HEAD_BYTES, NPZ
 from roadboard.formats.npy import NpyHeader
 from roadboard.formats.npz import read_npz
@@ -32,9 +33,18 @@ def _array_size(header: NpyHeader, wanted: Size | None) -> Size:
     return map_size(header.shape, wanted)
 
 
-def _read_npy(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
+def _read_npy(
+    data: memoryview,
+    wanted: Size | None,
+    spend: Spend,
+    allocate: Allocate,
+    on_disk: FileVersion | None = None,
+) -> ScoreMap:
     header = NpyHeader.parse(data, spend)
-    return ScoreMap.from_array(header.array(data, _array_size(header, wanted)))
+    score_map = ScoreMap.from_array(header.array(data, _array_size(header, wanted)))
+    if on_disk and not header.is_column_major and score_map.values.dtype == header.dtype:
+        score_map.in_file = FileArray(on_disk, header.size, header.dtype)
+    return score_map
 
 
 def _read_npz(data: memoryview, wanted: Size | None, spend: Spend, allocate: Allocate) -> ScoreMap:
@@ -91,6 +101,7 @@ def read_map_file(
     limit: int,
     spend: Spend = unmetered,
     allocate: Allocate = fresh,
+    on_disk: FileVersion | None = None,
 ) -> Callable[[Size | None], ScoreMap]:
     """Reads the bytes now, and leaves decoding and any Problem to the call of what it returns."""
     if size > limit:
@@ -100,6 +111,8 @@ def read_map_file(
     data = allocate("file", (size,), np.uint8).data
     data = data[: stream.readinto(data)]
     stream.read(1)  # A zip member's checksum is tested at its end.
+    if kind == "NumPy":
+        return lambda wanted: _read_npy(data, wanted, spend, allocate, on_disk)
     return lambda wanted: READERS[kind](data, wanted, spend, allocate)
 
 

@@ -57,7 +57,13 @@ def read_predictions(
                 yield (
                     number,
                     read_map_file(
-                        member.stream, member.type, member.size, shards.frame_limit, spend, allocate
+                        member.stream,
+                        member.type,
+                        member.size,
+                        shards.frame_limit,
+                        spend,
+                        allocate,
+                        member.on_disk,
                     ),
                 )
         elif member.type in PREVIEW_TYPES and not member.is_whole_submission:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.errors import Problem, RoadboardError
+from roadboard.formats.file_array import FileArray
 
 FLOAT32, FLOAT64, LONG_DOUBLE = map(np.dtype, (np.float32, np.float64, np.longdouble))
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -30,6 +31,8 @@ class ScoreMap:
         """For uint8 and uint16, the scores that the type's lowest and highest value stand for."""
         self.is_image = is_image
         """Its range is only a convention, which a submission of 0s and 1s does not follow."""
+        self.in_file: FileArray | None = None
+        """Where the same values can be read again."""
         self.extremes = _extremes(values)
         """The lowest and the highest of the values."""
         if not np.isfinite(self.extremes).all():

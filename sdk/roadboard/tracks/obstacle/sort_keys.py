@@ -84,10 +84,15 @@ def labelled_codes(score_map: ScoreMap, labels: Labels) -> NDArray[Any]:
         lengths = np.diff(edges, prepend=0, append=values.size)
         is_labelled = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(values.shape)
         return keys_of(score_map.scores(values[is_labelled]))
+    return codes_in_runs(values, labels.starts, labels.ends)
+
+
+def codes_in_runs(values: NDArray[Any], starts: NDArray[np.int32], ends: NDArray[np.int32]) -> NDArray[Any]:
+    """Of a map of up to 32 bits."""
     bits = values.view(f"u{values.itemsize}")
-    codes = np.empty(int((labels.ends - labels.starts).sum()), bits.dtype)
+    codes = np.empty(int((ends - starts).sum()), bits.dtype)
     sign_bit = 1 << 8 * values.itemsize - 1 if values.dtype.kind == "f" else 0
-    _gather(bits, labels.starts, labels.ends, sign_bit, codes)
+    _gather(bits, starts, ends, sign_bit, codes)
     return codes
 
 
