@@ -10,11 +10,14 @@ from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, write
 
 
-def meanings(gallery, exhibit, picture):
-    """Each pixel's entry in the legend."""
+def meanings(gallery, exhibit, picture, size):
+    """The legend's entry for each pixel of a frame of that size."""
     by_colour = {colour: meaning for meaning, colour in exhibit.legend.items()}
     pixels = imagecodecs.png_decode(gallery.images[picture.name])
-    return np.array([[by_colour.get(f"#{bytes(pixel).hex()}") for pixel in row] for row in pixels])
+    rows, columns = (np.linspace(0, 1, 2 * count + 1)[1::2] for count in size)
+    scale = 960 / max(size)
+    middles = pixels[(rows * size[0] * scale).astype(int)][:, (columns * size[1] * scale).astype(int)]
+    return np.array([[by_colour.get(f"#{bytes(pixel).hex()}") for pixel in row] for row in middles])
 
 
 def test_a_panoptic_gallery_points_at_the_planted_faults(tmp_path):
@@ -46,12 +49,20 @@ def test_a_panoptic_gallery_points_at_the_planted_faults(tmp_path):
     gallery = roadboard.illustrate(tmp_path / "truth", file, details)
     worst, switches, _ = gallery.exhibits
     [figure] = worst.figures
-    assert figure.caption.endswith("1,FRONT_LEFT: 50.00% wrong")
-    assert meanings(gallery, worst, figure.rows[0][2]).tolist() == [
-        ["Error: right"] * 4 + ["Error: wrong class"] * 4
+    assert figure.caption.endswith(
+        "1,FRONT_LEFT: 50.00% of the labelled pixels have a wrong class. "
+        "Most often: road as sidewalk (50.00%)."
+    )
+    assert meanings(gallery, worst, figure.rows[0][2], (1, 8)).tolist() == [
+        ["Right class"] * 4 + ["Wrong class"] * 4
     ]
-    strip = switches.figures[0].rows[1]
-    assert [meanings(gallery, switches, picture)[0, 0][-1] for picture in strip] == list("AABB")
+    [clip], strip = switches.figures[0].rows
+    steps = [imagecodecs.png_decode(gallery.images[picture.name]) for picture in strip]
+    colours = [switches.legend[f"Predicted id {letter}"] for letter in "AABB"]
+    assert [f"#{bytes(step[-5, 150]).hex()}" for step in steps] == colours
+    played = imagecodecs.apng_decode(gallery.images[clip.name])
+    assert [f"#{bytes(step[32 + len(steps[0]) - 5, 150, :3]).hex()}" for step in played] == colours
+    assert (imagecodecs.png_decode(gallery.images[clip.still]) == played[0, ..., :3]).all()
 
     roadboard.write_report(tmp_path / "truth", file, result, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -77,14 +88,22 @@ def test_an_obstacle_gallery_points_at_the_planted_faults(tmp_path, threshold):
     gallery = roadboard.illustrate(truth, folder, roadboard.score(truth, folder).details)
     worst, flicker = gallery.exhibits
     [figure] = worst.figures
-    kinds, counts = np.unique(meanings(gallery, worst, figure.rows[0][2]), return_counts=True)
+    kinds, counts = np.unique(
+        [*filter(None, meanings(gallery, worst, figure.rows[0][2], label.shape).flat)], return_counts=True
+    )
     assert dict(zip(kinds, counts, strict=True)) == {
         "False alarm": 100,
-        "Missed": 100,
+        "Missed": pytest.approx(100, abs=1),  # The faults' numbers lie over a pixel each.
         "Not labelled": 30,
-        "Road": 670,
+        "Road": pytest.approx(670, abs=2),
     }
-    assert [picture.label.split()[1] for picture in flicker.figures[0].rows[0]] == [
+    assert figure.caption == "s, 4: 1 of 1 obstacle missed, 1 false alarm, 0% of the obstacle pixels found."
+    assert [picture.label for picture in figure.close_ups] == [
+        "1. Missed: 100 pixels, sIoU 0%",
+        "2. False alarm: 100 pixels, PPV 0%",
+    ]
+    assert len(imagecodecs.apng_decode(gallery.images[flicker.figures[0].rows[0][0].name])) == 7
+    assert [picture.label.split()[1] for picture in flicker.figures[0].rows[1]] == [
         "100%",
         "0%",
         "100%",
@@ -99,9 +118,9 @@ def test_ids_that_differ_between_cameras_are_shown(tmp_path):
     [exhibit] = roadboard.illustrate(
         tmp_path / "truth", file, roadboard.score(tmp_path / "truth", file).details
     ).exhibits
-    assert (exhibit.title, [picture.label[-4:] for picture in exhibit.figures[0].rows[1]]) == (
+    assert (exhibit.title, [picture.label for picture in exhibit.figures[0].rows[1]]) == (
         "Ids that differ between cameras",
-        ["id A", "id B"],
+        ["Prediction 1: id A (front)", "Prediction 2: id B (front left)"],
     )
 
 

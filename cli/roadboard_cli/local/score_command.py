@@ -36,9 +36,20 @@ def score(
             help="Also write a report with tables, curves and pictures, as one page that works offline.",
         ),
     ] = None,
+    pictures: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Also save pictures of the failures in this folder. They replace those of an earlier run.",
+        ),
+    ] = None,
+    all_frames: Annotated[
+        bool, Option("--all", help="With --pictures: draw every frame, and not only the worst.")
+    ] = False,
     jobs: Jobs = None,
 ) -> None:
     """Score a submission on this machine, exactly as a site would."""
+    from roadboard.api.reporting import picture_folder, save_pictures
     from roadboard_cli.display import print_result, progress_bar
 
     for out in filter(None, (statistics, report)):
@@ -46,6 +57,12 @@ def score(
             raise roadboard.RoadboardError(
                 f"{out} cannot be written. Name a new file in a folder that exists."
             )
+    if all_frames and not pictures:
+        raise roadboard.RoadboardError("--all draws every frame, so it needs a folder: add --pictures DIR.")
+    if pictures:
+        if pictures.resolve() in (out.resolve() for out in (statistics, report) if out):
+            raise roadboard.RoadboardError(f"{pictures} cannot be both a file and the pictures' folder.")
+        picture_folder(roadboard.open_truth(truth), submission, pictures, all_frames)
     with progress_bar("Scoring") as progress:
         result = roadboard.score(truth, submission, resize=resize, jobs=jobs, progress=progress)
     if as_json:
@@ -59,3 +76,10 @@ def score(
     if report:
         with progress_bar("Drawing") as progress:
             roadboard.write_report(truth, submission, result, report, jobs=jobs, progress=progress)
+    if pictures:
+        with progress_bar("Saving pictures") as progress:
+            saved = save_pictures(
+                truth, submission, result, pictures, all_frames=all_frames, jobs=jobs, progress=progress
+            )
+        none = "No frame has a fault of the kinds that are drawn. --all draws every frame."
+        print(f"Saved {len(saved):,} pictures in {pictures}." if saved else none, file=sys.stderr)

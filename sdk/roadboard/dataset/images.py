@@ -1,9 +1,9 @@
-"""A split's camera images, which models read. They lie beside its truth, and hold nothing of the labels."""
+"""A split's camera images, for models and pictures. They lie beside its truth, and hold no labels."""
 
 import hashlib
 import json
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -32,6 +32,7 @@ _UNREADABLE = "Images that are no whole PNG, JPEG or WebP file"
 Pixels = NDArray[np.uint8]
 """Height by width by red, green and blue."""
 Calibration = Mapping[str, Any]
+CameraImages = Callable[[Frame], Pixels | None]
 
 
 class FoundImage(NamedTuple):
@@ -93,6 +94,9 @@ class Images:
     def frames(self) -> list[Frame]:
         return list(self._rows)
 
+    def __contains__(self, frame: Frame) -> bool:
+        return frame in self._rows
+
     def pixels(self, frame: Frame) -> Pixels:
         return decode_image(self._read(frame))
 
@@ -126,6 +130,18 @@ class Images:
 
     def _damaged(self) -> InvalidLabels:
         return InvalidLabels(f"The images in {self.path} are damaged. Import them again.")
+
+
+def camera_images(truth: Truth) -> CameraImages:
+    """Returns a function that gives a frame's camera image as an RGB array, or None if it has none.
+
+    A site draws each gallery with and without them, so a track need not mind who may see them.
+
+    Example:
+        >>> image = camera_images(truth)(truth.frames[0])
+    """
+    images = Images.beside(truth.path)
+    return lambda frame: images.pixels(frame) if images and frame in images else None
 
 
 def forget_images(folder: Path) -> None:

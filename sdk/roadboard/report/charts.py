@@ -55,15 +55,15 @@ def curve_chart(curve: Curve) -> Chart:
     ]
     rows = [[f"{100 * x:.4g}", percent(y)] for x, y in samples]
     return Chart(
-        description=f"{curve.y_label} goes from {rows[0][1]} to {rows[-1][1]} "
-        f"as {curve.x_label.lower()} goes from {rows[0][0]} to {rows[-1][0]}.",
+        description=f"{curve.y_label} goes from {rows[0][1]}% to {rows[-1][1]}% "
+        f"as {curve.x_label.lower()} goes from {rows[0][0]}% to {rows[-1][0]}%.",
         x_label=f"{curve.x_label}, %",
         y_label=f"{curve.y_label}, %",
         x_ticks=x_ticks,
         y_ticks=[(100 - place, text) for place, text in quarters],
         line=[(x, 100 - 100 * y) for x, (_, y) in zip(xs, curve.points, strict=True)],
         marks=[],
-        headings=[curve.x_label, curve.y_label],
+        headings=[f"{curve.x_label}, %", f"{curve.y_label}, %"],
         rows=rows,
     )
 

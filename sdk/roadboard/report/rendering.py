@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
 from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
@@ -51,6 +52,7 @@ def offline_report(result: Result, truth: Truth, gallery: Gallery, sha256: str |
             track=track_named(result.track),
             truth=truth,
             sha256=sha256,
+            has_images=Images.beside(truth.path) is not None,
             scorer_version=version("roadboard"),
             exhibits=gallery.exhibits,
             source_of=lambda name: f"data:image/png;base64,{base64.b64encode(gallery.images[name]).decode()}",

@@ -1,7 +1,7 @@
 """The tracks, and the interface for writing one in another package. docs/tracks.md has the recipe."""
 
 from roadboard.dataset.frames import Frame
-from roadboard.dataset.images import FoundImage
+from roadboard.dataset.images import FoundImage, camera_images
 from roadboard.dataset.source_files import find_frame_files
 from roadboard.dataset.truth import Truth, writing_truth
 from roadboard.errors import InvalidLabels, Problem
@@ -34,6 +34,7 @@ __all__ = [
     "Table",
     "Track",
     "Truth",
+    "camera_images",
     "decode_npy",
     "find_frame_files",
     "ratio",

@@ -19,7 +19,7 @@ from roadboard.errors import RoadboardError
 from roadboard.metrics.bootstrap import pooled_many
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
-from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.util.parallel import Progress
 
@@ -288,6 +288,17 @@ class Track(ABC):
         """Reads a scored submission again, and draws the frames that its `details` point at."""
         return Gallery([], {})
 
+    def draw_frames(
+        self,
+        truth: Truth,
+        submission: Path,
+        details: Mapping[str, Any],
+        options: ReadOptions,
+        take: TakePicture,
+    ) -> None:
+        """Reads a scored submission again, and gives `take` each frame's number and an RGB picture of it."""
+        raise NotImplementedError(f"The {self.name} track cannot draw every frame.")
+
     def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
         """Yields the camera images of the `wanted` frames from `request.images`. It may yield others too."""
         return iter(())
@@ -300,6 +311,11 @@ class Track(ABC):
     def has_pictures(self) -> bool:
         """Whether it implements `illustrate`."""
         return type(self).illustrate is not Track.illustrate
+
+    @property
+    def can_draw_frames(self) -> bool:
+        """Whether it implements `draw_frames`."""
+        return type(self).draw_frames is not Track.draw_frames
 
     @property
     def has_images(self) -> bool:

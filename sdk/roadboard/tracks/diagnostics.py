@@ -1,10 +1,15 @@
 """What a track has to say about a result beyond its scores, in forms that any page can draw."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from roadboard.dataset.frames import FrameKey
+from roadboard.dataset.images import Pixels
 
 Item = TypeVar("Item")
+TakePicture = Callable[[int, Pixels], None]
+"""Given a frame's number and its picture, from any thread."""
 
 WORST_FRAMES = 6
 STRIPS = 2
@@ -37,13 +42,15 @@ class Curve:
 
 @dataclass(frozen=True)
 class Picture:
-    """One PNG file of a `Gallery`. `label` stands under it, and `description` is its alternative text."""
+    """One PNG file of a `Gallery`. `label` stands above it, and `description` is its alternative text."""
 
     name: str
     label: str
     description: str
     width: int
     height: int
+    still: str | None = None
+    """For an animated PNG: the name of the picture that shows while it is stopped."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ class Figure:
 
     caption: str
     rows: list[list[Picture]]
+    close_ups: list[Picture] = field(default_factory=list)
+    """Small pictures below the rows."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +76,22 @@ class GallerySection:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "GallerySection":
         figures = [
-            Figure(figure["caption"], [[Picture(**picture) for picture in row] for row in figure["rows"]])
+            Figure(
+                figure["caption"],
+                [[Picture(**picture) for picture in row] for row in figure["rows"]],
+                [Picture(**picture) for picture in figure.get("close_ups", ())],
+            )
             for figure in values["figures"]
         ]
         return cls(**{**values, "figures": figures})
+
+
+class PictureFile(NamedTuple):
+    """A picture to save, whose name will say its frame and its kind."""
+
+    frame: FrameKey
+    kind: str
+    png: Callable[[], bytes]
 
 
 @dataclass(frozen=True)
@@ -80,6 +101,8 @@ class Gallery:
     exhibits: list[GallerySection]
     images: dict[str, bytes]
     """PNG files, by their pictures' names."""
+    files: Sequence[PictureFile] = field(default=(), compare=False, repr=False)
+    """What `save_pictures` writes. Without any, it writes `images` under their own names."""
 
 
 def pick_varied(worst_first: Iterable[Item], group: Callable[[Item], Hashable], count: int) -> list[Item]:

@@ -55,7 +55,9 @@ def files_of(maps, encode=npy):
 def outcome(truth, file):
     result = roadboard.score(truth, file)
     details = json.loads(json.dumps(result.details, allow_nan=False))
-    pictures = roadboard.illustrate(truth, file, details).images
+    # A heat map shows the scores themselves, and so changes with them.
+    files = roadboard.illustrate(truth, file, details).files
+    pictures = {(frame, kind): png() for frame, kind, png in files if kind not in ("scores", "overview")}
     assert pictures
     return result, (result.metrics, result.sequences, details["curves"]["precision"], pictures)
 

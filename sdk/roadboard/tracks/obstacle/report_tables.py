@@ -31,8 +31,8 @@ def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
         ),
         Table(
             "Recall by obstacle size",
-            f"Found means an sIoU of 50 or more. The masks' threshold is {threshold_text(details)}.",
-            ["Size in pixels", "Obstacles", "Found", "Pixels found"],
+            f"Found means an sIoU of 50% or more. The masks' threshold is {threshold_text(details)}.",
+            ["Size in pixels", "Obstacles", "Obstacles found, %", "Pixels found, %"],
             [
                 [
                     f"{row['smallest']:,}" + (f" to {row['largest']:,}" if row["largest"] else " or more"),

@@ -9,7 +9,7 @@ from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Setting, Track
-from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.obstacle.label_values import parse_values
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
@@ -144,3 +144,15 @@ class ObstacleTrack(Track):
         from roadboard.tracks.obstacle.gallery import illustrate
 
         return illustrate(truth, submission, details, options)
+
+    def draw_frames(
+        self,
+        truth: Truth,
+        submission: Path,
+        details: Mapping[str, Any],
+        options: ReadOptions,
+        take: TakePicture,
+    ) -> None:
+        from roadboard.tracks.obstacle.gallery import draw_frames
+
+        draw_frames(truth, submission, details, options, take)

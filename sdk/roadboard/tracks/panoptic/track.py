@@ -11,7 +11,7 @@ from roadboard.dataset.truth import Truth
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Track
-from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.panoptic.classes import CAMERA_RIG, CLASSES
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.tracks.stq import quality
@@ -103,6 +103,19 @@ class PanopticTrack(Track):
 
         read = partial(read_predictions, truth.frames, submission)
         return illustrate(truth, read, details, options, CLASSES, CAMERA_RIG)
+
+    def draw_frames(
+        self,
+        truth: Truth,
+        submission: Path,
+        details: Mapping[str, Any],
+        options: ReadOptions,
+        take: TakePicture,
+    ) -> None:
+        from roadboard.tracks.panoptic.reader import read_predictions
+        from roadboard.tracks.stq.gallery import draw_frames
+
+        draw_frames(truth, partial(read_predictions, truth.frames, submission), options, take, CLASSES)
 
     def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
         from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics

@@ -11,7 +11,7 @@ from roadboard.dataset.truth import Truth
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Setting, Track
-from roadboard.tracks.diagnostics import Curve, Gallery, Table
+from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.tracks.step.classes import Classes
 from roadboard.tracks.step.dataset_files import find_images
@@ -99,3 +99,18 @@ class StepTrack(Track):
         classes = Classes.from_settings(truth.settings)
         read = partial(read_predictions, truth.frames, classes, submission)
         return illustrate(truth, read, details, options, classes.class_set())
+
+    def draw_frames(
+        self,
+        truth: Truth,
+        submission: Path,
+        details: Mapping[str, Any],
+        options: ReadOptions,
+        take: TakePicture,
+    ) -> None:
+        from roadboard.tracks.step.reader import read_predictions
+        from roadboard.tracks.stq.gallery import draw_frames
+
+        classes = Classes.from_settings(truth.settings)
+        read = partial(read_predictions, truth.frames, classes, submission)
+        draw_frames(truth, read, options, take, classes.class_set())

@@ -5,42 +5,74 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame
+from roadboard.dataset.images import CameraImages, Pixels, camera_images
 from roadboard.dataset.truth import Truth
-from roadboard.metrics.metric import percent
 from roadboard.submission.reader import ReadOptions
-from roadboard.tracks import drawing
-from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, Picture
-from roadboard.tracks.drawing import Colours, Window
+from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, TakePicture
+from roadboard.tracks.drawing import layout
+from roadboard.tracks.drawing.album import CLIP_SIZE, Album
+from roadboard.tracks.drawing.layout import Panel
+from roadboard.tracks.drawing.painting import (
+    BLUE,
+    DARK,
+    GREY,
+    INDIGO,
+    RED,
+    WHITE,
+    YELLOW,
+    Tint,
+    outline,
+    paint,
+    palette,
+)
+from roadboard.tracks.drawing.views import Box, View
 from roadboard.tracks.stq.cameras import Cameras
-from roadboard.tracks.stq.class_set import VOID, ClassSet
+from roadboard.tracks.stq.class_set import ClassSet
+from roadboard.tracks.stq.frame_picture import ERRORS, FramePicture, LabelImage, draw_frame, overlaps
 from roadboard.tracks.stq.regions import Regions
 from roadboard.tracks.stq.segments import NO_TRACK, ReadPredictions, Segments, track_class
 
-_ERRORS = {"Error: right": "#dfe4ea", "Error: wrong class": "#d55e00", "Error: not labelled": "#101418"}
-_ID_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")
-_STRIP_COLOURS = {"Background": "#dfe4ea", "Other objects": "#8d99a6", "The true object": "#101418"}
+_IDS = dict(zip("ABCD", (BLUE, YELLOW, RED, INDIGO), strict=True))
+_ID_PALETTE = palette([Tint(DARK, 0.15), Tint(GREY, 0.3), *(Tint(colour, 0.6) for colour in _IDS.values())])
+_OUTLINE = {"Outline of the true object": WHITE}
 
 _SWITCHES = {
-    "switches": ("Identity switches", "the same camera"),
-    "camera_switches": ("Ids that differ between cameras", "another camera"),
+    "switches": ("Identity switches", "the same camera", "switch"),
+    "camera_switches": ("Ids that differ between cameras", "another camera", "camera-switch"),
 }
 
-_Add = Callable[[Colours, str, str], Picture]
+
+class _Pair(NamedTuple):
+    frame: Frame
+    true: LabelImage
+    predicted: LabelImage
 
 
-class _Labels(NamedTuple):
-    segments: NDArray[np.uint16]
-    classes: NDArray[np.int64]
-    tracks: NDArray[np.int64]
+def _read_pairs(
+    truth: Truth, read: ReadPredictions, options: ReadOptions, take: Callable[[int, _Pair], None]
+) -> None:
+    with truth.reader() as reader:
 
-    def classes_in(self, window: Window) -> NDArray[np.int64]:
-        return self.classes[self.segments[window]]
+        def pair_up(number: int, predicted: Segments) -> None:
+            frame = truth.frames[number]
+            size = frame.height, frame.width
+            true = LabelImage.of_regions(Regions.from_bytes(reader.read(number)), size)
+            take(number, _Pair(frame, true, LabelImage.of_segments(predicted, size)))
 
-    def tracks_in(self, window: Window) -> NDArray[np.int64]:
-        return self.tracks[self.segments[window]]
+        read(options, pair_up)
+
+
+def draw_frames(
+    truth: Truth, read: ReadPredictions, options: ReadOptions, take: TakePicture, classes: ClassSet
+) -> None:
+    images = camera_images(truth)
+
+    def draw(number: int, pair: _Pair) -> None:
+        take(number, draw_frame(pair.true, pair.predicted, classes, images(pair.frame)).overview())
+
+    _read_pairs(truth, read, options, draw)
 
 
 def illustrate(
@@ -52,117 +84,101 @@ def illustrate(
     cameras: Cameras | None = None,
 ) -> Gallery:
     kinds = {key: words for key, words in _SWITCHES.items() if key in details}
-    worst, switches = details["worst_frames"], [each for key in kinds for each in details[key]["largest"]]
-    wanted = {each["frame"] for each in worst} | {number for each in switches for number in each["frames"]}
-    pairs: dict[int, tuple[_Labels, _Labels]] = {}
-    with truth.reader() as reader:
+    worst = [each["frame"] for each in details["worst_frames"]]
+    in_strips = {number for key in kinds for each in details[key]["largest"] for number in each["frames"]}
+    images, album = camera_images(truth), Album()
+    pairs: dict[int, _Pair] = {}
+    pictures: dict[int, FramePicture] = {}
 
-        def take(number: int, predicted: Segments) -> None:
-            frame, (table, lengths, regions) = truth.frames[number], Regions.from_bytes(reader.read(number))
-            size, predicted_lengths = (frame.height, frame.width), np.diff(predicted.run_ends, prepend=0)
-            pairs[number] = (
-                _Labels(regions.repeat(lengths).reshape(size), table[:, 0], table[:, 1]),
-                _Labels(
-                    predicted.run_segments.repeat(predicted_lengths).reshape(size),
-                    predicted.classes,
-                    predicted.tracks,
-                ),
-            )
+    def take(number: int, pair: _Pair) -> None:
+        pairs[number] = pair
+        if number in worst:
+            pictures[number] = draw_frame(pair.true, pair.predicted, classes, images(pair.frame))
 
-        if wanted:
-            read(replace(options, only=wanted), take)
-    images: dict[str, bytes] = {}
-    add = drawing.album(images)
-    shown = {
-        class_id for each in worst for labels in pairs[each["frame"]] for class_id in labels.classes.tolist()
-    }
-    exhibits = [
+    if wanted := {*worst, *in_strips}:
+        _read_pairs(truth, read, replace(options, only=wanted), take)
+    shown = {name for picture in pictures.values() for name in picture.legend}
+    sections = [
         GallerySection(
             "Worst images",
-            "Those with the largest share of wrongly classed pixels, spread over the sequences.",
-            {classes.names[class_id]: classes.colours[class_id] for class_id in sorted(shown)} | _ERRORS,
-            [
-                _worst(add, classes, truth.frames[each["frame"]], *pairs[each["frame"]], each["error"])
-                for each in worst
-            ],
+            "Those with the largest share of wrongly classed pixels, spread over the sequences. "
+            "White lines part the objects.",
+            {
+                name: colour
+                for name, colour in zip(classes.names, classes.colours, strict=True)
+                if name in shown
+            }
+            | ERRORS,
+            [_worst(album, truth.frames[number], pictures[number]) for number in worst],
         ),
     ]
-    ids = {f"Predicted id {letter}": colour for letter, colour in zip("ABCD", _ID_COLOURS, strict=True)}
-    for key, (title, seer) in kinds.items():
+    for key, (title, seer, kind) in kinds.items():
         seen = f"{seer} last saw it" if cameras else "it was last seen"
         note = f"Times that an object has another id than when {seen}: {details[key]['count']:,}."
         figures = [
-            _switch(add, classes, cameras, truth.frames, pairs, each["track"], each["frames"])
-            for each in details[key]["largest"]
-        ]
-        exhibits.append(
-            GallerySection(
-                title, f"{note} These are the largest such objects.", _STRIP_COLOURS | ids, figures
+            _switch(
+                album,
+                f"{kind}-{place}",
+                classes,
+                cameras,
+                images,
+                each["track"],
+                [pairs[n] for n in each["frames"]],
             )
-        )
-    return Gallery([exhibit for exhibit in exhibits if exhibit.figures], images)
+            for place, each in enumerate(details[key]["largest"], start=1)
+        ]
+        legend = _OUTLINE | {f"Predicted id {letter}": colour for letter, colour in _IDS.items()}
+        legend["Other predicted objects"] = GREY
+        sections.append(GallerySection(title, f"{note} These are the largest such objects.", legend, figures))
+    return album.gallery(sections)
 
 
-def _worst(
-    add: _Add, classes: ClassSet, frame: Frame, true: _Labels, predicted: _Labels, error: float
-) -> Figure:
-    window, colours = drawing.whole(true.segments.shape), drawing.palette(classes.colours)
-    row = [
-        add(
-            drawing.outlined(colours[labels.classes_in(window)], labels.tracks_in(window)),
-            name,
-            f"{name} of {frame}, by class",
-        )
-        for name, labels in (("Truth", true), ("Prediction", predicted))
-    ]
-    kinds = np.where(
-        true.classes_in(window) == VOID, 2, true.classes_in(window) != predicted.classes_in(window)
-    )
-    row.append(
-        add(drawing.palette(_ERRORS.values())[kinds], "Error", f"Pixels of {frame} with a wrong class")
-    )
-    return Figure(f"{frame.sequence}, {frame.name}: {percent(error)}% wrong", [row])
+def _worst(album: Album, frame: Frame, picture: FramePicture) -> Figure:
+    album.add_overview(frame, picture.overview)
+    row = [album.add(frame, panel, f"{panel.label} in {frame}") for panel in picture.panels]
+    return Figure(f"{frame.sequence}, {frame.name}: {picture.summary} {picture.confusions}", [row])
 
 
 def _switch(
-    add: _Add,
+    album: Album,
+    kind: str,
     classes: ClassSet,
     cameras: Cameras | None,
-    frames: Sequence[Frame],
-    pairs: Mapping[int, tuple[_Labels, _Labels]],
+    images: CameraImages,
     track: int,
-    numbers: list[int],
+    pairs: Sequence[_Pair],
 ) -> Figure:
-    masks = [(pairs[number][0].tracks == track)[pairs[number][0].segments] for number in numbers]
-    main_ids = []
-    for number, mask in zip(numbers, masks, strict=True):
-        predicted = pairs[number][1]
-        ids, areas = np.unique(predicted.tracks[predicted.segments[mask]], return_counts=True)
-        main_ids.append(int(ids[np.where(ids == NO_TRACK, 0, areas).argmax()]))
-    distinct = list(dict.fromkeys(main_ids))
-    colours, name = (
-        drawing.palette([*_STRIP_COLOURS.values(), *_ID_COLOURS]),
-        classes.names[track_class(track)],
-    )
-    truths, predictions = [], []
-    for step, (number, mask, main_id) in enumerate(zip(numbers, masks, main_ids, strict=True), start=1):
-        window = drawing.around(mask, margin=0.4)
-        true, predicted_tracks = (labels.tracks_in(window) for labels in pairs[number])
-        kinds = (predicted_tracks != NO_TRACK).astype(int)
-        for place, predicted_id in enumerate(distinct):
-            kinds[predicted_tracks == predicted_id] = len(_STRIP_COLOURS) + place
-        view = cameras.of_frame(frames[number]).replace("_", " ").lower() if cameras else frames[number].name
-        letter = "ABCD"[distinct.index(main_id)]
-        truths.append(
-            add(
-                colours[np.where(true == track, 2, true != NO_TRACK)],
-                f"Truth {step}: {view}",
-                f"The {name} in {frames[number]}",
-            )
-        )
-        predictions.append(
-            add(colours[kinds], f"Prediction {step}: id {letter}", f"It is predicted as id {letter}")
-        )
-    first = frames[numbers[0]]
-    caption = f"{name[0].upper()}{name[1:]} in {first.sequence}, from {first.name}"
-    return Figure(caption, [truths, predictions])
+    main_ids = [_main_id(pair, track) for pair in pairs]
+    distinct, name = list(dict.fromkeys(main_ids)), classes.names[track_class(track)]
+    places = [cameras.of_frame(pair.frame).replace("_", " ").lower() if cameras else "" for pair in pairs]
+    boxes = [pair.true.box_of(track) for pair in pairs]
+    if len({(place, pair.true.size) for place, pair in zip(places, pairs, strict=True)}) == 1:
+        boxes = [Box.around(boxes)] * len(boxes)  # The view holds still, and the object moves.
+    steps, row = [], []
+    for step, (pair, place, box, main_id) in enumerate(zip(pairs, places, boxes, main_ids, strict=True), 1):
+        view, letter = View.close_up(box, pair.true.size, CLIP_SIZE, 0.3), [*_IDS][distinct.index(main_id)]
+        pixels = _object_in(pair, view, images(pair.frame), track, distinct)
+        layout.paste(pixels, layout.tag_of(f"id {letter}", _IDS[letter]), 0, 0)
+        label = f"Prediction {step}: id {letter} ({place or pair.frame.name})"
+        steps.append(Panel(pixels, label, kind))
+        row.append(album.add(pair.frame, steps[-1], f"The {name} in {pair.frame} has id {letter}"))
+    first = pairs[0].frame
+    clip = album.add_clip(first, steps, f"{kind}-clip", _OUTLINE, f"The {name} in {first} changes its id")
+    return Figure(f"{name[0].upper()}{name[1:]} in {first.sequence}, from {first.name}", [[clip], row])
+
+
+def _main_id(pair: _Pair, track: int) -> int:
+    """The predicted track that covers most of a true one."""
+    true_runs, predicted_runs, lengths = overlaps(pair.true, pair.predicted)
+    own = pair.true.tracks[true_runs] == track
+    ids, numbers = np.unique(pair.predicted.tracks[predicted_runs[own]], return_inverse=True)
+    return int(ids[np.where(ids == NO_TRACK, 0, np.bincount(numbers, lengths[own])).argmax()])
+
+
+def _object_in(pair: _Pair, view: View, image: Pixels | None, track: int, ids: Sequence[int]) -> Pixels:
+    kinds = (pair.predicted.tracks != NO_TRACK).astype(np.uint8)
+    for kind, predicted_id in enumerate(ids, start=2):
+        kinds[pair.predicted.tracks == predicted_id] = kind
+    pixels = paint(kinds[pair.predicted.runs_at(view)], _ID_PALETTE, view.photo(image), grey=True)
+    outline(pixels, [((pair.true.tracks == track)[pair.true.runs_at(view)], WHITE)])
+    return pixels

@@ -13,7 +13,7 @@ def findings(details: Mapping[str, Any]) -> list[Table | Curve]:
         Table(
             "Most confused classes",
             "How much of a true class was given another.",
-            ["True → predicted", "Share", "Pixels"],
+            ["True → predicted", "Share of the true class, %", "Pixels"],
             [
                 [f"{pair['true']} → {pair['predicted']}", percent(pair["share"]), f"{pair['pixels']:,.0f}"]
                 for pair in details["confusions"]
@@ -26,7 +26,7 @@ def _by_camera(cameras: Mapping[str, Any]) -> Table:
     return Table(
         "By camera",
         "Objects keep their ids across cameras, so association has no score per camera.",
-        ["Camera", "mIoU", "Pixel accuracy"],
+        ["Camera", "mIoU, %", "Pixel accuracy, %"],
         [
             [name.replace("_", " ").capitalize(), percent(scores["miou"]), percent(scores["accuracy"])]
             for name, scores in cameras.items()
