@@ -203,7 +203,11 @@ def test_pictures_are_as_secret_as_the_labels(world):
     team = world.team("a")
     submission = team.submit(drive_entry(LEADER, switching=[5]), DRIVES)
     world.score_all()
-    assert world.organizer.report(submission)["pictures"] == {"is_waiting": True, "exhibits": None}
+    assert world.organizer.report(submission)["pictures"] == {
+        "is_waiting": True,
+        "exhibits": None,
+        "has_images": False,
+    }
     world.work([PICTURE_QUEUE])
     picture = f"/api/v1/submissions/{submission}/pictures/1.png"
     for person in (team, world.visitor):
@@ -227,7 +231,7 @@ def test_pictures_that_fail_cost_no_score(make_world):
     report = world.organizer.report(submission)
     assert (report["state"], report["pictures"], team.slots()) == (
         "scored",
-        {"is_waiting": False, "exhibits": None},
+        {"is_waiting": False, "exhibits": None, "has_images": False},
         2,
     )
 

@@ -59,10 +59,15 @@ def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Su
 
 @router.get(f"{_SUBMISSION}/pictures/{{name}}", response_class=Response)
 def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSite) -> Response:
-    """Returns one of the PNG pictures that are named in the submission's `pictures`."""
+    """Returns one of the PNG pictures that are named in the submission's `pictures`.
+
+    Where the split has camera images, it shows them to organizers, and to others only with `show_images`.
+    """
     with site.db.read() as session:
         access = result_access(session, submission_id, viewer)
-        image = read_picture(site.blobs, session, access.evaluation, name) if access.has_labels else None
+        image = None
+        if access.has_labels:
+            image = read_picture(site.blobs, session, access.evaluation, name, access.images_hash)
     if image is None:
         raise NotFound("There is no such picture, or you may not see it.")
     return Response(image, media_type="image/png")

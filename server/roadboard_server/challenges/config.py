@@ -127,6 +127,7 @@ class SplitSettings(RankingConfig):
     labels: Literal["hidden", "public"] = "hidden"
     share_truth: bool = False
     show_classes: bool = False
+    show_images: bool = False
     closed: bool = False
     opens_at: Moment | None = None
     closes_at: Moment | None = None

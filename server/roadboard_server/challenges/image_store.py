@@ -1,4 +1,4 @@
-"""A split's camera images in the blob store. Only the reference models read them."""
+"""A split's camera images in the blob store. The reference models and the drawing jobs read them."""
 
 from roadboard.dataset.images import IMAGE_FILES, IMAGE_INDEX, Images
 from roadboard.dataset.truth import Truth

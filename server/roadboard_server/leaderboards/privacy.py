@@ -137,6 +137,12 @@ class ResultAccess:
         )
 
     @property
+    def images_hash(self) -> str | None:
+        """Of the camera images that its pictures may show. Their licence often forbids passing them on."""
+        may_see = self.is_organizer or (self.has_labels and self.split.settings.show_images)
+        return self.split.images_hash if may_see else None
+
+    @property
     def has_classes(self) -> bool:
         return self.has_labels or self.split.settings.show_classes
 

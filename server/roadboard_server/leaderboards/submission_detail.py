@@ -105,7 +105,7 @@ class SubmissionDetail(SubmissionSummary):
     details: dict[str, Any] | None
     """Such as curves. On a hidden split, only for organizers."""
     pictures: Pictures | None
-    """On a hidden split, only for organizers."""
+    """On a hidden split, only for organizers. Others see camera images only if the organizers allow it."""
     intervals: dict[str, Interval | None] | None
     """95%, for each metric. Each is null with too few sequences."""
     sequence_count: int | None
@@ -206,7 +206,9 @@ def _figures(session: Session, access: ResultAccess) -> dict[str, Any]:
         "classes": evaluation.classes if access.has_classes else None,
         "sequences": evaluation.sequences if access.has_labels else None,
         "details": evaluation.details if access.has_labels else None,
-        "pictures": pictures_of(session, evaluation) if is_scored and access.has_labels else None,
+        "pictures": pictures_of(session, evaluation, access.images_hash)
+        if is_scored and access.has_labels
+        else None,
         "receipt": ScoreProvenance(*origin) if is_scored else None,
     }
 

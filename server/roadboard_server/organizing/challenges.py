@@ -34,6 +34,7 @@ from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring
 from roadboard_server.submissions.final_entries import count_late
+from roadboard_server.submissions.galleries import queue_redrawing
 from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
 from roadboard_server.times import utc_now
 from roadboard_server.uploads import resumable
@@ -140,6 +141,8 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
         if new.closed != old.closed and not split.finalized_at:
             split.closed_at = utc_now() if new.closed else None
         _require_fit(context, split)
+        if new.show_images and not old.show_images:
+            queue_redrawing(context.session, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
             words += f"; late submissions: {late}" if (late := count_late(context.session, split)) else ""
         context.record("edited a split", f"{split.name}: {words}")
@@ -185,6 +188,7 @@ def give_images(context: OrganizerContext, split: Split, images_hash: str | None
         if not are_stored(context.site.blobs, images_hash):
             raise Conflict("A clean-up has just removed an old copy of these images. Send them again.")
         split.images_hash = images_hash
+        queue_redrawing(context.session, split)
         context.record("gave a split images", f"{split.name}: {images_hash}")
 
 

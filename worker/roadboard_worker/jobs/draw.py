@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from roadboard_server.challenges.image_store import fetch_images
 from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
@@ -14,6 +15,7 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     with site.db.read() as session:
         evaluation = galleries.evaluation_of(session, claim.job_id)
         submission, truth, details = evaluation.submission, evaluation.truth, evaluation.details
+        images_hash = submission.split.images_hash
     if submission.blob_key is None:
         return galleries.record_gallery(site, claim, None, None)
     with site.blobs.fetched(submission.blob_key, folder) as file:
@@ -22,7 +24,8 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
             submission=file,
             resize=submission.resize,
             details=details or {},
+            images=fetch_images(site.blobs, images_hash).path if images_hash else None,
             threads=site.settings.scoring_threads,
         )
         drawn = in_child(request, Drawn)
-    return galleries.record_gallery(site, claim, drawn.exhibits, folder / PICTURES_FILE)
+    return galleries.record_gallery(site, claim, drawn.sections, folder / PICTURES_FILE)

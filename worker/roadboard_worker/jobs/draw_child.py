@@ -5,24 +5,39 @@ from dataclasses import asdict
 from pathlib import Path
 
 import roadboard
-from roadboard.util.parallel import Progress
+from roadboard.dataset.images import IMAGE_FILES, IMAGE_INDEX, Images
+from roadboard.dataset.truth import MANIFEST, RECORDS
+from roadboard.util.parallel import Progress, stage
 from roadboard_worker.jobs.messages import PICTURES_FILE, Drawn, DrawRequest
 from roadboard_worker.process.child import serve
 
 
 def handle(request: DrawRequest, folder: Path, progress: Progress) -> Drawn:
-    gallery = roadboard.illustrate(
-        request.truth,
-        request.submission,
-        request.details,
-        resize=request.resize,
-        jobs=request.threads,
-        progress=progress,
-    )
+    # A track finds the images beside the ground truth. So whatever it draws, the first gallery has none.
+    truths, sections = {"": request.truth}, {}
+    if request.images:
+        truths[Images(request.images).hash] = _with_images(request.truth, request.images, folder / "truth")
     with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
-        for name, image in gallery.images.items():
-            archive.writestr(name, image)
-    return Drawn(list(map(asdict, gallery.exhibits)))
+        for turn, (images_hash, truth) in enumerate(truths.items()):
+            gallery = roadboard.illustrate(
+                truth,
+                request.submission,
+                request.details,
+                resize=request.resize,
+                jobs=request.threads,
+                progress=stage(progress, turn / len(truths), (turn + 1) / len(truths)),
+            )
+            sections[images_hash] = list(map(asdict, gallery.exhibits))
+            for name, image in gallery.images.items():
+                archive.writestr(f"{images_hash}/{name}" if images_hash else name, image)
+    return Drawn(sections)
+
+
+def _with_images(truth: Path, images: Path, out: Path) -> Path:
+    out.mkdir()
+    for path in (truth / MANIFEST, truth / RECORDS, images / IMAGE_INDEX, images / IMAGE_FILES):
+        (out / path.name).symlink_to(path.absolute())
+    return out
 
 
 if __name__ == "__main__":

@@ -53,12 +53,14 @@ class Scored:
 class DrawRequest(FileRequest):
     module = "roadboard_worker.jobs.draw_child"
     details: dict[str, Any]
+    images: Path | None
+    """The folder of the split's camera images."""
 
 
 @dataclass(frozen=True)
 class Drawn:
-    exhibits: list[dict[str, Any]]
-    """Their pictures are in PICTURES_FILE."""
+    sections: dict[str, list[dict[str, Any]]]
+    """By their pictures' folder in PICTURES_FILE: the hash of the images that they show, or "" for none."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,134 @@
+"""Who sees the camera images in a submission's pictures."""
+
+import io
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import sqlalchemy as sa
+
+from roadboard.util.parallel import no_progress
+from roadboard_server.jobs import leases
+from roadboard_server.jobs.models import PICTURE_QUEUE
+from roadboard_server.submissions.models import StoredGallery
+from roadboard_worker.jobs import draw_child
+from roadboard_worker.jobs.draw import draw
+from tests.support import obstacle, photographed
+from tests.support.panoptic import zip_bytes
+from tests.support.photographed import greens, photo
+from tests.support.world import CHALLENGE, url
+
+SPLIT = f"{CHALLENGE}/splits/roads"
+
+
+def upload_truth(world, folder, image):
+    files = {path.name: path.read_bytes() for path in photographed.prepare(folder, image).path.iterdir()}
+    assert world.organizer.request("PUT", f"{SPLIT}/truth", content=zip_bytes(files)).is_success
+
+
+def claim(world):
+    with world.site.db.write() as session:
+        return leases.claim_next(session, PICTURE_QUEUE, "a test", 60)
+
+
+def draw_next(world, meanwhile=lambda: None):
+    def in_process(request, _):
+        meanwhile()
+        return draw_child.handle(request, Path(folder), no_progress)
+
+    with TemporaryDirectory() as folder:
+        draw(world.site, claim(world), Path(folder), in_process)
+
+
+@pytest.fixture
+def submit(world, tmp_path):
+    def run(image):
+        upload_truth(world, tmp_path / "truth", image)
+        world.organizer.do("PATCH", SPLIT, closed=False, labels="public", reveal_labels=True)
+        team = world.team("a")
+        submission = team.submit(obstacle.as_zip(photographed.maps()), SPLIT, method="M")
+        world.score_all()
+        return team, submission
+
+    return run
+
+
+def pictures(person, submission):
+    """All that the route gives, whether or not the submission lists it."""
+    answers = [person.get(f"{url(submission)}/pictures/{number}.png") for number in range(1, 13)]
+    assert {"private, no-cache", "no-store"} >= {each.headers["Cache-Control"] for each in answers}
+    return [each.content for each in answers if each.is_success]
+
+
+def green_for(person, submission):
+    return max(map(greens, pictures(person, submission)))
+
+
+def test_only_organizers_see_them_until_they_allow_more(world, submit):
+    team, submission = submit(photo())
+    draw_next(world)
+    others = world.visitor, team, world.team("b"), world.person("stranger", is_organizer=True)
+    plain, over = pictures(world.visitor, submission), pictures(world.organizer, submission)
+    assert (len(plain), len(over), set(plain) & set(over), max(map(greens, over))) == (11, 11, set(), 200)
+    assert "Only organizers see the camera" in world.page_for(world.organizer, f"/submissions/{submission}")
+    for is_allowed in (False, True, False):
+        world.organizer.do("PATCH", SPLIT, show_images=is_allowed)
+        for person in others:
+            assert pictures(person, submission) == (over if is_allowed else plain)
+            assert person.report(submission)["pictures"]["has_images"] == is_allowed
+        assert claim(world) is None
+
+    first = f"{url(submission)}/pictures/1.png"
+    known = {"If-None-Match": world.organizer.get(first).headers["ETag"]}
+    assert world.visitor.get(first, headers=known).content == plain[0]
+    with world.site.db.read() as session:
+        images_hash = session.scalars(sa.select(StoredGallery)).one().evaluation.submission.split.images_hash
+    for name in (f"{images_hash}/1.png", f"{images_hash}%2F1.png"):
+        assert world.visitor.get(f"{url(submission)}/pictures/{name}").status_code == 404
+
+
+def test_the_setting_opens_neither_a_hidden_split_nor_the_download(world, submit):
+    team, submission = submit(photo())
+    draw_next(world)
+    world.organizer.do("PATCH", SPLIT, show_images=True, share_truth=True)
+    with tarfile.open(fileobj=io.BytesIO(team.get(f"{SPLIT}/truth").content)) as archive:
+        assert {Path(name).name for name in archive.getnames()} == {"truth.json", "labels.bin"}
+    world.organizer.do("PATCH", SPLIT, labels="hidden", share_truth=False)
+    assert (pictures(team, submission), pictures(world.visitor, submission)) == ([], [])
+    assert green_for(world.organizer, submission) == 200
+
+
+def test_images_that_come_later_appear_and_replaced_ones_go_at_once(world, submit, tmp_path):
+    team, submission = submit(None)
+    draw_next(world)
+    plain = pictures(team, submission)
+    for green in (200, 100):
+        upload_truth(world, tmp_path / "truth", photo(green))
+        assert pictures(world.organizer, submission) == plain
+        draw_next(world)
+        assert (green_for(world.organizer, submission), pictures(team, submission)) == (green, plain)
+    assert len(list(world.site.blobs.path("pictures").iterdir())) == 1
+
+
+def test_images_that_come_during_the_drawing_appear(world, submit, tmp_path):
+    _, submission = submit(None)
+    draw_next(world, lambda: upload_truth(world, tmp_path / "truth", photo()))
+    draw_next(world)
+    assert green_for(world.organizer, submission) == 200
+
+
+@pytest.mark.slow
+def test_a_gallery_of_the_release_shows_and_gets_images_on_request(world, submit):
+    team, submission = submit(photo())
+    draw_next(world)
+    picture = {"name": "1.png", "label": "Truth", "description": "Truth of it", "width": 9, "height": 6}
+    figure = {"caption": "An old caption", "rows": [[picture]]}
+    with world.site.db.write() as session:
+        gallery = session.scalars(sa.select(StoredGallery)).one()
+        gallery.exhibits = [{"title": "Worst frames", "note": "", "legend": {}, "figures": [figure]}]
+    assert "An old caption" in world.page_for(world.organizer, f"/submissions/{submission}")
+    assert green_for(world.organizer, submission) == 0
+    world.organizer.do("PATCH", SPLIT, show_images=True)
+    world.work([PICTURE_QUEUE])
+    assert green_for(team, submission) == 200
