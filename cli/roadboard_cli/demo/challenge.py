@@ -32,6 +32,7 @@ class DemoChallenge:
     splits: Mapping[str, str]
     """Each one's further lines in the challenge file. The last is the one that the demo points at."""
     write_labels: Callable[[str, Path], None]
+    write_images: Callable[[str, Path], None]
     entries: Sequence[DemoEntry]
     sample: MadeUpMethod
     more_toml: str = ""
@@ -44,6 +45,7 @@ class DemoChallenge:
         )
         head = f'slug = "{self.slug}"\ntitle = "{self.title}"\ndescription = "{description}"'
         splits = [
-            f'[splits.{name}]\ntruth = "prepared/{name}"\n{lines}' for name, lines in self.splits.items()
+            f'[splits.{name}]\ntruth = "prepared/{name}"\nshow_images = true\n{lines}'
+            for name, lines in self.splits.items()
         ]
         return "\n\n".join([head, *splits, self.more_toml])

@@ -13,7 +13,7 @@ from roadboard.submission.visibility import Visibility
 from roadboard.tracks.panoptic.tfrecord import encode_record
 from roadboard.tracks.panoptic.writer import encode_label
 from roadboard.v1.waymo_frame_pb2 import Frame
-from roadboard_cli.demo import scenes
+from roadboard_cli.demo import photos, scenes
 from roadboard_cli.demo.challenge import DemoChallenge, DemoEntry
 
 _SEEDS = {"validation": range(1, 7), "test": range(7, 15)}
@@ -56,6 +56,11 @@ class _View(NamedTuple):
     instances: scenes.Image
 
 
+def _moment(seed: int, step: int) -> tuple[str, int]:
+    """Its context and timestamp."""
+    return f"synthetic_street_{seed}", 200_000 * step
+
+
 def _views(split: str) -> Iterator[_View]:
     for seed in _SEEDS[split]:
         street = scenes.Street(seed)
@@ -63,9 +68,7 @@ def _views(split: str) -> Iterator[_View]:
             classes, instances = street.panorama(step)
             for camera in scenes.CAMERAS_LEFT_TO_RIGHT:
                 seen = np.s_[:, scenes.camera_columns(camera)]
-                yield _View(
-                    f"synthetic_street_{seed}", 200_000 * step, camera, classes[seen], instances[seen]
-                )
+                yield _View(*_moment(seed, step), camera, classes[seen], instances[seen])
 
 
 def _write_labels(split: str, folder: Path) -> None:
@@ -85,6 +88,19 @@ def _write_labels(split: str, folder: Path) -> None:
     )
 
 
+def _write_images(split: str, folder: Path) -> None:
+    with (folder / "images.tfrecord").open("wb") as file:
+        for seed in _SEEDS[split]:
+            for step, panorama in enumerate(scenes.Street(seed).paintings(_STEPS)):
+                context, timestamp = _moment(seed, step)
+                frame = Frame(context={"name": context}, timestamp_micros=timestamp)
+                for camera in scenes.CAMERAS_LEFT_TO_RIGHT:
+                    frame.images.add(
+                        name=camera, image=photos.jpeg(panorama[:, scenes.camera_columns(camera)])
+                    )
+                file.write(encode_record(frame.SerializeToString()))
+
+
 CHALLENGE = DemoChallenge(
     slug="synthetic-streets",
     title="Synthetic streets (demo)",
@@ -92,6 +108,7 @@ CHALLENGE = DemoChallenge(
     import_format="waymo",
     splits={"validation": 'labels = "public"', "test": ""},
     write_labels=_write_labels,
+    write_images=_write_images,
     entries=[
         DemoEntry("Demo team A", Method("Steady tracker", "Few identity switches.", 1, 0.02, 0.02)),
         DemoEntry(

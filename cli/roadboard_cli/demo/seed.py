@@ -80,10 +80,11 @@ def _require_no_real_data(site: Site) -> None:
 def open_challenge(site: Site, challenge: DemoChallenge) -> None:
     folder = sample_path(site, challenge, "").parent
     for split in challenge.splits:
-        labels = folder / "labels" / split
-        labels.mkdir(parents=True, exist_ok=True)
-        challenge.write_labels(split, labels)
-        roadboard.import_labels(challenge.import_format, labels, folder / "prepared" / split)
+        labels, images = folder / "labels" / split, folder / "images" / split
+        for out, write in ((labels, challenge.write_labels), (images, challenge.write_images)):
+            out.mkdir(parents=True, exist_ok=True)
+            write(split, out)
+        roadboard.import_labels(challenge.import_format, labels, folder / "prepared" / split, images=images)
         challenge.sample.write(split, sample_path(site, challenge, split))
     (folder / "challenge.toml").write_text(challenge.toml(), "utf-8")
     with site.db.read() as session:
