@@ -9,6 +9,7 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -125,10 +126,11 @@ def _time_peers(
         for image, mask in zip(images, tracked, strict=True)
     ]
     numpy_stq = importlib.import_module("evaluation.numpy.segmentation_and_tracking_quality")
+    sequences = [image.label.sequence_id for image in images]
     updates = [
-        (classes << 16 | ids * mask, guess << 16 | guessed_ids, 0, 1 / cameras.astype(np.float32))
-        for (classes, ids), (guess, guessed_ids), mask, cameras in zip(
-            true, predicted, tracked, coverage, strict=True
+        (classes << 16 | ids * mask, guess << 16 | guessed_ids, sequence, 1 / cameras.astype(np.float32))
+        for (classes, ids), (guess, guessed_ids), mask, cameras, sequence in zip(
+            true, predicted, tracked, coverage, sequences, strict=True
         )
     ]
 
@@ -145,8 +147,14 @@ def _time_peers(
         )
         divisor = code.get_eval_config().panoptic_label_divisor
         maps = [[classes * divisor + ids for classes, ids in each] for each in (true, predicted)]
+        by_sequence = {
+            name: [list(compress(part, np.array(sequences) == name)) for part in (*maps, coverage, tracked)]
+            for name in sequences
+        }
         peers["Waymo"] = lambda: float(
-            code.aggregate_metrics([code.get_metric_object_by_sequence(*maps, coverage, tracked)]).wstq
+            code.aggregate_metrics(
+                [code.get_metric_object_by_sequence(*parts, name) for name, parts in by_sequence.items()]
+            ).wstq
         )
     for name, peer in peers.items():
         if abs((found := peer()) - ours["wstq"]) > 1e-5:
