@@ -61,14 +61,18 @@ class RankedRows(Generic[Row]):
         if not (removed or added):
             return self
         new = self._columns_of(added)
-        both = {name: np.concatenate([column, new[name]]) for name, column in self._columns.items()}
         is_gone = np.isin(self["serial"], [row.serial for row in removed])
         kept = np.flatnonzero(np.concatenate([~is_gone, np.ones(len(added), bool)]))
         # Complex numbers sort as pairs, with NaN last. A stable sort is quick on what is nearly in order.
-        order = kept[np.argsort((both["key"] + 1j * both["arrival"])[kept], kind="stable")]
+        pairs = np.concatenate([each["key"] + 1j * each["arrival"] for each in (self._columns, new)])
+        order = kept[np.argsort(pairs[kept], kind="stable")]
+        new_places = np.flatnonzero(order >= len(self))
         result = object.__new__(type(self))
-        result._getters = self._getters
-        result._columns = {name: column[order] for name, column in both.items()}
+        result._getters, result._columns = self._getters, {}
+        for name, column in self._columns.items():
+            # Copied once: the new rows' places are filled with any value first.
+            result._columns[name] = (column if len(self) else new[name]).take(order, mode="clip")
+            result._columns[name][new_places] = new[name][order[new_places] - len(self)]
         return result
 
     @cached_property
