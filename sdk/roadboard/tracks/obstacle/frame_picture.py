@@ -75,8 +75,8 @@ class Verdicts(NamedTuple):
         return Box.of_runs(starts, ends, self.kinds.shape[1]) if len(starts) else None
 
     def close_up(self, view: View, image: Pixels | None) -> Pixels:
-        """Hardly tinted and in colour, so that one can tell what the object is."""
-        return _errors(view.sample(self.kinds), view.photo(image), _error_palette(0.12, 0.2), grey=False)
+        """Thinly tinted and in colour, so that one can tell what the object is."""
+        return _errors(view.sample(self.kinds), view.photo(image), _error_palette(0.2, 0.2), grey=False)
 
     def errors(self, view: View, photo: Pixels | None) -> Pixels:
         return _errors(view.sample(self.kinds), photo, _error_palette(0.65, 0.45), grey=True)
