@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -24,6 +24,19 @@ def seconds_for(action: Callable[..., object], *arguments: object, **options: ob
     start = time.perf_counter()
     action(*arguments, **options)
     return time.perf_counter() - start
+
+
+def cpu_seconds(action: Callable[[], object]) -> float:
+    """With system time."""
+    start = time.process_time()
+    action()
+    return time.process_time() - start
+
+
+def in_turns(actions: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+    """Each one's median CPU seconds, after a round that loads the kernels."""
+    times = [{name: cpu_seconds(action) for name, action in actions.items()} for _ in range(1 + rounds)]
+    return {name: median(each[name] for each in times[1:]) for name in actions}
 
 
 def per_item(seconds: list[float], count: int) -> str:

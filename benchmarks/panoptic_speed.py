@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -21,8 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import roadboard
-from benchmarks.measuring import machine, on_cores
-from benchmarks.step import cpu_seconds, made_up_scene
+from benchmarks.measuring import cpu_seconds, in_turns, machine, on_cores
+from benchmarks.step import made_up_scene
 from roadboard.tracks.panoptic.classes import CAMERAS, CLASS_COUNT, THINGS, UNDEFINED
 from roadboard.tracks.panoptic.tfrecord import encode_record
 from roadboard.tracks.panoptic.waymo_files import ImageLabel, read_labels
@@ -33,7 +32,6 @@ from roadboard.v1.waymo_frame_pb2 import Frame
 
 _Array = NDArray[Any]
 
-_ROUNDS = 5
 _SAMPLE = 10
 """Images for the slow baselines. Taken at even steps, they are from all five cameras."""
 _FORMS: dict[str, Callable[[_Array], _Array]] = {
@@ -200,8 +198,7 @@ def _import(labels: Path) -> roadboard.Truth:
 
 
 def _median_seconds(action: Callable[[], object]) -> float:
-    action()  # It loads the kernels.
-    return median(cpu_seconds(action) for _ in range(_ROUNDS))
+    return in_turns({"": action})[""]
 
 
 def main() -> None:

@@ -3,9 +3,8 @@
 import argparse
 import math
 import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import roadboard
-from benchmarks.measuring import machine, peak_megabytes, per_item, ratio_of
+from benchmarks.measuring import cpu_seconds, machine, peak_megabytes, per_item, ratio_of
 
 HEIGHT, WIDTH = 375, 1242
 THINGS, VOID = (11, 13), 255
@@ -92,12 +91,6 @@ def write_split(folder: Path, frames: int, still: Path | None) -> None:
             folder / "noise" / name,
             rng.choice(THINGS, true.shape) << 16 | rng.integers(0, 32_000, true.shape),
         )
-
-
-def cpu_seconds(action: Callable[[], object]) -> float:
-    start = time.process_time()
-    action()
-    return time.process_time() - start
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from roadboard.errors import InvalidLabels, InvalidSubmission, RoadboardError, SiteError
+from roadboard.errors import InvalidArrays, InvalidLabels, InvalidSubmission, RoadboardError, SiteError
 
 if TYPE_CHECKING:
     from roadboard.api.arguments import open_truth
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from roadboard.api.reporting import illustrate, write_report
     from roadboard.api.scoring import combine, score
     from roadboard.api.tabulating import table
+    from roadboard.array_metrics.obstacle import ObstacleMetric
+    from roadboard.array_metrics.panoptic import PanopticMetric
     from roadboard.client.client import Client
     from roadboard.dataset.truth import Truth
     from roadboard.submission.info import SubmissionInfo
@@ -56,9 +58,12 @@ else:
 __all__ = [
     "Client",
     "Comparison",
+    "InvalidArrays",
     "InvalidLabels",
     "InvalidSubmission",
+    "ObstacleMetric",
     "ObstacleWriter",
+    "PanopticMetric",
     "PanopticWriter",
     "Receipt",
     "Result",

@@ -43,7 +43,7 @@ def test_panoptic_tensors(device):
     )
     plain.update(*arrays, ["5", "5", "6"])
     assert ours.compute().to_json() == plain.compute().to_json()
-    with pytest.raises(InvalidArrays, match="too large for bfloat16"):
+    with pytest.raises(InvalidArrays, match="as bfloat16, which rounds"):
         ours.update(classes, (ids + 1000).bfloat16(), true_classes, true_ids, "7")
 
 

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, natural_order
-from roadboard.dataset.truth import _content_hash as content_hash
+from roadboard.dataset.truth import content_hash
 from roadboard.errors import InvalidArrays, RoadboardError
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.reader import Receipt

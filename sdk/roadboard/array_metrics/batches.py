@@ -73,21 +73,6 @@ def names_of(given: Any, count: int, name: str) -> list[str]:
     return list(map(str, names))
 
 
-def whole_numbers(values: NDArray[Any], name: str, hint: str) -> NDArray[np.int64]:
-    """They may have come as floats. `hint` is for fractions."""
-    if values.dtype.kind == "f":
-        is_whole = np.isfinite(values) & (values == np.floor(values))
-        if not is_whole.all():
-            raise InvalidArrays(
-                f"`{name}` must hold whole numbers, but has {values[~is_whole][0]:.4g}. {hint}"
-            )
-        if abs(values).max(initial=0) > 2 ** (np.finfo(values.dtype).nmant + 1):
-            raise InvalidArrays(
-                f"`{name}` has numbers too large for {values.dtype} to tell apart. Pass integers."
-            )
-    return values.astype(np.int64)
-
-
 def last_of_runs(*images: NDArray[Any]) -> NDArray[np.intp]:
     """The flat offsets of the pixels that end a row, or after which any of the images changes."""
     is_last = np.zeros(images[0].shape, bool)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.array_metrics.batches import last_of_runs, values_at, whole_numbers
+from roadboard.array_metrics.batches import last_of_runs, values_at
 from roadboard.errors import InvalidArrays, InvalidLabels
 from roadboard.tracks.obstacle.label_filtering import filter_labels
 from roadboard.tracks.obstacle.label_reader import Kind, kinds_by_value, runs_of_kinds
@@ -16,6 +16,7 @@ from roadboard.tracks.obstacle.label_values import VALUE_COUNT, LabelValues
 from roadboard.tracks.obstacle.layouts import Layout
 from roadboard.tracks.obstacle.records import Labels
 from roadboard.tracks.obstacle.score_maps import ScoreMap
+from roadboard.util.whole_numbers import whole_numbers
 
 _SWAPPED = "The arguments seem swapped: the order is `update(scores, labels)`."
 _LOWEST = -VALUE_COUNT // 2
@@ -47,7 +48,7 @@ class ArrayLabelReader:
             if (self._kinds_of(values_at(scores, last_of_runs(scores))) != Kind.UNKNOWN).all():
                 raise InvalidArrays(f"`labels` holds scores, and `scores` holds labels. {_SWAPPED}")
             hint = "If `ToTensor` or a smooth resizing changed them, keep the labels as they are stored."
-            value = whole_numbers(found[kinds == Kind.UNKNOWN], "labels", hint)[0]
+            value = whole_numbers(found[kinds == Kind.UNKNOWN], mask, "labels", hint)[0]
             raise InvalidArrays(
                 f"`labels` has the value {value}, which has no meaning. {self.described()} Give it one, "
                 f'as in `ObstacleMetric(values={{"{"void" if value < 0 else "obstacle"}": {value}}})`.'

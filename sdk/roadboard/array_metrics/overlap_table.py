@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.array_metrics.batches import last_of_runs, values_at, whole_numbers
+from roadboard.array_metrics.batches import last_of_runs, values_at
 from roadboard.errors import InvalidArrays
-from roadboard.tracks.stq.class_set import ClassSet
+from roadboard.tracks.stq.class_set import ClassSet, seem_swapped
 from roadboard.tracks.stq.regions import Regions
 from roadboard.tracks.stq.segments import CROWD, NO_TRACK, Segments
+from roadboard.util.whole_numbers import whole_numbers
 
 _Int64s = NDArray[np.int64]
 
@@ -62,14 +63,18 @@ class TableReader:
         self._numbers = np.argsort(values)
         self._is_thing = np.isin(np.arange(len(values)), class_set.things)
 
-    def read(self, images: Mapping[str, NDArray[Any]]) -> tuple[OverlapTable, bytes]:
-        """From `update`'s arguments by name. The bytes depend on the ground truth alone."""
+    def read(
+        self, images: Mapping[str, NDArray[Any]], given: Mapping[str, Any]
+    ) -> tuple[OverlapTable, bytes]:
+        """`images` come from `update`'s `given` arguments. The bytes depend on the ground truth alone."""
         if len({image.shape for image in images.values()}) > 1:
             shapes = ", ".join(f"`{name}` {image.shape}" for name, image in images.items())
             raise InvalidArrays(f"The images must have one shape, not {shapes}.")
         last = last_of_runs(*images.values())
         runs = {
-            name: whole_numbers(values_at(image, last), name, _FRACTION_HINTS.get(name, _ORDER))
+            name: whole_numbers(
+                values_at(image, last), given[name], name, _FRACTION_HINTS.get(name, _ORDER)
+            ).astype(np.int64)
             for name, image in images.items()
         }
         coverage = runs.get("coverage", np.ones(len(last), np.int64))
@@ -91,13 +96,10 @@ class TableReader:
         return table, labels[:, np.append((labels[1:, :-1] != labels[1:, 1:]).any(axis=0), True)].tobytes()
 
     def _refuse_ids_as_classes(self, runs: Mapping[str, _Int64s]) -> None:
-        """Small ids pass for classes. They give themselves away by being 0 on all stuff."""
         for ids, classes in itertools.product(("ids", "true_ids"), ("classes", "true_classes")):
             is_known, numbers = self._look_up(runs[ids])
-            if is_known.all() and runs[classes].any():
-                is_stuff = ~self._is_thing[numbers]
-                if not runs[classes][is_stuff].any() and np.count_nonzero(np.unique(runs[ids][is_stuff])) > 1:
-                    raise InvalidArrays(f"`{ids}` seems to hold classes, and `{classes}` ids. {_ORDER}")
+            if is_known.all() and seem_swapped(runs[classes], numbers, self._is_thing):
+                raise InvalidArrays(f"`{ids}` seems to hold classes, and `{classes}` ids. {_ORDER}")
 
     def _look_up(self, values: _Int64s) -> tuple[NDArray[np.bool_], _Int64s]:
         """Whether each is a class, and its number in the kernels."""

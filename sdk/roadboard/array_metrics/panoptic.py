@@ -85,8 +85,10 @@ class PanopticMetric(ArrayMetric[_Stored]):
         Raises:
             InvalidArrays: The message names the mistake. Nothing of the batch is added.
         """
-        given = zip(_NAMES, (classes, ids, true_classes, true_ids), strict=True)
-        images = {name: images_of(value, name, _ONE_CLASS * (name == "classes")) for name, value in given}
+        given = dict(zip(_NAMES, (classes, ids, true_classes, true_ids), strict=True))
+        images = {
+            name: images_of(value, name, _ONE_CLASS * (name == "classes")) for name, value in given.items()
+        }
         count = require_equal_counts(images, _ONE_CLASS * (len(images["classes"]) > len(images["ids"])))
         if coverage is not None:
             covered = images_of(coverage, "coverage")
@@ -98,7 +100,9 @@ class PanopticMetric(ArrayMetric[_Stored]):
             )
         reader, frames = TableReader(*self._class_table()), []
         for number, name in enumerate(names_of(sequence, count, "sequence")):
-            table, labels = reader.read({part: each[number] for part, each in images.items()})
+            table, labels = reader.read(
+                {part: each[number] for part, each in images.items()}, given | {"coverage": coverage}
+            )
             stored, size = _Stored(self._spill().write(np.concatenate(table))), images["ids"][number].shape
             frames.append(HeldFrame(name, None, size, hashlib.sha256(labels).hexdigest(), stored))
         self._hold(frames)

@@ -83,7 +83,7 @@ class Truth:
             ) from error
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(path) from error
-        if self.hash != _content_hash(self.track, self.settings, self.index, manifest["frames"]):
+        if self.hash != content_hash(self.track, self.settings, self.index, manifest["frames"]):
             raise _damaged(path)
 
     @property
@@ -203,7 +203,7 @@ class TruthWriter:
         manifest = {
             "format_version": max(versions, default=1),
             "track": track,
-            "hash": _content_hash(track, settings, index, rows),
+            "hash": content_hash(track, settings, index, rows),
             "settings": settings,
             "summary": summary,
             **({"skipped": skipped} if skipped else {}),
@@ -241,7 +241,7 @@ def writing_truth(out: Path) -> Iterator[TruthWriter]:
         yield TruthWriter(out, scratch, file)
 
 
-def _content_hash(
+def content_hash(
     track: str, settings: Mapping[str, Any], index: Mapping[str, Any], rows: list[list[Any]]
 ) -> str:
     """Covers labels and settings, but neither compression nor the order of the records."""

@@ -108,7 +108,7 @@ IDS = np.array([[0, 0, 1, 2], [0, 0, 1, 2]])
         ((CLASSES, IDS, CLASSES - 3, IDS), {}, "`true_classes` has the value -1"),
         ((CLASSES / 7, IDS, CLASSES, IDS), {}, "argmax"),
         ((np.zeros((1, 29, 2, 4)), IDS, CLASSES, IDS), {}, "argmax"),
-        ((CLASSES, (IDS * 5000).astype(np.float16), CLASSES, IDS), {}, "too large for float16"),
+        ((CLASSES, (IDS * 5000).astype(np.float16), CLASSES, IDS), {}, "as float16, which rounds"),
         ((CLASSES.T, IDS.T, CLASSES, IDS), {}, "one shape"),
         ((CLASSES, IDS, CLASSES, IDS), {"coverage": np.full((2, 4), 0.5)}, "inverse"),
         ((CLASSES, IDS, CLASSES, IDS), {"coverage": IDS}, "from 1 to 255"),

@@ -10,10 +10,10 @@ from roadboard.formats.png import require_within_limits
 from roadboard.tracks.panoptic.array_runs import split_runs
 from roadboard.tracks.panoptic.classes import CLASS_COUNT, THINGS, UNDEFINED
 from roadboard.tracks.panoptic.segments import IS_THING
+from roadboard.tracks.stq.class_set import seem_swapped
 from roadboard.util.arrays import as_array
 from roadboard.util.whole_numbers import whole_numbers
 
-_TELLING_STUFF_CLASSES = 3
 _ARGMAX = "If these are logits or probabilities, take their argmax over the classes."
 _NEAREST = "To resize labels, take the nearest pixel."
 _SWAPPED = "`classes` and `instances` are swapped"
@@ -44,7 +44,7 @@ def label_runs(classes: Any, instances: Any) -> LabelRuns:
     found = found.astype(np.uint16)
     is_undefined = found == UNDEFINED
     if 2 * np.diff(ends, prepend=0)[is_undefined].sum() > class_image.size:
-        _refuse_swapped(id_image, ends, is_undefined)
+        _refuse_swapped(id_image, ends, found)
     is_thing = IS_THING[found]
     ends, sources, ids = split_runs(id_image, ends, is_thing)
     thing_ids = whole_numbers(ids[is_thing[sources]], instances, "instances", _NEAREST)
@@ -94,16 +94,12 @@ def _are_classes(values: NDArray[Any]) -> bool:
     return bool(values.min() >= 0 and values.max() < CLASS_COUNT)
 
 
-def _refuse_swapped(id_image: NDArray[Any], ends: NDArray[np.int32], is_undefined: NDArray[np.bool_]) -> None:
-    """Few ids pass for classes. Then the "ids" are classes of things on the objects, and of stuff around."""
+def _refuse_swapped(id_image: NDArray[Any], ends: NDArray[np.int32], classes: NDArray[np.uint16]) -> None:
     # One pixel of each run clears nearly all images, without reading the rest.
-    if not np.isin(id_image[np.divmod(ends[~is_undefined] - 1, id_image.shape[1])], THINGS).all():
+    if not np.isin(id_image[np.divmod(ends[classes != UNDEFINED] - 1, id_image.shape[1])], THINGS).all():
         return
     _, sources, ids = split_runs(id_image, ends, np.ones(len(ends), bool))
-    if _are_classes(ids):
-        ids, is_around = ids.astype(np.intp), is_undefined[sources]
-        stuff = np.unique(ids[is_around & ~IS_THING[ids] & (ids != UNDEFINED)])
-        if len(stuff) >= _TELLING_STUFF_CLASSES and IS_THING[ids[~is_around]].all():
-            raise InvalidArrays(
-                f"It seems that {_SWAPPED}: most classes are 0, and the ids are those of Waymo's classes."
-            )
+    if _are_classes(ids) and seem_swapped(classes[sources], ids.astype(np.intp), IS_THING):
+        raise InvalidArrays(
+            f"It seems that {_SWAPPED}: most classes are 0, and the ids are those of Waymo's classes."
+        )
