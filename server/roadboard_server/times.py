@@ -1,10 +1,17 @@
 """All times are in UTC, and are shown with their zone."""
 
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
+
+times_read: ContextVar[list[datetime] | None] = ContextVar("times read", default=None)
+"""Where it is set, each reading of the clock is added to it."""
 
 
 def utc_now() -> datetime:
-    return datetime.now(UTC)
+    now = datetime.now(UTC)
+    if (read := times_read.get()) is not None:
+        read.append(now)
+    return now
 
 
 def readable_time(moment: datetime) -> str:

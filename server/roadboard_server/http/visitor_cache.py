@@ -90,7 +90,7 @@ def _to_keep(response: Response, version: str, readings: ClockReadings, key_size
 
 
 class CachedForVisitors(APIRoute):
-    """A router's `route_class`. Its routes must read the time only through `by_the_clock`."""
+    """A router's `route_class`. An answer that reads the time is reused only if it asks `by_the_clock`."""
 
     def get_route_handler(self) -> Handler:
         render = super().get_route_handler()
