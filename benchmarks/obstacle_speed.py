@@ -96,6 +96,7 @@ def _torchmetrics(frames: Sequence[Still]) -> Callable[[], float]:
 def _smiyc(frames: Sequence[Still], checkout: Path) -> Callable[[], float]:
     """Its pixel and component metrics, without pictures."""
     sys.path.append(str(checkout))
+    vars(np).setdefault("trapz", np.trapezoid)  # It uses the name from before NumPy 2.
     registry = importlib.import_module("road_anomaly_benchmark.metrics").MetricRegistry
 
     def run() -> float:

@@ -1,15 +1,13 @@
 """What a server keeps for visitors, and how answers are compressed."""
 
 import gzip
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 from fastapi import APIRouter, Request
 
-from roadboard_server import times
 from roadboard_server.accounts.models import User
-from roadboard_server.challenges import clock
 from roadboard_server.challenges.models import AuditEvent
 from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.http.visitor_cache import CachedForVisitors, VisitorCache
@@ -60,11 +58,11 @@ def test_a_repeated_view_is_not_rendered(world, scored, renders):
 
 
 @on_sqlite
-def test_cached_routes_read_the_time_only_where_the_cache_sees_it(world, scored, monkeypatch):
-    world.organizer.do("POST", f"{TEST}/freeze")
-    monkeypatch.setattr(clock, "utc_now", lambda now=utc_now(): now)  # noqa: B008
-    monkeypatch.setattr(times, "datetime", type("Stopped", (datetime,), {"now": None}))
-    assert {world.visitor.get(url).status_code for url in CACHED} == {200}
+def test_a_new_route_that_shows_the_time_is_not_reused(world):
+    router = APIRouter(route_class=CachedForVisitors)
+    router.get("/now")(utc_now)
+    world.client.app.include_router(router)
+    assert world.visitor.get("/now").json() != world.visitor.get("/now").json()
 
 
 @on_sqlite
