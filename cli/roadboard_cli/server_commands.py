@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from roadboard_cli.site_loader import configured_site
+from roadboard_cli.site_loader import configured_site, lasting_objects
 
 Port = Annotated[
     int, Option(min=0, max=65535, metavar="N", help="The port to listen on. With 0, a free one is picked.")
@@ -45,7 +45,8 @@ def serve(
     if shared_listener is not None:
         _stop_with_parent()
     with configured_site(log_level=log_level, processes=processes) as site:
-        from roadboard_cli.supervisor import answer_requests, listen, run_site
+        with lasting_objects():
+            from roadboard_cli.supervisor import answer_requests, listen, run_site
 
         if shared_listener is not None:
             return answer_requests(site, socket.socket(fileno=shared_listener))

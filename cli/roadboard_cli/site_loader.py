@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import sys
@@ -17,9 +18,21 @@ if TYPE_CHECKING:
     from roadboard_server.site import Site
 
 
+@contextmanager
+def lasting_objects() -> Iterator[None]:
+    """For making what lives as long as the process, which the garbage collector need never look through."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def configured_settings() -> Settings:
     try:
-        import roadboard_server.startup  # noqa: F401
+        with lasting_objects():
+            import roadboard_server.startup  # noqa: F401
         from roadboard_server.settings import load_settings
     except ModuleNotFoundError as error:
         raise RoadboardError(

@@ -15,6 +15,7 @@ from functools import partial
 from sqlalchemy.exc import OperationalError
 
 from roadboard import RoadboardError
+from roadboard_cli.site_loader import lasting_objects
 from roadboard_server.jobs.leases import waiting_by_queue
 from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE
 from roadboard_server.leaderboards.cache import warm_boards
@@ -71,7 +72,8 @@ def answer_requests(site: Site, listener: socket.socket, on_stop: Callable[[], N
     if site.settings.processes * _CORES_FOR_UPLOADS > (os.cpu_count() or 1):
         PAGE_PRIORITY.share(site.settings.data_dir / "pages.lock")
     with _until_stopped():
-        server = Server(create_app(site), site.settings, listener, _SHUTDOWN_SECONDS, on_stop)
+        with lasting_objects():
+            server = Server(create_app(site), site.settings, listener, _SHUTDOWN_SECONDS, on_stop)
         with run_periodically(site, warm_boards, _WARMING_SECONDS):
             server.run()
 
