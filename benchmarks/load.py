@@ -1,6 +1,7 @@
 """50 uploads at once while 50 people browse: `python -m benchmarks.load one-machine|cluster [MEGABYTES]`.
 
 A reader asks for a page, waits a second or two, and asks for the next. Half of the uploads are resumable.
+Ten more readers are signed in. No cache serves them, so their times do not depend on how often boards change.
 """
 
 import asyncio
@@ -25,7 +26,7 @@ from tests.support.processes import final_report
 from tests.support.tus import PART, TUS
 from tests.support.world import TEST, entry
 
-_PEOPLE = 50
+_PEOPLE, _SIGNED_IN = 50, 10
 _WARM_UP_SECONDS, _IDLE_SECONDS = 4, 8
 _BLOCK = message((99, bytes(10**6 - 5)))
 """A megabyte that is valid in a submission, and that no one reads."""
@@ -39,19 +40,23 @@ class Crowd:
             base_url=url, timeout=600, trust_env=False, limits=httpx.Limits(max_connections=None)
         )
 
-    async def read_until(self, end: asyncio.Future[Any]) -> list[float]:
-        seconds = []
+    async def read_until(self, end: asyncio.Future[Any], token: str) -> tuple[list[float], list[float]]:
+        """The times of the visitors' pages, and of the others."""
+        visitors: list[float] = []
+        signed_in: list[float] = []
 
-        async def browse(rng: random.Random) -> None:
+        async def browse(number: int) -> None:
+            rng, seconds = random.Random(number), visitors if number < _PEOPLE else signed_in
+            headers = {} if number < _PEOPLE else {"Authorization": f"Bearer {token}"}
             await asyncio.sleep(rng.uniform(0, 2))
             while not end.done():
                 start = time.perf_counter()
-                await self._ask("GET", rng.choice(self._pages))
+                await self._ask("GET", rng.choice(self._pages), headers=headers)
                 seconds.append(time.perf_counter() - start)
                 await asyncio.sleep(rng.uniform(1, 2))
 
-        await asyncio.gather(*(browse(random.Random(number)) for number in range(_PEOPLE)))
-        return seconds
+        await asyncio.gather(*map(browse, range(_PEOPLE + _SIGNED_IN)))
+        return visitors, signed_in
 
     async def upload(self, token: str, megabytes: int, is_resumable: bool) -> float:
         head = entry()
@@ -97,17 +102,19 @@ def send_uploads(url: str, tokens: Sequence[str], megabytes: int) -> tuple[list[
 
 
 async def measure(crowd: Crowd, url: str, tokens: Sequence[str], megabytes: int) -> tuple[float, float]:
-    await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_WARM_UP_SECONDS)))
-    idle = await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_IDLE_SECONDS)))
+    await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_WARM_UP_SECONDS)), tokens[0])
+    idle, own_idle = await crowd.read_until(asyncio.ensure_future(asyncio.sleep(_IDLE_SECONDS)), tokens[0])
     # In another process, so that sending does not slow the readers' own loop.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         [alone], _ = await asyncio.wrap_future(pool.submit(send_uploads, url, tokens[:1], megabytes))
         uploads = asyncio.wrap_future(pool.submit(send_uploads, url, tokens, megabytes))
-        loaded, (times, statuses) = await crowd.read_until(uploads), await uploads
+        (loaded, own_loaded), (times, statuses) = await crowd.read_until(uploads, tokens[0]), await uploads
     crowd.statuses += statuses
     speed = _PEOPLE * megabytes / max(times)
     print(f"Pages, idle:   {len(idle) / _IDLE_SECONDS:.0f}/s, {percentiles(idle, idle)}")
     print(f"Pages, loaded: {len(loaded) / max(times):.0f}/s, {percentiles(loaded, idle)}")
+    print(f"Signed in, idle:   {percentiles(own_idle, own_idle)}")
+    print(f"Signed in, loaded: {percentiles(own_loaded, own_idle)}")
     ratio = speed * alone / megabytes
     print(f"Uploads: {speed:.0f} MB/s in all, {ratio:.1f}x one alone's; all done in {max(times):.0f} s")
     return float(np.median(loaded)), float(np.median(idle))

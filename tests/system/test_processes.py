@@ -74,7 +74,7 @@ def test_jobs_are_copies_of_a_process_that_is_replaced_if_it_dies(one_machine, c
     [child] = wait_until(lambda: descendants(worker, "score_child"), 120)
     fork_server = child.parent()
     assert fork_server.ppid() == worker.pid
-    assert child.nice() == min(19, psutil.Process(worker.pid).nice() + 5)
+    assert child.nice() == min(19, psutil.Process().nice() + 5)
     assert not any(name.startswith("ROADBOARD_") for name in child.environ())
     wait_until(lambda: child.rlimit(psutil.RLIMIT_DATA) == (4 << 30, 4 << 30))
     assert final_report(team, submission)["state"] == "scored"

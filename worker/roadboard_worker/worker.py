@@ -28,6 +28,9 @@ from roadboard_worker.process.launching import ForkServer
 ALIVE_FILE = "worker.alive"
 """In the data folder. A worker touches it while it reaches the database, for health checks."""
 
+_NICENESS = 5
+"""On a core that it shares with pages, a job gets a quarter. With less, it might run out of time."""
+
 _log = logging.getLogger(__name__)
 # Containers may share a host name and a process id.
 _NAME = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
@@ -64,6 +67,7 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
     require_known("--queue", queues, QUEUES)
     if GPU_QUEUE in queues:
         require_models_extra("The gpu queue")
+    os.nice(_NICENESS)  # Its threads and children inherit this.
     app = create_celery(site.settings)
     stopping = threading.Event()
     forks = None if set(queues).isdisjoint(CPU_QUEUES) else start_fork_server()

@@ -15,8 +15,6 @@ from typing import Protocol
 
 from roadboard_server.settings import ENV_PREFIX
 
-_NICENESS = 5
-"""On a core that it shares with pages, a job gets a quarter. With less, it might run out of time."""
 _POLL_SECONDS = 0.1
 _REPLY_SECONDS = 30
 
@@ -38,7 +36,7 @@ def spawn(module: str, arguments: Sequence[str], streams: Sequence[int | None]) 
         for name, value in os.environ.items()
         if not name.upper().startswith((ENV_PREFIX, "AWS_", "PG"))
     }
-    process = subprocess.Popen(
+    return subprocess.Popen(
         [sys.executable, "-P", "-m", module, *arguments],
         stdin=streams[0],
         stdout=streams[1],
@@ -48,9 +46,6 @@ def spawn(module: str, arguments: Sequence[str], streams: Sequence[int | None]) 
         # weigh the child's priority only against that session.
         process_group=0,
     )
-    with suppress(ProcessLookupError):
-        os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + _NICENESS)
-    return process
 
 
 class ForkServer:
