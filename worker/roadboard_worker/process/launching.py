@@ -95,7 +95,7 @@ class ForkServer:
         self._socket.settimeout(_REPLY_SECONDS)
         with theirs:
             self._process = spawn(self._module, [], [theirs.fileno(), None, None])
-        self._is_starting = True
+        self._is_starting: bool = True
 
 
 class _Forked:
