@@ -88,8 +88,14 @@ def count_waiting_teams(context: OrganizerContext) -> int:
 
 def all_submissions(context: OrganizerContext, team_id: int | None, page: int) -> list[SubmissionSummary]:
     """Newest first."""
-    found = _results(context).where(sa.true() if team_id is None else Submission.team_id == team_id)
-    paged = found.order_by(Submission.arrival.desc()).offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH)
+    theirs, newest = (
+        sa.true() if team_id is None else Submission.team_id == team_id,
+        Submission.arrival.desc(),
+    )
+    # The ids first, so that the database sorts no more than those.
+    ids = sa.select(Submission.id).where(_in_challenge(context), theirs).order_by(newest).correlate(None)
+    on_page = Submission.id.in_(ids.offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH))
+    paged = CURRENT.where(on_page).options(joinedload(Evaluation.job, innerjoin=True)).order_by(newest)
     return [inside_summary(evaluation, False, None) for evaluation in context.session.scalars(paged)]
 
 
