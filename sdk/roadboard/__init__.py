@@ -10,11 +10,12 @@ if TYPE_CHECKING:
     from roadboard.api.checking import check
     from roadboard.api.comparing import Comparison, compare
     from roadboard.api.importing import import_labels
-    from roadboard.api.reporting import illustrate, write_report
+    from roadboard.api.reporting import illustrate, save_pictures, write_report
     from roadboard.api.scoring import combine, score
     from roadboard.api.tabulating import table
     from roadboard.array_metrics.obstacle import ObstacleMetric
     from roadboard.array_metrics.panoptic import PanopticMetric
+    from roadboard.array_metrics.pictures import draw_obstacles, draw_panoptic
     from roadboard.client.client import Client
     from roadboard.dataset.truth import Truth
     from roadboard.submission.info import SubmissionInfo
@@ -29,6 +30,8 @@ else:
         "check": "api.checking",
         "combine": "api.scoring",
         "compare": "api.comparing",
+        "draw_obstacles": "array_metrics.pictures",
+        "draw_panoptic": "array_metrics.pictures",
         "illustrate": "api.reporting",
         "import_labels": "api.importing",
         "open_truth": "api.arguments",
@@ -74,10 +77,13 @@ __all__ = [
     "check",
     "combine",
     "compare",
+    "draw_obstacles",
+    "draw_panoptic",
     "illustrate",
     "import_labels",
     "open_truth",
     "pack",
+    "save_pictures",
     "score",
     "table",
     "write_report",

@@ -33,7 +33,7 @@ def import_labels(
         sources: One or more files or folders of labels. Folders are searched in depth.
         out: The folder to write. It must be new, empty, or earlier prepared ground truth.
         frames: A text file of `sequence,frame` or `sequence` lines. Only those are imported.
-        images: Files or folders of camera images to copy too, for the reference models.
+        images: Files or folders of camera images to copy too, for pictures and the reference models.
         settings: The track's settings by name, which are its options with `_` for `-`. The obstacle track
             has `threshold`, `window`, `min_sizes` (a pair), `values` (the option's text, or a mapping such
             as `{"obstacle": 2}`) and `skip_damaged`.
