@@ -1,4 +1,4 @@
-"""The three guides, one after the other, with their own commands."""
+"""The three guides for a site, one after the other, with their own commands."""
 
 import re
 import subprocess
@@ -8,11 +8,10 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from markdown_it import MarkdownIt
 
+from tests.support.guides import steps_of
 from tests.support.panoptic import write
 from tests.support.processes import final_report
-from tests.support.requirements import ROOT
 from tests.support.services import free_port, start_redis
 from tests.support.toy_roads import toy_frame
 from tests.support.world import PASSWORD
@@ -30,28 +29,22 @@ def download_sos(folder):
 
 
 def follow(guide, site, own_words):
-    """What its commands print. `.ci/run` checks the installing."""
+    """What its commands print."""
     printed = ""
-    for block in MarkdownIt().parse((ROOT / f"docs/guides/{guide}.md").read_text()):
-        if block.type != "fence":
-            continue
-        if name := block.info.partition(" ")[2]:
-            (site.folder / name).write_text(block.content)
-            continue
-        for line in block.content.splitlines():
-            for theirs, ours in (own_words | {"http://127.0.0.1:8000": site.client.base_url}).items():
-                line = line.replace(theirs, str(ours))
-            if setting := re.fullmatch(r"export (\w+)=(.*)", line):
-                site.env[setting[1]] = setting[2]
-            elif line == "roadboard serve":
-                site.server = site.serve()
-            elif line == "roadboard worker":
-                site.start("worker", until="The worker is ready")
-            elif not line.startswith("pip install"):
-                options = {"cwd": site.folder, "env": site.env, "input": PASSWORD, "timeout": 120}
-                done = subprocess.run(["bash", "-c", line], capture_output=True, text=True, **options)
-                assert done.returncode == 0, (line, done.stderr)
-                printed += done.stdout
+    for line in steps_of(guide, site.folder):
+        for theirs, ours in (own_words | {"http://127.0.0.1:8000": site.client.base_url}).items():
+            line = line.replace(theirs, str(ours))
+        if setting := re.fullmatch(r"export (\w+)=(.*)", line):
+            site.env[setting[1]] = setting[2]
+        elif line == "roadboard serve":
+            site.server = site.serve()
+        elif line == "roadboard worker":
+            site.start("worker", until="The worker is ready")
+        else:
+            options = {"cwd": site.folder, "env": site.env, "input": PASSWORD, "timeout": 120}
+            done = subprocess.run(["bash", "-c", line], capture_output=True, text=True, **options)
+            assert done.returncode == 0, (line, done.stderr)
+            printed += done.stdout
     return printed
 
 
