@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from roadboard.dataset.frame_list import FrameList
 from roadboard.dataset.truth_archive import tar_of_truth
 from roadboard.metrics.metric import Metric
+from roadboard.tables.spreadsheet import csv_text
 from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
 from roadboard_server.challenges.models import Challenge, Split
@@ -19,7 +20,6 @@ from roadboard_server.errors import Forbidden
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.http.visitor_cache import CachedForVisitors
-from roadboard_server.leaderboards.exports import csv_text
 from roadboard_server.leaderboards.privacy import may_download_truth
 
 router = APIRouter(tags=["Challenges"], route_class=CachedForVisitors)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from roadboard.metrics.metric import Metric
-from roadboard.tables.spreadsheet import csv_text as csv_text
+from roadboard.tables.spreadsheet import csv_text
 from roadboard_server.leaderboards.combined import CombinedBoard
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.submissions.details import DECLARATIONS

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from roadboard.tables.spreadsheet import csv_text
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
 from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, NotFound
-from roadboard_server.leaderboards.exports import csv_text
 from roadboard_server.organizing.challenges import has_submissions
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.final_entries import final_evaluations

@@ -14,7 +14,7 @@ from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_server.leaderboards.boards import board_of, visible_standings
 from roadboard_server.leaderboards.combined import combined_board
-from roadboard_server.leaderboards.comparisons import Comparison, compare
+from roadboard_server.leaderboards.comparisons import compare
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_web.rendering import Page
 
@@ -60,17 +60,7 @@ def comparison(entry: TwoEntries, page: Page, site: CurrentSite) -> Response:
             "comparison.html",
             comparison=found,
             split=get_split(session, found.entries[0].challenge, found.entries[0].split),
-            reaches=_reaches(found),
         )
-
-
-def _reaches(found: Comparison) -> dict[tuple[str, float], float]:
-    """How far from zero the axis of the differences goes, for each unit and scale."""
-    reaches: dict[tuple[str, float], float] = {}
-    for metric, row in zip(found.columns, found.differences, strict=True):
-        key, ends = (metric.unit, metric.scale), (*(row.interval or ()), row.difference or 0)
-        reaches[key] = max(reaches.get(key, 0), *map(abs, ends))
-    return {key: reach or 1 / key[1] for key, reach in reaches.items()}
 
 
 def _headlines(standings: Standings) -> dict[str, Any]:
