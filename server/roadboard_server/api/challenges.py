@@ -128,6 +128,7 @@ def split_info(split: Split, is_organizer: bool) -> SplitInfo:
     ranking = split.live_ranking if is_organizer else split.ranking
     shown: dict[str, Any] = {
         "quota": split.settings.effective_quota,
+        "list_by": split.settings.list_by if is_organizer else split.list_by,
         "rank_by": ranking.rank_by,
         "weights": ranking.weights,
     }

@@ -51,6 +51,8 @@ Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Title = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Moment = Annotated[datetime, BeforeValidator(zoned_time)]
+ListBy = Literal["latest", "best"]
+"""Which submission of each method a leaderboard lists."""
 
 
 class _Table(BaseModel):
@@ -64,6 +66,8 @@ Table = TypeVar("Table", bound=_Table)
 class QuotaConfig(_Table):
     submissions: int = Field(default=3, ge=1, le=1_000_000)
     days: int = Field(default=30, ge=1, le=36_500)
+    total: int | None = Field(default=None, ge=1, le=1_000_000)
+    """The most submissions on the split, ever."""
 
 
 class RankingConfig(_Table):
@@ -128,6 +132,7 @@ class SplitSettings(RankingConfig):
     share_truth: bool = False
     show_classes: bool = False
     show_images: bool = False
+    list_by: ListBy = "latest"
     closed: bool = False
     opens_at: Moment | None = None
     closes_at: Moment | None = None
@@ -175,6 +180,7 @@ class FrozenView(RankingConfig):
     protocol: dict[str, str]
     truth_hash: str
     undefined_metrics: list[str]
+    list_by: ListBy = "latest"
     combined: CombinedConfig | None
 
 

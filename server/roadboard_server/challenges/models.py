@@ -5,7 +5,13 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard.tracks.base import Track
-from roadboard_server.challenges.config import ChallengeSettings, CombinedConfig, FrozenView, SplitSettings
+from roadboard_server.challenges.config import (
+    ChallengeSettings,
+    CombinedConfig,
+    FrozenView,
+    ListBy,
+    SplitSettings,
+)
 from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.database import Base, ModelJson
@@ -145,6 +151,11 @@ class Split(Base):
     def live_ranking(self) -> Ranking:
         undefined = tuple(self.truth.undefined_metrics)
         return Ranking(self.track, **self.settings.ranking_config(), undefined=undefined)
+
+    @property
+    def list_by(self) -> ListBy:
+        """As the public sees it."""
+        return (self.frozen_view or self.settings).list_by
 
     @property
     def protocol(self) -> dict[str, str]:

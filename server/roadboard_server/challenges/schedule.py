@@ -44,6 +44,7 @@ def hold_frozen_view(split: Split, now: datetime) -> None:
             protocol=split.truth.facts["protocol"],
             truth_hash=split.truth.hash,
             undefined_metrics=split.truth.undefined_metrics,
+            list_by=split.settings.list_by,
             combined=split.challenge.combined,
         )
 
