@@ -47,7 +47,7 @@ def _use_panoptic(folder: Path) -> None:
             writer.add("clip", time, 1, classes.astype(dtype), ids.astype(dtype))
             crops = [image.astype(dtype)[:, 1:] for image in (classes, ids)]  # To Numba, another type.
             encode_label(*crops)
-            metric.update(*crops, *crops, sequence="clip")
+            metric.update(crops[0], crops[1], crops[0], crops[1], sequence="clip")
     metric.compute()
     (folder / "labels.tfrecord").write_bytes(b"".join(records))
     truth = roadboard.import_labels("waymo", folder / "labels.tfrecord", folder / "truth")

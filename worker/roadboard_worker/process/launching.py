@@ -53,6 +53,7 @@ class ForkServer:
 
     def __init__(self, module: str, children: Sequence[str]) -> None:
         self._module, self.children = module, children
+        self._is_starting = True
         self._start()
 
     def wait_until_ready(self, stopping: threading.Event) -> None:
@@ -61,6 +62,7 @@ class ForkServer:
             _log.warning("The fork server ended with status %d; starting another", self._process.returncode)
             self.close()
             self._start()
+            self._is_starting = True
         while self._is_starting and not stopping.is_set():
             if select.select([self._socket], [], [], _POLL_SECONDS)[0]:
                 self._is_starting = False
@@ -95,7 +97,6 @@ class ForkServer:
         self._socket.settimeout(_REPLY_SECONDS)
         with theirs:
             self._process = spawn(self._module, [], [theirs.fileno(), None, None])
-        self._is_starting: bool = True
 
 
 class _Forked:
