@@ -45,7 +45,7 @@ def _use_panoptic(folder: Path) -> None:
             classes, ids = np.where(found, _WAYMO_CAR, _WAYMO_ROAD), found * (time + 1)
             dtype = (np.int32, np.int64, np.uint8)[time]
             writer.add("clip", time, 1, classes.astype(dtype), ids.astype(dtype))
-            crops = [image.astype(dtype)[:, 1:] for image in (classes, ids)]  # To Numba, another type.
+            crops = classes.astype(dtype)[:, 1:], ids.astype(dtype)[:, 1:]  # To Numba, another type.
             encode_label(*crops)
             metric.update(crops[0], crops[1], crops[0], crops[1], sequence="clip")
     metric.compute()

@@ -107,6 +107,19 @@ def test_names_come_from_the_files(results, pattern, released):
     assert names(save_all(results, pattern, released=released)) == (["good", "poor"], ["night", "day"])
 
 
+@pytest.mark.parametrize("pattern", ["{method}_{data}.json", "{data}/{method}.json"])
+def test_a_data_set_with_one_result_from_arrays_is_named_by_its_file(results, pattern):
+    files = save_all(results, pattern, truth_name="", submission_name="")
+    assert names(files[:2]) == (["good"], ["night", "day"])
+    assert names(files[:3]) == (["good", "poor"], ["night", "day"])
+    assert len(names([files[0], files[3]])[0]) == 2
+
+
+def test_a_missing_folder_is_named(results):
+    with pytest.raises(roadboard.RoadboardError, match="folder that exists"):
+        roadboard.table(results, out="nowhere/table.tex")
+
+
 def test_names_come_from_the_submissions_or_their_headers(results):
     expected = ["good", "poor"], ["night", "day"]
     assert names(save_all(results, "{number}.json")) == expected

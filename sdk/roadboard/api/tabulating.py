@@ -68,6 +68,8 @@ def table(
     saved = [each.result for each in given]
     if out and any(each.file and Path(each.file).resolve() == Path(out).resolve() for each in saved):
         raise RoadboardError(f"{out} is one of the results. Write the table to another file.")
+    if out and (Path(out).is_dir() or not Path(out).parent.is_dir()):
+        raise RoadboardError(f"{out} must name a file in a folder that exists.")
     rows = _renamed(_methods(given), saved, methods, "method")
     groups = _renamed(_data_sets(given), saved, datasets, "data set", by_benchmark=True)
     words = (word.strip() for each in _listed(metrics) for word in each.split(","))

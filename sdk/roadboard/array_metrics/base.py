@@ -121,7 +121,8 @@ class ArrayMetric(ABC, Generic[Stored]):
 
     def _spill(self) -> SpillFile:
         if self._file is None:
-            file = tempfile.TemporaryFile()  # noqa: SIM115
+            # A forked process would write its copy of a buffer over ours when it closes the file.
+            file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             self._file, self._owner = SpillFile(file), os.getpid()
             weakref.finalize(self._file, file.close)
         if self._owner != os.getpid():  # The two processes would write over each other.

@@ -13,6 +13,8 @@ from roadboard.errors import InvalidArrays
 _SAMPLE_SIDE = 8
 _ROUNDING = 0.02
 """One model's scores for one image differ by less between devices and batches, even in bfloat16."""
+_OF_SPREAD = 0.25
+"""Of the scores' own variation. All maps that lie far from zero would pass for roundings of each other."""
 
 _Frames = Sequence[HeldFrame[Any]]
 
@@ -89,15 +91,14 @@ def sample_of(scores: NDArray[Any]) -> NDArray[np.float32]:
     """A few scores from all over a map, by which it is known again."""
     rows, columns = (np.linspace(0, length - 1, _SAMPLE_SIDE).astype(int) for length in scores.shape)
     with np.errstate(over="ignore"):
-        sample = np.nan_to_num(scores[rows[:, None], columns].astype(np.float32))
-    return np.asarray(sample.ravel() / 4, np.float32)  # So that no difference overflows.
+        return np.nan_to_num(scores[rows[:, None], columns].astype(np.float32)).ravel()
 
 
 def _is_among(frame: HeldFrame[Any], samples: Sequence[NDArray[np.float32]]) -> bool:
-    own = frame.stored.sample
-    return bool(samples) and bool(
-        (abs(np.array(samples) - own).max(axis=1) <= _ROUNDING * abs(own).max()).any()
-    )
+    own = frame.stored.sample.astype(np.float64)
+    gaps = abs(np.reshape(samples, (-1, len(own))) - own)
+    is_rounding = gaps.max(axis=1) <= _ROUNDING * abs(own).max()
+    return bool((is_rounding & (gaps.mean(axis=1) <= _OF_SPREAD * own.std())).any())
 
 
 def _described(frame: HeldFrame[Any]) -> str:

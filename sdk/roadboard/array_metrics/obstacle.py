@@ -102,6 +102,8 @@ class ObstacleMetric(ArrayMetric[_Stored]):
         count = require_equal_counts({"scores": maps, "labels": masks}, _ONE_SCORE * (len(maps) > len(masks)))
         sequences = [""] * count if sequence is None else names_of(sequence, count, "sequence")
         names = [None] * count if frame is None else names_of(frame, count, "frame")
+        if negative := [name for name in names if name and name[0] == "-" and name[1:].isdigit()]:
+            raise InvalidArrays(f"`frame` cannot be {negative[0]}. Number the frames from 0 or more.")
         frames = [self._frame(*each) for each in zip(sequences, names, maps, masks, strict=True)]
         self._ledger.require_new(frames)
         self._hold(frames)
@@ -121,7 +123,7 @@ class ObstacleMetric(ArrayMetric[_Stored]):
                 f"`scores` has the shape {scores.shape}, and `labels` {size}. If the scores cover the whole "
                 "frame at another size, use `ObstacleMetric(resize=True)`."
             )
-        reader.refuse_labels_as_scores(score_map)
+        reader.refuse_labels_as_scores(score_map, mask)
         summary = MapSummary.of(score_map)
         stored = _Stored(KeptMap.of(score_map, size, labels, self._spill()), summary, sample_of(scores))
         return HeldFrame(sequence, name, size, hashlib.sha256(labels.to_bytes()).hexdigest(), stored)
@@ -136,7 +138,8 @@ class ObstacleMetric(ArrayMetric[_Stored]):
     def _track_and_settings(self) -> tuple[Track, dict[str, Any]]:
         are_stills = bool(self._frames) and not self._frames[0].sequence
         layout = replace(LAYOUTS["masks"], min_sizes=self._options["min_sizes"], stills=are_stills)
-        given = {name: self._options[name] for name in ("threshold", "window")[: 2 - are_stills]}
+        names = ("threshold",) if are_stills else ("threshold", "window")
+        given = {name: self._options[name] for name in names}
         return ObstacleTrack(), stored_settings(given, layout)
 
     def _score(self, track: Track, truth: HeldTruth, stored: Sequence[_Stored]) -> Result:

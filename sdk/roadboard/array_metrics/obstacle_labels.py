@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.util.whole_numbers import whole_numbers
 
 _SWAPPED = "The arguments seem swapped: the order is `update(scores, labels)`."
+_ALL_KINDS = {Kind.ROAD, Kind.OBSTACLE, Kind.VOID}
+_FEW_VALUES = 8
 _LOWEST = -VALUE_COUNT // 2
 """PyTorch's losses ignore -100 or -1. Such values are looked up from the end of the table."""
 
@@ -38,35 +40,46 @@ class ArrayLabelReader:
         self._kinds = kinds_by_value(self._values)
 
     def described(self) -> str:
-        return f"The labels' values are taken as {self._values.described(set().union(*self._values))}."
+        given = LabelValues(*map(_unwrapped, self._values))
+        return f"The labels' values are taken as {given.described(set().union(*given))}."
 
     def read(self, mask: NDArray[Any], scores: NDArray[Any]) -> Labels:
         last = last_of_runs(mask)
         found = values_at(mask, last)
         kinds = self._kinds_of(found)
         if (kinds == Kind.UNKNOWN).any():
-            if (self._kinds_of(values_at(scores, last_of_runs(scores))) != Kind.UNKNOWN).all():
-                raise InvalidArrays(f"`labels` holds scores, and `scores` holds labels. {_SWAPPED}")
-            hint = "If `ToTensor` or a smooth resizing changed them, keep the labels as they are stored."
-            value = whole_numbers(found[kinds == Kind.UNKNOWN], mask, "labels", hint)[0]
-            raise InvalidArrays(
-                f"`labels` has the value {value}, which has no meaning. {self.described()} Give it one, "
-                f'as in `ObstacleMetric(values={{"{"void" if value < 0 else "obstacle"}": {value}}})`.'
-            )
-        return filter_labels(
-            runs_of_kinds(last.astype(np.int32) + 1, kinds, *mask.shape), self._layout
-        ).labels
+            self._refuse_unknown(found[kinds == Kind.UNKNOWN], mask, scores)
+        runs = runs_of_kinds(last.astype(np.int32) + 1, kinds, *mask.shape)
+        return filter_labels(runs, self._layout).labels
 
-    def refuse_labels_as_scores(self, score_map: ScoreMap) -> None:
-        """A mask of 0s and 1s passes for labels, but no model gives scores of road, obstacle and void."""
-        if len(set(self._kinds_of(score_map.extremes)) - {Kind.UNKNOWN}) == 2 and score_map.extremes[1] > 1:
-            values = score_map.values
-            if set(self._kinds_of(values[len(values) // 2])) & {Kind.UNKNOWN}:
-                return
-            if set(np.unique(self._kinds_of(values_at(values, last_of_runs(values))))) == set(Kind) - {
-                Kind.UNKNOWN
-            }:
-                raise InvalidArrays(f"`scores` holds only the values of road, obstacle and void. {_SWAPPED}")
+    def _refuse_unknown(self, unknown: NDArray[Any], mask: NDArray[Any], scores: NDArray[Any]) -> NoReturn:
+        are_like_scores = len(np.unique(unknown)) > _FEW_VALUES or (unknown != np.floor(unknown)).any()
+        if are_like_scores and Kind.UNKNOWN not in self._kinds_in(scores):
+            raise InvalidArrays(f"`labels` holds scores, and `scores` holds labels. {_SWAPPED}")
+        hint = "If `ToTensor` or a smooth resizing changed them, keep the labels as they are stored."
+        value = int(whole_numbers(unknown, mask, "labels", hint)[0])
+        voids = [*_unwrapped(self._values.void)[:_FEW_VALUES], value]
+        meaning = (
+            f'"void": {voids}' if value < 0 or value in self._layout.values.void else f'"obstacle": {value}'
+        )
+        raise InvalidArrays(
+            f"`labels` has the value {value}, which has no meaning. {self.described()} Give it one, "
+            f"as in `ObstacleMetric(values={{{meaning}}})`."
+        )
+
+    def refuse_labels_as_scores(self, score_map: ScoreMap, mask: NDArray[Any]) -> None:
+        """A predicted mask passes for labels, but lacks one of their kinds. Labels may serve as both."""
+        scores, (lowest, highest) = score_map.values, score_map.extremes
+        # Nearly all maps are cleared without reading them whole.
+        if float(highest) - float(lowest) <= 1 or any(
+            Kind.UNKNOWN in self._kinds_of(part) for part in (score_map.extremes, scores[len(scores) // 2])
+        ):
+            return
+        if self._kinds_in(scores) == _ALL_KINDS != self._kinds_in(mask):
+            raise InvalidArrays(f"`scores` holds only the values of road, obstacle and void. {_SWAPPED}")
+
+    def _kinds_in(self, image: NDArray[Any]) -> set[int]:
+        return set(np.unique(self._kinds_of(values_at(image, last_of_runs(image)))).tolist())
 
     def _kinds_of(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         numbers = values.astype(np.float64)
@@ -82,3 +95,7 @@ def _wrapped(listed: Any) -> list[Any]:
         int(each) + VALUE_COUNT if isinstance(each, Integral) and _LOWEST <= int(each) < 0 else each
         for each in values
     ]
+
+
+def _unwrapped(values: Iterable[int]) -> list[int]:
+    return [each - VALUE_COUNT if each >= VALUE_COUNT + _LOWEST else each for each in values]

@@ -96,6 +96,8 @@ class TableReader:
         return table, labels[:, np.append((labels[1:, :-1] != labels[1:, 1:]).any(axis=0), True)].tobytes()
 
     def _refuse_ids_as_classes(self, runs: Mapping[str, _Int64s]) -> None:
+        if self._is_thing[self._numbers[self._values == 0]].any():
+            return  # Then right arguments look swapped too: the things' ids stand where the classes are 0.
         for ids, classes in itertools.product(("ids", "true_ids"), ("classes", "true_classes")):
             is_known, numbers = self._look_up(runs[ids])
             if is_known.all() and seem_swapped(runs[classes], numbers, self._is_thing):

@@ -81,7 +81,7 @@ def draw_obstacles(
         score_map = ScoreMap.from_array(own)
     except Problem as problem:
         raise InvalidArrays(f"`scores` cannot be drawn. {problem}.") from None
-    reader.refuse_labels_as_scores(score_map)
+    reader.refuse_labels_as_scores(score_map, mask)
     picture = obstacle_picture.draw_frame(
         at_size(score_map, *mask.shape),
         record,
@@ -125,7 +125,7 @@ def draw_panoptic(
     given = {"classes": classes, "ids": ids, "true_classes": true_classes, "true_ids": true_ids}
     images = {name: _one_frame(value, name) for name, value in given.items()}
     class_set, class_values = PanopticMetric(class_table)._class_table()
-    TableReader(class_set, class_values).read(images)  # It names any mistake.
+    TableReader(class_set, class_values).read(images, given)  # It names any mistake.
     size, order = images["ids"].shape, np.argsort(class_values)
 
     def label_image(classes: NDArray[Any], ids: NDArray[Any]) -> panoptic_picture.LabelImage:

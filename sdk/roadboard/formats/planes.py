@@ -5,11 +5,11 @@ import struct
 from typing import Any, NamedTuple
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
 from roadboard.formats import plane_kernels, zstandard
 from roadboard.formats.buffers import Allocate
+from roadboard.formats.checksums import crc32
 from roadboard.formats.palettes import look_up
 from roadboard.formats.plane_kernels import PAIR, words_at_each_byte
 from roadboard.formats.work_budget import Spend
@@ -55,7 +55,7 @@ def assemble(palette: bytes, planes: list[tuple[Section, Section]], prediction: 
     sections += [_sizes(len(planes)).pack(*map(len, sections)), _SETTINGS.pack(*prediction, len(planes))]
     checksum = 0
     for section in sections:
-        checksum = isal_zlib.crc32(section, checksum)
+        checksum = crc32(section, checksum)
     return b"".join([*sections, _CHECKSUM.pack(checksum)])
 
 
@@ -90,7 +90,7 @@ def decode_into(image: NDArray[Any], encoded: bytes, spend: Spend, allocate: All
 def _layout(data: memoryview) -> tuple[Prediction, list[int]]:
     """And where each section ends."""
     body = data[: -_CHECKSUM.size]
-    if len(body) < _SETTINGS.size or data[-_CHECKSUM.size :] != _CHECKSUM.pack(isal_zlib.crc32(body)):
+    if len(body) < _SETTINGS.size or data[-_CHECKSUM.size :] != _CHECKSUM.pack(crc32(body)):
         raise ValueError("its checksum is wrong")
     vertical, horizontal, shift, count = _SETTINGS.unpack(body[-_SETTINGS.size :])
     end = len(body) - _SETTINGS.size - _sizes(count).size

@@ -3,7 +3,6 @@
 import functools
 import logging
 import struct
-import zlib  # ISA-L's CRC leaves the vector registers so that the caller's SSE code runs at under half speed.
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from roadboard import limits
 from roadboard.errors import Problem
+from roadboard.formats.checksums import crc32
 from roadboard.formats.deflate import spend_on_inflating
 from roadboard.formats.work_budget import Spend, unmetered
 
@@ -134,7 +134,7 @@ def file_of(width: int, height: int, depth: int, colour: int, interlaced: bool, 
 
 
 def chunk(name: bytes, body: bytes) -> bytes:
-    return _CHUNK_START.pack(len(body), name) + body + struct.pack(">I", zlib.crc32(name + body))
+    return _CHUNK_START.pack(len(body), name) + body + struct.pack(">I", crc32(name + body))
 
 
 def _critical_chunks(data: memoryview, spend: Spend) -> tuple[memoryview, memoryview, list[memoryview]]:
@@ -170,4 +170,4 @@ def _critical_chunks(data: memoryview, spend: Spend) -> tuple[memoryview, memory
 
 
 def _is_intact(data: memoryview, start: int, end: int) -> bool:
-    return zlib.crc32(data[start + 4 : end]) == int.from_bytes(data[end : end + 4])
+    return crc32(data[start + 4 : end]) == int.from_bytes(data[end : end + 4])

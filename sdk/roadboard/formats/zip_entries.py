@@ -8,6 +8,7 @@ from typing import IO, Any, cast
 from isal import isal_zlib
 
 from roadboard import limits
+from roadboard.formats.checksums import crc32
 
 _PIECE_BYTES = 32 * limits.KIB
 _UNPACKED_PIECE_BYTES = 256 * limits.KIB
@@ -35,7 +36,7 @@ class EntryCheck:
 
     def add(self, data: bytes | memoryview, is_last: bool) -> None:
         self._size += len(data)
-        self._checksum = isal_zlib.crc32(data, self._checksum)
+        self._checksum = crc32(data, self._checksum)
         is_right = (self._size, self._checksum) == (self._entry.file_size, self._entry.CRC)
         if self._size > self._entry.file_size or (is_last and not is_right):
             raise zipfile.BadZipFile(f"Bad size or CRC-32 for file {self._entry.filename!r}")

@@ -81,7 +81,7 @@ def _spelled(character: str) -> tuple[Glyph, ...]:
     name, category = unicodedata.name(character, ""), unicodedata.category(character)
     if name.startswith(_SYLLABLES):
         return _stand_in(name.split()[-1].lower())
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if marks and base.isascii() and base.isalpha():
         return (_accented(base, marks),)
     if marks and category.startswith("L"):

@@ -38,13 +38,21 @@ def _namings(paths: Sequence[str], results: Sequence[SavedResult]) -> Iterator[l
     """A word is left out only where it names the data set, so `rba_night` and `rba_day` make one row."""
     benchmarks = [each.benchmark for each in results]
     marks, sizes = _data_set_words(paths, benchmarks), Counter(benchmarks)
-    # A data set's only result shares all its words with itself, so they need other evidence.
     sure = [marks[each.benchmark] & _words(each.truth_path) for each in results]
-    likely = [marks[key] if sizes[key] > 1 else own for key, own in zip(benchmarks, sure, strict=True)]
-    for dropped in (sure, [set()] * len(paths), likely):
+    likely = [
+        marks[key] if _name_a_data_set(marks[key], sizes[key], each) else own
+        for key, each, own in zip(benchmarks, results, sure, strict=True)
+    ]
+    for dropped in (sure, [set[str]()] * len(paths), likely):
         names = distinct_parts(list(map(_without, paths, dropped)))
         if all(names) and len(set(zip(names, benchmarks, strict=True))) == len(names):
             yield names
+
+
+def _name_a_data_set(marks: set[str], result_count: int, result: SavedResult) -> bool:
+    """Its only result shares all its words with itself. One will do, unless the data set has a name."""
+    is_whole_name = marks == _words("".join(_parts(result.file)[-1:]))
+    return result_count > 1 or (len(marks) == 1 and not result.truth_path and not is_whole_name)
 
 
 def data_set_names(results: Sequence[SavedResult]) -> dict[Hashable, str]:
@@ -68,12 +76,12 @@ def _truth_names(results: Sequence[SavedResult]) -> dict[Hashable, str]:
     folders = ["".join(_parts(path)[-1:]) for path in paths]
     if len(set(folders)) < len(folders):
         folders = distinct_parts(paths)
-    hashes = [each.truth_hash for each in results]
+    hashes: list[Hashable] = [each.truth_hash for each in results]
     marks = _data_set_words([each.file for each in results], hashes)
     names = {}
     for (key, each), folder in zip(examples.items(), folders, strict=True):
         words = [word for word in _WORD.findall(each.file) if word.casefold() in marks[key]]
-        from_files = " ".join(dict.fromkeys(words)) if hashes.count(each.truth_hash) > 1 else ""
+        from_files = " ".join(dict.fromkeys(words)) * _name_a_data_set(marks[key], hashes.count(key), each)
         own_folder = folder if folders.count(folder) == 1 else ""
         names[key] = own_folder or from_files or folder or f"{each.track} {each.truth_hash[:8]}"
     return names

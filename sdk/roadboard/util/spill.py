@@ -34,7 +34,9 @@ class SpillFile:
     def write(self, array: NDArray[Any]) -> SpilledArray:
         with self._lock:
             offset = self._file.seek(0, os.SEEK_END)
-            self._file.write(array.ravel().view(np.uint8))
+            rest = array.ravel().view(np.uint8)
+            while len(rest):  # A file without a buffer may take only a part.
+                rest = rest[self._file.write(rest) :]
         return SpilledArray(offset, array.size, array.dtype)
 
     def read(self, stored: SpilledArray) -> NDArray[Any]:

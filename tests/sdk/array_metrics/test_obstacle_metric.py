@@ -158,6 +158,11 @@ LABELS = np.select([SCORES > 0.9, SCORES < 0.1], [1, 255]).astype(np.uint8)
         (LABELS, SCORES > 0.5, {}, "seem swapped"),
         (SCORES, LABELS / 255, {}, "ToTensor"),
         (SCORES, LABELS * 2, {}, "has the value"),
+        (SCORES > 0.5, np.where(LABELS == 1, 2, LABELS), {}, '{"obstacle": 2}'),
+        (SCORES, LABELS.astype(np.int8), {}, r'{"void": \[255, -1\]}'),
+        (LABELS, (SCORES * 255).astype(np.uint8), {}, "seem swapped"),
+        (LABELS, (SCORES > 0.5) * 255, {}, "seem swapped"),
+        ([SCORES] * 2, [LABELS] * 2, {"sequence": "a", "frame": [-2, -1]}, "cannot be -2"),
         (SCORES.T, LABELS, {}, "transposed"),
         (SCORES[::2, ::2], LABELS, {}, "resize=True"),
         (np.stack([SCORES] * 19), LABELS, {}, "one score for each pixel"),
@@ -187,6 +192,30 @@ def test_masks_and_bytes_are_not_taken_for_labels(mask):
     assert metric.compute().metrics["auroc"] > 0.9
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_the_labels_themselves_score_perfectly(dtype):
+    metric = ObstacleMetric()
+    metric.update(LABELS.astype(dtype), LABELS)
+    assert metric.compute().metrics["auprc"] == 1
+
+
+def test_negative_label_values_are_shown_as_they_were_given():
+    with pytest.raises(InvalidArrays, match=r'-100 \(void\).*"void": \[-100, 255\]'):
+        ObstacleMetric(values={"void": -100}).update(SCORES, LABELS)
+
+
+def test_other_scores_far_from_zero_are_no_repeat():
+    def holding(scores, **names):
+        metric = ObstacleMetric()
+        metric.update(100 + scores, LABELS, **names)
+        return metric
+
+    assert holding(SCORES).merge(holding(SCORES[::-1])).compute().frames == 2
+    with pytest.raises(InvalidArrays, match="other labels or scores"):
+        holding(SCORES, frame=0).merge(holding(SCORES[::-1], frame=0))
+    assert holding(SCORES, frame=0).merge(holding(SCORES.astype(np.float16), frame=0)).compute().frames == 1
+
+
 def test_a_forgotten_reset_is_noticed_with_named_frames():
     metric = ObstacleMetric()
     metric.update(SCORES, LABELS, frame=0)
@@ -213,3 +242,24 @@ def test_a_forked_process_cannot_write_into_its_parents_file(monkeypatch):
     metric.reset()
     metric.update(SCORES, LABELS)
     assert metric.compute().frames == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_that_drops_its_copy_leaves_the_parents_scores():
+    metric, (waiting, go) = ObstacleMetric(), os.pipe()
+    metric.update(SCORES, LABELS)
+    if not (child := os.fork()):
+        try:
+            os.read(waiting, 1)
+            metric.reset()
+        finally:
+            os._exit(0)
+    try:
+        for step in range(1, 4):
+            metric.update(np.roll(SCORES, step), LABELS)
+        before = numbers(metric.compute())
+    finally:
+        os.write(go, b".")
+        os.waitpid(child, 0)
+    assert numbers(metric.compute()) == before

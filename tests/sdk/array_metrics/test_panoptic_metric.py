@@ -126,3 +126,10 @@ def test_a_model_without_ids_may_pass_its_classes_for_them():
     metric = PanopticMetric()
     metric.update(CLASSES, CLASSES, CLASSES, IDS, "drive")
     assert metric.compute().metrics == {"wstq": 0.5**0.5, "waq": 0.5, "miou": 1}
+
+
+def test_class_0_may_be_a_thing():
+    metric = PanopticMetric({"names": ["car", "road", "sky"], "things": ["car"], "void": 255})
+    classes = np.select([CLASSES == ROAD, CLASSES == SKY], [1, 2])
+    metric.update(classes, IDS, classes, IDS, "drive")
+    assert metric.compute().metrics["stq"] == 1
