@@ -178,6 +178,17 @@ def download_truth(
     print(f"Saved the {printable(truth.track)} ground truth of {len(truth.frames):,} images in {out}")
 
 
+def download(
+    submission: Annotated[
+        str, Argument(metavar="ID", help="The submission's id, or the address of its page.")
+    ],
+    out: Annotated[Path, Option(metavar="PATH", help="A new file, or a folder to put the file in.")] = Path(),
+) -> None:
+    """Download a file that your team has submitted. Organizers can download any of their challenge's."""
+    site, _, submission_id = submission.strip().rstrip("/").rpartition("/submissions/")
+    print(f"Saved {roadboard.Client(site or None).download(submission_id, out)}")
+
+
 def _client(split: str) -> roadboard.Client:
     from roadboard.client.client import split_address
 
@@ -224,8 +235,13 @@ def _print_plan(plan: UploadPlan) -> None:
             "Submissions left: "
             + ("no quota" if quota["remaining"] is None else f"{quota['remaining']}, including this one")
         ]
+        if quota.get("total"):
+            lines += [
+                f"Left of the total of {quota['total']}, which does not renew: {quota['total_remaining']}"
+            ]
         earlier = preview["replaces"]
-        lines += [f"Replaces: {_entry(earlier) if earlier else 'nothing'}"]
+        condition = ", if it scores better" if earlier and preview.get("list_by") == "best" else ""
+        lines += [f"Replaces: {_entry(earlier) if earlier else 'nothing'}{condition}"]
         lines += [
             f'Your team already has a method "{name}". Did you mean it?'
             for name in preview["similar_methods"]

@@ -17,6 +17,7 @@ class Access(Enum):
     ACCOUNT = "anyone with an account"
     TEAM = "members of a team"
     OWN_TEAM = "members of the submission's team"
+    INSIDERS = "members of the submission's team, and the challenge's organizers"
     UPLOADER = "the person who started the upload"
     CREATOR = "accounts that the host has made organizers"
     ORGANIZER = "the challenge's organizers"

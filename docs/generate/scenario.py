@@ -17,6 +17,7 @@ from tests.support.world import PASSWORD, Person
     ACCOUNT,
     TEAM,
     OWN_TEAM,
+    INSIDERS,
     UPLOADER,
     CREATOR,
     ORGANIZER,
@@ -110,10 +111,11 @@ def _read_results(api: Recorder) -> None:
     api.show(ACCOUNT, f"GET {SPLIT}/submissions")
     api.show(VIEWERS, f"GET {SUBMISSION}")
     api.show(VIEWERS, f"GET {SUBMISSION}/metrics.binproto")
+    api.show(INSIDERS, f"GET {SUBMISSION}/file")
     api.without_example(LABEL_VIEWERS, f"GET {SUBMISSION}/pictures/{{name}}")  # It would need a worker.
     for ending in ("leaderboard", "leaderboard.csv", "leaderboard.tex"):
         api.show(ANYONE, f"GET {SPLIT}/{ending}")
-    for ending in ("combined", "combined.csv"):
+    for ending in ("combined", "combined.csv", "combined.tex"):
         api.show(ANYONE, f"GET {CHALLENGE}/{ending}")
     pair = [api.names["submission_id"], api.names["rival_id"]]
     api.show(ANYONE, "GET /api/v1/comparison", params={"entry": pair})
@@ -236,4 +238,5 @@ def _finish(api: Recorder) -> None:
     api.show(ORGANIZER, f"POST {SPLIT}/finalize", json={"awards": ["Winner", "Runner-up"]})
     api.show(ANYONE, f"GET {SPLIT}/final.csv")
     api.show(ORGANIZER, f"GET {SPLIT}/contacts.csv")
+    api.show(ORGANIZER, f"GET {SPLIT}/finalists.tar")
     api.show(ORGANIZER, f"POST {CHALLENGE}/submissions/{{submission_id}}/award", json={"award": "Best paper"})

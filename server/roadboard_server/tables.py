@@ -3,6 +3,7 @@
 import roadboard_server.challenges.people_models
 import roadboard_server.rate_limits
 import roadboard_server.secret_key
+import roadboard_server.submissions.board_rules
 import roadboard_server.submissions.models  # noqa: F401  It imports the models below it.
 from roadboard_server.database import Base
 

@@ -105,6 +105,9 @@ RULES = {
     f"GET {C}": EVERYONE,
     f"GET {C}/combined": EVERYONE,
     f"GET {C}/combined.csv": EVERYONE,
+    f"GET {C}/combined.tex": EVERYONE,
+    f"GET {SUBMISSION}/file": (401, 404, 200, 200, 404),
+    f"GET {SPLIT}/finalists.tar": organizers(200),
     f"GET {SPLIT}/leaderboard": EVERYONE,
     f"GET {SPLIT}/leaderboard.csv": EVERYONE,
     f"GET {SPLIT}/leaderboard.tex": EVERYONE,
@@ -239,7 +242,7 @@ def test_every_route_keeps_its_rule(world, role):
         statuses[route], wanted[route] = response.status_code, by_role[ROLES.index(role)]
         if role != "organizer":
             assert "@example.org" not in response.text.replace(str(person.email), ""), route
-            assert "test-context" not in response.text or "/frames" in route, route
+            assert "test-context" not in response.text or "/frames" in route or route.endswith("/file"), route
             assert "Secret method" not in response.text or role == "member", route
     assert statuses == wanted
 

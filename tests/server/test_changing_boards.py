@@ -27,7 +27,9 @@ PAGE = "/challenges/pvps/test"
 class Happenings:
     """Each method whose name is in KINDS changes the site in some way."""
 
-    KINDS = ("score",) * 5 + ("edit",) * 4 + ("change_team", "mark", "freeze", "freeze", "configure")
+    KINDS = (
+        ("score",) * 5 + ("edit",) * 4 + ("change_team", "mark", "freeze", "freeze", "configure", "relist")
+    )
 
     def __init__(self, world, seed):
         self.world, self.random, self.count, self.moments = world, random.Random(seed), 0, []
@@ -83,6 +85,11 @@ class Happenings:
         if self.world.organizer.post(f"{split}/freeze").status_code == 409:
             self.world.organizer.do("POST", f"{split}/reveal")
 
+    def relist(self):
+        split = self.random.choice([TEST, TEST, VALIDATION])
+        listed = self.world.organizer.do("GET", f"{split}/leaderboard?live=true")["list_by"]
+        self.world.organizer.do("PATCH", split, list_by="best" if listed == "latest" else "latest")
+
     def configure(self):
         url, changes = self.random.choice(
             [
@@ -102,6 +109,8 @@ def views(server, happenings, moment):
     asked = [
         *((server.visitor, url) for url in (PAGE, f"{TEST}/leaderboard", f"{CHALLENGE}/combined")),
         (server.visitor, f"{TEST}/leaderboard?as_of={moment.replace('+', '%2B')}&sort=date"),
+        (server.visitor, f"{PAGE}?as_of={moment.replace('+', '%2B')}"),
+        (server.visitor, f"/challenges/pvps/combined?as_of={moment.replace('+', '%2B')}"),
         (member, f"{CHALLENGE}/combined"),
         (organizer, f"{TEST}/leaderboard?live=true"),
     ]
@@ -131,11 +140,58 @@ def check_against_a_plain_ranking(world):
         low, high = bootstrap.bounds(1 + (draws > own).sum(axis=0), SEQUENCES)
         low = 1 if row["level_with_leader"] else min(low, row["rank"])
         assert row["rank_range"] == [low, max(high, row["rank"])]
-    records = []
-    for entry in sorted((row.entry for row in standings.listed["row"]), key=lambda entry: entry.submitted_at):
-        if not entry.unranked_for and entry.metrics[name] > (records[-1][1] if records else 0):
-            records.append((entry.submitted_at, entry.metrics[name], entry.method))
-    assert standings.history[0] == records
+    listed, records = sorted(standings.listed["row"], key=lambda row: row.submitted_at), []
+    for count, newest in enumerate(listed, start=1):
+        table = plain_table(listed[:count], name, board["list_by"])
+        leader = max(
+            (entry for entry in table if not entry.unranked_for), key=lambda e: e.metrics[name], default=None
+        )
+        if leader and (not records or records[-1][1] != leader.metrics[name]):
+            records.append((newest.submitted_at, leader.metrics[name], leader.method))
+    assert standings.history[0] == (records if ranked else [])
+    assert {row["submission_id"] for row in board["entries"]} == {
+        entry.submission_id for entry in plain_table(listed, name, board["list_by"])
+    }
+    assert [score for _, score, _ in standings.history[0][-1:]] == scores[:1]
+
+
+def plain_table(rows, metric, list_by):
+    if list_by == "best":
+        rows = sorted(rows, key=lambda row: row.entry.metrics[metric])
+    return {(row.team_id, row.entry.method, row.entry.team): row.entry for row in rows}.values()
+
+
+def ranks_and_link(world, url, as_of=None):
+    board = world.visitor.get(url, params={"as_of": as_of}).json()
+    rows = [(row["rank"], row["rank_range"], row["level_with_leader"]) for row in board["entries"]]
+    return rows, board["changed_at"]
+
+
+@pytest.mark.slow
+def test_every_permalink_keeps_its_ranks(world, database_url):
+    class Lasting(Happenings):
+        """Without what a link may not or cannot follow: turning anonymous, and a mark that is cleared."""
+
+        KINDS = ("score",) * 4 + ("hide", "hide", "change_team", "freeze", "configure", "relist", "weigh")
+
+        def hide(self):
+            name, value = self.random.choice([("visibility", Visibility.PRIVATE), ("method", "V")])
+            with world.site.db.write() as session:
+                setattr(self.pick(session, Submission), name, value)
+
+        def weigh(self):
+            splits = {"validation": self.count, "test": 9}
+            world.organizer.do("PATCH", CHALLENGE, combined={"splits": splits})
+
+    happenings, links = Lasting(world, seed=int(bool(database_url))), []
+    for step in range(45):
+        happenings.next("score" if step < 8 else None)
+        links += [
+            (url, ranks_and_link(world, url)) for url in (f"{TEST}/leaderboard", f"{CHALLENGE}/combined")
+        ]
+    for url, (rows, link) in links:
+        if rows:
+            assert ranks_and_link(world, url, link)[0] == rows, (url, link)
 
 
 @pytest.mark.slow

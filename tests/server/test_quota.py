@@ -227,3 +227,40 @@ def test_older_accounts_of_one_mailbox_share_their_slots(world):
     assert second.slots() == 2
     teams = world.organizer.do("GET", f"{CHALLENGE}/teams")["teams"]
     assert [team["splits"]["test"]["quota"]["remaining"] for team in teams] == [2, 2]
+
+
+def test_a_total_never_renews_but_takes_refunds_and_extras(world, set_time):
+    world.organizer.do("PATCH", TEST, quota={"submissions": 2, "days": 30, "total": 3})
+    team = world.team("a")
+    set_time(START)
+    team.submit()
+    team.submit()
+    assert team.upload().status_code == 429
+    set_time(START + MONTH)
+    assert team.slots() == 1
+    team.do("POST", f"/api/v1/submissions/{team.submit()}/cancel")
+    team.submit()
+    set_time(START + 9 * MONTH)
+    refusal, quota = team.upload(), team.do("GET", f"{TEST}/quota")
+    assert (refusal.status_code, refusal.headers.get("Retry-After")) == (403, None)
+    assert "3 in total" in refusal.json()["detail"]
+    assert (quota["remaining"], quota["next_slot_at"], quota["total_remaining"]) == (0, None, 0)
+    for page in ("/teams/pvps", "/challenges/pvps/test/submit"):
+        assert "The total of 3 is used up" in world.page_for(team, page)
+    world.organizer.do("POST", f"{team.team_url}/slots", split="test")
+    team.submit()
+    assert team.upload().status_code == 403
+
+
+def test_a_total_follows_people_between_teams(world, set_time):
+    world.organizer.do("PATCH", TEST, quota={"total": 2})
+    mover, host = world.team("a"), world.team("b")
+    set_time(START)
+    for person in (mover, mover, host):
+        person.submit()
+    set_time(START + 2 * MONTH)
+    mover.do("POST", f"{CHALLENGE}/team/leave")
+    code = host.do("POST", f"{CHALLENGE}/invitations")["invitation"]
+    refusal = mover.post(f"{CHALLENGE}/members", json={"invitation": code, "accept_rules": True})
+    assert (refusal.status_code, refusal.headers.get("Retry-After")) == (403, None)
+    assert mover.start_team("Fresh").slots() == 0

@@ -125,7 +125,7 @@ def test_a_dated_link_keeps_its_board_less_what_has_been_hidden(world, field):
     assert world.visitor.get(f"{DRIVES}/leaderboard", params={"as_of": moment}).json()["entries"] == before
     teams[1].do("PATCH", f"/api/v1/submissions/{ids[1]}", visibility="anonymous", method="Nameless")
     teams[2].do("PATCH", f"/api/v1/submissions/{ids[2]}", visibility="private")
-    assert methods(world, as_of=moment) == ["Leader", "Nameless"]
+    assert methods(world, as_of=moment) == ["Leader", "Nameless", "(hidden since)"]
     assert not any(
         word in world.visitor.get(PAGE, params={"as_of": moment}).text
         for word in ("Team b", "more_1", "Behind")

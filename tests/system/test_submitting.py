@@ -94,6 +94,11 @@ def test_the_commands(one_machine, team, tmp_path):
     assert any(line.startswith("Replaces: Method") and first in line for line in lines)
     assert team.board()[0]["about"]["uses_video"] is False
 
+    sent = team.board()[0]["submission_id"]
+    assert run("download", sent, "--out", tmp_path).returncode == 0
+    saved = hashlib.sha256((tmp_path / f"{sent}.binproto").read_bytes()).hexdigest()
+    assert saved == team.report(sent)["file"]["sha256"]
+
     one_machine.person("host@example.org", is_organizer=True).do("PATCH", VALIDATION, share_truth=True)
     assert run("download-truth", "pvps/validation", "--out", tmp_path / "truth").returncode == 0
     assert (

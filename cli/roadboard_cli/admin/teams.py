@@ -1,5 +1,6 @@
 """Teams and their entries."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,7 +16,9 @@ from roadboard_cli.admin.common import (
     organizer_context,
     print_json,
     print_rows,
+    slug_and_name,
 )
+from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
 
@@ -107,6 +110,38 @@ def disqualify(
 def reinstate(slug: Slug, team: TeamOption = None, entry: EntryOption = None) -> None:
     """Undo the disqualification of a team or of one submission."""
     _set_disqualified(slug, team, entry, None)
+
+
+@app.command()
+def download(
+    path: Annotated[
+        str,
+        Argument(
+            metavar="CHALLENGE[/SPLIT]",
+            help="With `--entry`, the challenge's slug. Otherwise its slug and a split, such as `pvps/test`.",
+        ),
+    ],
+    entry: EntryOption = None,
+    out: Annotated[Path, Option(metavar="PATH", help="A new file, or a folder to put the file in.")] = Path(),
+) -> None:
+    """Download a tar of all finalists' files on a split, or one submitted file with `--entry`.
+
+    Before the ranking is final, the finalists are those who would be in it now.
+    """
+    slug, name = (path.partition("/")[0], "") if entry else slug_and_name(path)
+    with configured_site() as site:
+        from roadboard.util.saving import save_download
+        from roadboard_server.challenges.audit import SystemActor
+        from roadboard_server.organizing.downloads import finalists_files, submitted_file
+        from roadboard_server.organizing.transactions import organizer_write
+
+        # The transaction ends first, since uploads would wait for it.
+        with organizer_write(site, SystemActor.HOST, slug) as context:
+            if entry:
+                found = submitted_file(context, context.submission(entry))
+            else:
+                found = finalists_files(context, context.split(name))
+        print(f"Saved {save_download(found.blocks, out, found.name)}")
 
 
 @app.command()

@@ -30,6 +30,7 @@ from roadboard.submission.reader import Receipt
 from roadboard.tracks.registry import track_named
 from roadboard.util.parallel import Progress, no_progress, stage
 from roadboard.util.paths import entries_under, scratch_for
+from roadboard.util.saving import save_download
 
 Report = dict[str, Any]
 """A submission as the API describes it."""
@@ -386,21 +387,56 @@ class Client:
         out = Path(out)
         require_free_for_truth(out)
         with scratch_for(out) as scratch:
-            archive = Path(scratch, "archive")
-            try:
-                with (
-                    self._connection.http.stream("GET", f"{self._path(split)}/truth") as response,
-                    archive.open("wb") as file,
-                ):
-                    file.writelines(self._connection.checked(response).iter_bytes())
-            except httpx.TransportError as error:
-                raise self._connection.unreachable(error) from None
+            archive = self._save(f"{self._path(split)}/truth", Path(scratch, "archive"))
             unpack_truth(archive, scratch, sys.maxsize).verify()
             out.mkdir(exist_ok=True)
             forget_images(out)
             for name in (RECORDS, MANIFEST):
                 Path(scratch, name).replace(out / name)
         return Truth(out)
+
+    def download(self, submission_id: str, out: StrPath = ".") -> Path:
+        """Downloads a file that your team has submitted or, for an organizer, any, and returns its path.
+
+        Args:
+            submission_id: From `upload`, or a report's `id`.
+            out: A new file, or a folder to put the file in.
+
+        Raises:
+            SiteError: The file is not yours, or the site no longer keeps it.
+            RoadboardError: The file exists already.
+
+        Example:
+            >>> client.download(report["id"], "mine.binproto")
+        """
+        if not re.fullmatch(r"[\w-]+", submission_id, re.ASCII):
+            raise RoadboardError(f'"{submission_id}" is not the id of a submission.')
+        return self._save(f"/submissions/{submission_id}/file", Path(out))
+
+    def download_finalists(self, split: str, out: StrPath = ".") -> Path:
+        """Downloads a tar of each team's final submission, for an organizer, and returns its path.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            out: A new file, or a folder to put the file in.
+
+        Raises:
+            SiteError: You are no organizer, or no team has a final submission.
+            RoadboardError: The file exists already.
+
+        Example:
+            >>> client.download_finalists("pvps/test", "finalists.tar")
+        """
+        return self._save(f"{self._path(split)}/finalists.tar", Path(out))
+
+    def _save(self, path: str, out: Path) -> Path:
+        try:
+            with self._connection.http.stream("GET", path) as response:
+                disposition = self._connection.checked(response).headers.get("Content-Disposition", "")
+                name = re.search(r'filename="(\w[\w.-]*)"', disposition, re.ASCII)
+                return save_download(response.iter_bytes(), out, name[1] if name else "download")
+        except httpx.TransportError as error:
+            raise self._connection.unreachable(error) from None
 
     def _path(self, split: str) -> str:
         site, path = split_address(split)

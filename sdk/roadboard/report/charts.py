@@ -69,7 +69,7 @@ def curve_chart(curve: Curve) -> Chart:
 
 
 def record_chart(metric: Metric, records: Sequence[tuple[datetime, float, str]], end: datetime) -> Chart:
-    """Steps through each record's time, score and method."""
+    """Steps through the time, score and method of each change of the lead."""
     start, scores = records[0][0], [score for _, score, _ in records]
     span = max(end - start, timedelta(seconds=2))
     margin = 50 * 10.0**-metric.decimals / metric.scale
@@ -90,12 +90,12 @@ def record_chart(metric: Metric, records: Sequence[tuple[datetime, float, str]],
     return Chart(
         description=f"The best {metric.label} went from {rows[0][2]} on {rows[0][0]} "
         f"to {rows[-1][2]} on {rows[-1][0]}.",
-        x_label="Submitted (UTC)",
+        x_label="Date (UTC)",
         y_label=f"{metric.label}, {metric.unit}" if metric.unit else metric.label,
         x_ticks=[(place, f"{start + span * place / 100:{pattern}}") for place in (0, 50, 100)],
         y_ticks=[(100 * (high - tick) / (high - low), f"{metric.scale * tick:.6g}") for tick in ticks],
         line=[point for (x, y, _), until in zip(marks, ends, strict=True) for point in ((x, y), (until, y))],
         marks=marks,
-        headings=["Submitted", "Method", metric.heading],
+        headings=["In the lead from", "Method", metric.heading],
         rows=rows,
     )

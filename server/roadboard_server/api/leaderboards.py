@@ -9,11 +9,11 @@ from roadboard_server.errors import NotFound
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.http.visitor_cache import CachedForVisitors
-from roadboard_server.leaderboards.boards import Board, BoardQuery, board_of
+from roadboard_server.leaderboards.boards import Board, BoardQuery, DatedQuery, board_of
 from roadboard_server.leaderboards.combined import CombinedBoard, combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
 from roadboard_server.leaderboards.exports import board_csv, combined_csv
-from roadboard_server.leaderboards.latex import latex_table
+from roadboard_server.leaderboards.latex import combined_latex, latex_table
 
 router = APIRouter(tags=["Leaderboards"], route_class=CachedForVisitors)
 
@@ -21,6 +21,7 @@ _CHALLENGE = "/challenges/{slug}"
 _SPLIT = f"{_CHALLENGE}/splits/{{split}}"
 
 View = Annotated[BoardQuery, Query()]
+CombinedView = Annotated[DatedQuery, Query()]
 TwoEntries = Annotated[
     list[str],
     Query(
@@ -31,7 +32,7 @@ TwoEntries = Annotated[
 
 @router.get(f"{_SPLIT}/leaderboard")
 def show_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: CurrentSite) -> Board:
-    """Returns the leaderboard: each team's latest scored submission per method, best first.
+    """Returns the leaderboard: each team's latest or best submission per method, as `list_by` says.
 
     Scores are not scaled for display, so 85% is 0.85. `interval` is the 95% interval of the ranking metric,
     and `intervals` has that of every metric. `rank_range` is the range of ranks that chance allows.
@@ -39,7 +40,8 @@ def show_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: Cu
     `baseline` is set for a reference model that the organizers ran, and `team` is null for a baseline or an
     anonymous submission.
 
-    The query is the same as that of the leaderboard's page.
+    The query is the same as that of the leaderboard's page. With `as_of`, a row that has been hidden since is
+    a placeholder, which has `is_hidden` and only its rank.
     """
     with site.db.read() as session:
         return board_of(session, get_split(session, slug, split), viewer, view)
@@ -74,20 +76,28 @@ def download_final_ranking(slug: str, split: str, viewer: Viewer, site: CurrentS
 
 
 @router.get(f"{_CHALLENGE}/{COMBINED}")
-def show_combined_board(slug: str, viewer: Viewer, site: CurrentSite) -> CombinedBoard:
+def show_combined_board(slug: str, view: CombinedView, viewer: Viewer, site: CurrentSite) -> CombinedBoard:
     """Returns the combined leaderboard, which ranks methods by their mean score over several splits.
 
     It lists only the methods that are on all of those splits, and each row's `splits` has the score on each.
     The answer is 404 if the challenge has no combined leaderboard.
     """
     with site.db.read() as session:
-        return combined_board(session, get_challenge(session, slug), viewer)
+        return combined_board(session, get_challenge(session, slug), viewer, view)
 
 
 @router.get(f"{_CHALLENGE}/{COMBINED}.csv", response_class=CsvResponse)
-def download_combined_board(slug: str, viewer: Viewer, site: CurrentSite) -> CsvResponse:
+def download_combined_board(slug: str, view: CombinedView, viewer: Viewer, site: CurrentSite) -> CsvResponse:
     """Returns the combined leaderboard as CSV."""
-    return csv_download(combined_csv(show_combined_board(slug, viewer, site)), f"{slug}-{COMBINED}")
+    return csv_download(combined_csv(show_combined_board(slug, view, viewer, site)), f"{slug}-{COMBINED}")
+
+
+@router.get(f"{_CHALLENGE}/{COMBINED}.tex", response_class=PlainTextResponse)
+def show_combined_latex_table(slug: str, view: CombinedView, viewer: Viewer, site: CurrentSite) -> str:
+    """Returns the combined leaderboard as a LaTeX table."""
+    with site.db.read() as session:
+        found = get_challenge(session, slug)
+        return combined_latex(f"{found.title}, {COMBINED}", combined_board(session, found, viewer, view))
 
 
 @router.get("/comparison")

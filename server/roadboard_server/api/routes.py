@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from roadboard_server.api import (
     accounts,
     challenges,
+    downloads,
     leaderboards,
     operations,
     participation,
@@ -27,6 +28,7 @@ for subject in (
     uploads,
     tus,
     submissions,
+    downloads,
     leaderboards,
     setup,
     people,

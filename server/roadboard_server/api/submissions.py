@@ -50,6 +50,9 @@ def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Su
     `queue` has its place in the queue, and `progress` goes from 0 to 1. A scored submission has `metrics`,
     and may have `warnings`. A failed one has the reason in `error`.
 
+    `replaced_by` is the submission that has its place on the leaderboard. One that is in a final ranking has
+    its `final_rank` and `award`.
+
     On a hidden split, only organizers get `sequences`, `details` and `pictures`, and others get `classes`
     only if the split has `show_classes`. The answer is 404 for anyone who may not see the submission.
     """

@@ -112,7 +112,8 @@ def join_team(slug: str, body: NewMember, user: SignedIn, site: CurrentSite) -> 
     """Joins the team that invited you.
 
     Your recent submissions then count against that team's quota. While yours and the team's together exceed
-    the quota, the answer is 429, and `Retry-After` says when you can join.
+    the quota, the answer is 429, and `Retry-After` says when you can join. If they exceed a
+    quota's `total`, waiting does not help, and the answer is 403.
     """
     with site.db.write() as session:
         team = join(

@@ -15,13 +15,13 @@ from roadboard.metrics.metric import Metric
 from roadboard.tracks.result import Scores
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.clock import by_the_clock
-from roadboard_server.challenges.config import zoned_time
+from roadboard_server.challenges.config import ListBy, zoned_time
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.ranking import require_known
 from roadboard_server.challenges.schedule import is_frozen
 from roadboard_server.errors import Forbidden
-from roadboard_server.leaderboards.cache import final_standings, standings_of
+from roadboard_server.leaderboards.cache import final_standings, is_final_at, standings_of
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.leaderboards.external_results import ReportedTable, reported_tables
 from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Places, Standings
@@ -32,27 +32,16 @@ from roadboard_server.text import folded_name
 PAGE_LENGTH = 50
 
 
-class BoardQuery(BaseModel):
-    q: str = Field(
-        default="", max_length=200, description="Words in the method, team, authors or affiliation."
-    )
-    uses_video: bool | None = Field(
-        default=None, description="Only methods that declared that they do, or do not, use video."
-    )
-    uses_outlier_exposure: bool | None = Field(default=None, description="The same for outlier exposure.")
-    uses_extra_data: bool | None = Field(default=None, description="The same for extra training data.")
-    sort: str = Field(
-        default="", description="A metric, `date` or `runtime`. The best, newest or quickest is first."
-    )
-    reverse: bool = Field(default=False, description="Reverses the order.")
+class DatedQuery(BaseModel):
     page: int | None = Field(
-        default=None, ge=1, description="Which page, of 50 submissions each. Without it, all are returned."
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="Which page, of 50 rows each. Without it, all are returned.",
     )
     as_of: datetime | None = Field(
         default=None, description="A time with its zone, or a day up to its end in UTC."
     )
-    entry: list[str] = Field(default_factory=list, description="Only these submissions. May be repeated.")
-    live: bool = Field(default=False, description="For organizers: look behind a freeze.")
 
     @model_validator(mode="before")
     @classmethod
@@ -67,9 +56,28 @@ class BoardQuery(BaseModel):
         return zoned_time(value)
 
 
+class BoardQuery(DatedQuery):
+    q: str = Field(
+        default="", max_length=200, description="Words in the method, team, authors or affiliation."
+    )
+    uses_video: bool | None = Field(
+        default=None, description="Only methods that declared that they do, or do not, use video."
+    )
+    uses_outlier_exposure: bool | None = Field(default=None, description="The same for outlier exposure.")
+    uses_extra_data: bool | None = Field(default=None, description="The same for extra training data.")
+    sort: str = Field(
+        default="", description="A metric, `date` or `runtime`. The best, newest or quickest is first."
+    )
+    reverse: bool = Field(default=False, description="Reverses the order.")
+    entry: list[str] = Field(default_factory=list, description="Only these submissions. May be repeated.")
+    live: bool = Field(default=False, description="For organizers: look behind a freeze.")
+
+
 @dataclass(frozen=True)
 class Board:
     ranking_metric: str
+    list_by: ListBy
+    """Which of a method's submissions is listed."""
     columns: list[Metric]
     entries: list[BoardEntry]
     matches: int
@@ -103,14 +111,17 @@ def board_of(
     ranking = standings.ranking
     team = team_of(session, viewer, split.challenge)
     own_id, places = team.id if team else None, _matching(standings, query)
-    is_final = split.finalized_at and split.finalized_at <= (query.as_of or split.finalized_at)
-    final = final_standings(session, split) if is_final else None
+    is_final = is_final_at(split, query.as_of)
+    final = (
+        final_standings(session, split, None if ranking == split.ranking else ranking) if is_final else None
+    )
     first = standings.shown.at([0])[0] if standings.shown else None
     truth = session.get_one(TruthVersion, first.truth_id) if first else split.truth
     frozen = None if first or query.live else split.frozen_view
     ends = [standings.changed_at, split.finalized_at if is_final else None]
     return Board(
         ranking_metric=ranking.metric.name,
+        list_by="best" if standings.lists_best else "latest",
         columns=ranking.columns,
         entries=standings.entries(page_of(places, query.page), own_id),
         matches=len(places),

@@ -5,9 +5,10 @@ Every view reads that version from the database, so no process ever shows a boar
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import sqlalchemy as sa
@@ -25,6 +26,7 @@ from roadboard_server.leaderboards.entries import BoardRow, load_rows
 from roadboard_server.leaderboards.lineups import Lineup, Moments
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_server.site import Site
+from roadboard_server.submissions.board_rules import combined_rule_at, freeze_at, split_rule_at
 from roadboard_server.submissions.models import FinalEntry
 
 Value = TypeVar("Value")
@@ -88,27 +90,58 @@ def _version_of(split: Split) -> Hashable:
 def standings_of(
     session: Session, split: Split, as_of: datetime | None = None, live: bool = False
 ) -> Standings:
-    """What the public sees: now, or at a past time less what has since been hidden."""
-    moments, ranking = Moments.of(split, as_of, live), split.live_ranking if live else split.ranking
-    return _lineup(session, split, ranking, moments, "live").standings
+    """What the public sees now, or saw at a past time, with placeholders for what has since been hidden."""
+    return _lineup(session, split, _view(session, split, as_of, live), "live").standings
 
 
-def _lineup(session: Session, split: Split, ranking: Ranking, moments: Moments, use: str) -> Lineup:
+def replacing_row(session: Session, split: Split, submission_id: str) -> BoardRow | None:
+    """The row that has taken a listed submission's place on the public's board."""
+    return _lineup(session, split, _view(session, split), "public").replacing(submission_id)
+
+
+class _View(NamedTuple):
+    moments: Moments
+    ranking: Ranking
+    best_by: Ranking | None
+
+    @property
+    def rule(self) -> str:
+        return repr((self.ranking, self.best_by))
+
+
+def _view(session: Session, split: Split, as_of: datetime | None = None, live: bool = False) -> _View:
+    if as_of and not live:
+        as_of = freeze_at(session, split, as_of) or as_of
+    moments = Moments.of(split, as_of, live)
+    ranking, list_by = (
+        (split.live_ranking, split.settings.list_by) if live else (split.ranking, split.list_by)
+    )
+    if (
+        moments.then
+        and moments.then != moments.present
+        and (rule := split_rule_at(session, split, moments.then))
+    ):
+        ranking, list_by = replace(ranking, rank_by=rule.rank_by, weights=rule.weights), rule.list_by
+    return _View(moments, ranking, ranking if list_by == "best" else None)
+
+
+def _lineup(session: Session, split: Split, view: _View, use: str) -> Lineup:
     """`use` names where it is kept, unless it is dated or is the public's own board."""
-    cache, public = BoardCache.of(session), Moments.of(split)
-    ranks_alike = repr(ranking) == repr(split.ranking)
-    is_public = ranks_alike and moments == public
+    cache, public, moments = BoardCache.of(session), _view(session, split), view.moments
+    rule = view.rule
+    ranks_alike = rule == public.rule
+    is_public = ranks_alike and moments == public.moments
 
     def update(old: Lineup | None) -> Lineup:
         if old is None and ranks_alike and not is_public:
-            old = _lineup(session, split, ranking, public, use)
-        old = old or Lineup(Standings.empty(ranking))
-        return old.updated(session, split, moments, partial(cache.rows, session, split, ranking))
+            old = _lineup(session, split, public, use)
+        old = old or Lineup(Standings.empty(view.ranking), view.best_by)
+        return old.updated(session, split, moments, partial(cache.rows, session, split, view.ranking))
 
-    kind: Hashable = split.id, repr(ranking)
+    kind: Hashable = split.id, rule
     key: Hashable = split.id, "public" if is_public else use
     if moments.then != moments.present:
-        key, kind = cache.dated_key((split.id, moments.then)), (kind, moments.then)
+        key = cache.dated_key(kind := (kind, moments.then))
     return cache.get(key, kind, (_version_of(split), moments), update)
 
 
@@ -126,30 +159,42 @@ def final_standings(session: Session, split: Split, ranking: Ranking | None = No
     return cache.get((split.id, "final", ranking is None), repr(chosen), _version_of(split), read)
 
 
-def combined_standings(session: Session, challenge: Challenge) -> CombinedStandings:
+def combined_standings(
+    session: Session, challenge: Challenge, as_of: datetime | None = None
+) -> CombinedStandings:
     """Of the final rankings, once all of its splits have one."""
-    config = challenge.combined
-    if config is None:
+    config = (combined_rule_at(session, challenge, as_of) if as_of else None) or challenge.combined
+    splits = [split for split in challenge.splits if config and split.name in config.splits]
+    if config is None or not splits:
         raise NotFound("This challenge has no combined leaderboard.")
-    splits = [split for split in challenge.splits if split.name in config.splits]
     require_installed(splits[0].track)
     undefined = tuple(sorted({name for split in splits for name in split.ranking.undefined}))
     ranking = Ranking(splits[0].track, **config.ranking_config(), undefined=undefined)
     weights = {split.name: config.splits[split.name] for split in splits}
 
+    is_final = all(is_final_at(split, as_of) for split in splits)
+    views = {split: _view(session, split, as_of)._replace(ranking=ranking) for split in splits}
+
     def standings(split: Split) -> Standings:
-        if all(each.finalized_at for each in splits):
+        if is_final:
             return final_standings(session, split, ranking)
-        return _lineup(session, split, ranking, Moments.of(split), COMBINED).standings
+        return _lineup(session, split, views[split], COMBINED).standings
 
     def update(old: CombinedStandings | None) -> CombinedStandings:
-        boards = {split.name: standings(split).shown for split in splits}
-        return (old or CombinedStandings.empty(ranking, weights)).updated(boards)
+        parts = {split.name: standings(split) for split in splits}
+        ends = [split.finalized_at if is_final else parts[split.name].changed_at for split in splits]
+        boards = {name: part.shown for name, part in parts.items()}
+        updated = (old or CombinedStandings.empty(ranking, weights)).updated(boards)
+        return replace(updated, is_final=is_final, changed_at=max(filter(None, ends), default=None))
 
-    versions = tuple((split.id, _version_of(split)) for split in splits)
-    return BoardCache.of(session).get(
-        (challenge.id, "all splits"), repr((ranking, weights)), versions, update
-    )
+    cache = BoardCache.of(session)
+    key = "all splits", cache.dated_key((challenge.id, as_of)) if as_of else challenge.id
+    versions = tuple((_version_of(split), view.moments, view.rule) for split, view in views.items())
+    return cache.get(key, repr((challenge.id, ranking, weights)), (is_final, versions), update)
+
+
+def is_final_at(split: Split, as_of: datetime | None) -> bool:
+    return split.finalized_at is not None and split.finalized_at <= (as_of or split.finalized_at)
 
 
 def warm_boards(site: Site) -> None:

@@ -1,6 +1,7 @@
 """One view of the ranking over several splits."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -9,9 +10,10 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import is_frozen
-from roadboard_server.leaderboards.boards import page_count, page_of
+from roadboard_server.leaderboards.boards import DatedQuery, page_count, page_of
 from roadboard_server.leaderboards.cache import combined_standings
 from roadboard_server.leaderboards.combined_standings import CombinedEntry, Incomplete
+from roadboard_server.submissions.board_rules import rule_changed_at
 from roadboard_server.teams.queries import team_of
 
 
@@ -22,6 +24,8 @@ class CombinedBoard:
     split_weights: dict[str, float]
     entries: list[CombinedEntry]
     pages: int
+    changed_at: datetime | None
+    """As `as_of`, it keeps giving this board."""
     frozen_splits: list[str]
     is_final: bool
     """Once all of its splits are, it ranks the teams' final entries."""
@@ -30,12 +34,14 @@ class CombinedBoard:
 
 
 def combined_board(
-    session: Session, challenge: Challenge, viewer: User | None, page: int | None = None
+    session: Session, challenge: Challenge, viewer: User | None, query: DatedQuery
 ) -> CombinedBoard:
-    combined, team = combined_standings(session, challenge), team_of(session, viewer, challenge)
+    combined, team = combined_standings(session, challenge, query.as_of), team_of(session, viewer, challenge)
     splits = [split for split in challenge.splits if split.name in combined.weights]
-    places = page_of(range(len(combined.rows)), page)
-    is_final = all(split.finalized_at for split in splits)
+    places = page_of(range(len(combined.rows)), query.page)
+    is_final, frozen = combined.is_final, [split for split in splits if by_the_clock(is_frozen, split)]
+    until = min(filter(None, [query.as_of, *(split.frozen_at for split in frozen)]), default=None)
+    ends = combined.changed_at, rule_changed_at(session, challenge.id, None, until)
     return CombinedBoard(
         ranking_metric=combined.ranking.metric.name,
         columns=combined.ranking.columns,
@@ -53,7 +59,8 @@ def combined_board(
             )
         ],
         pages=page_count(len(combined.rows)),
-        frozen_splits=[split.name for split in splits if by_the_clock(is_frozen, split)],
+        changed_at=max(filter(None, ends), default=None),
+        frozen_splits=[split.name for split in frozen],
         is_final=is_final,
-        own_incomplete=combined.incomplete(team.id) if team and not is_final else [],
+        own_incomplete=combined.incomplete(team.id) if team and not (is_final or query.as_of) else [],
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from roadboard.metrics.metric import Metric
 from roadboard.metrics.weighting import weighted_mean
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.ranking import Ranking
-from roadboard_server.leaderboards.entries import BoardRow
+from roadboard_server.leaderboards.entries import HIDDEN, BoardRow
 from roadboard_server.leaderboards.ranked_rows import RankedRow, RankedRows
 from roadboard_server.leaderboards.uncertainty import Uncertainty
 
@@ -38,6 +39,8 @@ class CombinedEntry:
     level_with_leader: bool | None = None
     splits: dict[str, SplitScore]
     is_own: bool = False
+    is_hidden: bool = False
+    """On a dated leaderboard, a placeholder with only its rank."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,21 @@ class _Method(NamedTuple):
 
 
 def _method_of(line: BoardRow) -> _Method:
-    baseline = line.entry.baseline
+    baseline = line.true_entry.baseline
     network = (baseline.model, *(each.sha256 for each in baseline.weights)) if baseline else ()
-    return _Method(line.team_id, line.entry.team, line.entry.method, network)
+    return _Method(line.team_id, *line.listed_as, network)
 
 
 @dataclass(frozen=True, eq=False)
 class _Joined(RankedRow):
     team_id: int | None
     entry: CombinedEntry
+    score: float | None
+    """Not for showing: the entry may be a placeholder."""
+
+
+_Parts = dict[str, frozenset[BoardRow]]
+"""By split. A dated board has two rows of a method if one of them has become anonymous."""
 
 
 @dataclass(frozen=True)
@@ -80,14 +89,14 @@ class CombinedStandings:
     rows: RankedRows[_Joined]
     uncertainty: Uncertainty[_Joined]
     boards: Mapping[str, RankedRows[BoardRow]] = field(default_factory=dict)
-    methods: dict[_Method, tuple[dict[str, BoardRow], _Joined | None]] = field(default_factory=dict)
+    methods: dict[_Method, tuple[_Parts, _Joined | None]] = field(default_factory=dict)
+    is_final: bool = False
+    changed_at: datetime | None = None
 
     @classmethod
     def empty(cls, ranking: Ranking, weights: dict[str, float]) -> "CombinedStandings":
-        name, sign = ranking.metric.name, -1 if ranking.metric.higher_is_better else 1
-        rows = RankedRows[_Joined](
-            lambda row: None if (score := row.entry.metrics[name]) is None else sign * score
-        )
+        sign = -1 if ranking.metric.higher_is_better else 1
+        rows = RankedRows[_Joined](lambda row: None if row.score is None else sign * row.score)
         return cls(ranking, weights, rows, Uncertainty(ranking.metric, rows, 0))
 
     def updated(self, boards: Mapping[str, RankedRows[BoardRow]]) -> "CombinedStandings":
@@ -99,7 +108,8 @@ class CombinedStandings:
                 removed.append(old)
             joined = None
             if len(parts) == len(boards):
-                joined = _join({split: parts[split] for split in boards}, self.weights, columns)
+                lines = {split: min(parts[split], key=lambda line: line.is_masked) for split in boards}
+                joined = _join(lines, self.weights, columns)
                 added.append(joined)
             if parts:
                 methods[method] = parts, joined
@@ -124,22 +134,21 @@ class CombinedStandings:
             if (lacks := [split for split in self.boards if split not in self.methods[method][0]])
         ]
 
-    def _changed_methods(
-        self, boards: Mapping[str, RankedRows[BoardRow]]
-    ) -> dict[_Method, dict[str, BoardRow]]:
-        changed: dict[_Method, dict[str, BoardRow]] = {}
+    def _changed_methods(self, boards: Mapping[str, RankedRows[BoardRow]]) -> dict[_Method, _Parts]:
+        changed: dict[_Method, _Parts] = {}
 
-        def parts_of(line: BoardRow) -> dict[str, BoardRow]:
+        def parts_of(line: BoardRow) -> _Parts:
             method = _method_of(line)
             return changed.setdefault(method, dict(self.methods[method][0]) if method in self.methods else {})
 
         for split, board in boards.items():
             removed, added = board.since(self.boards[split]) if self.boards else ([], board["row"].tolist())
             for line in removed:
-                parts_of(line).pop(split, None)
+                if others := parts_of(line).pop(split, frozenset()) - {line}:
+                    parts_of(line)[split] = others
             for line in added:
                 if not line.entry.unranked_for:
-                    parts_of(line)[split] = line
+                    parts_of(line)[split] = parts_of(line).get(split, frozenset()) | {line}
         return changed
 
 
@@ -147,7 +156,7 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
     first, name = next(iter(parts.values())), columns[0].name
     means = {
         metric.name: weighted_mean(
-            (line.entry.metrics[metric.name], weights[split]) for split, line in parts.items()
+            (line.true_entry.metrics[metric.name], weights[split]) for split, line in parts.items()
         )
         for metric in columns
     }
@@ -167,4 +176,19 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
         interval=interval,
         splits=scores,
     )
-    return _Joined(first.arrival, resamples if interval else None, first.team_id, entry)
+    # A row that is shown under another name on one split would tie the two names together.
+    names = {(line.entry.team, line.entry.method) for line in parts.values()}
+    is_hidden = len(names) > 1 or any(line.entry.is_hidden for line in parts.values())
+    if is_hidden:
+        nothing: Scores = dict.fromkeys(means)
+        entry = CombinedEntry(
+            baseline=False,
+            team=None,
+            method=HIDDEN,
+            metrics=nothing,
+            interval=None,
+            splits=dict.fromkeys(parts, SplitScore("", None)),
+            is_hidden=True,
+        )
+    team_id = None if is_hidden else first.team_id
+    return _Joined(first.arrival, resamples if interval else None, team_id, entry, means[name])

@@ -1,7 +1,7 @@
 """A board's rows, read from the listings."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
@@ -23,6 +23,7 @@ from roadboard_server.submissions.models import Evaluation, Listing, MetricResam
 from roadboard_server.text import folded_name
 
 UNRANKED = "It has no scores for this split's current ground truth."
+HIDDEN = "(hidden since)"
 MOST_NAMED_IDS = 500
 
 
@@ -34,7 +35,7 @@ class BoardEntry:
     """Null for an anonymous entry or a baseline."""
     method: str
     submission_id: str
-    submitted_at: datetime
+    submitted_at: datetime | None
     metrics: Scores
     interval: Interval | None
     """The ranking metric's 95% interval; null with too few sequences."""
@@ -52,6 +53,8 @@ class BoardEntry:
     """Why it has no rank, whatever scores it has."""
     award: str | None = None
     is_own: bool = False
+    is_hidden: bool = False
+    """On a dated leaderboard, a placeholder with only its rank. Its id is empty, and its date is null."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +66,30 @@ class BoardRow(RankedRow):
     entry: BoardEntry
     truth_id: int
     sequences: int
+    submitted_at: datetime
+    listed_as: tuple[str | None, str]
+    """Its team's name and its method's. Not for showing, nor is its time: they may be hidden by now."""
+    is_masked: bool = False
+    """It was listed under its team's name, and is anonymous now."""
+    hidden_entry: BoardEntry | None = field(default=None, repr=False)
+    """What a placeholder stands for."""
 
     @property
-    def place(self) -> tuple[int | None, str, bool]:
-        """A later row takes it. An anonymous row that replaced a named one would give its team away."""
-        return self.team_id, self.entry.method, self.entry.team is None
+    def true_entry(self) -> BoardEntry:
+        """For ranking, and never for showing."""
+        return self.hidden_entry or self.entry
+
+    @property
+    def place(self) -> Hashable:
+        """One row of each is shown. An anonymous row that replaced a named one would give its team away."""
+        team, method = self.listed_as
+        return self.team_id, method, team is None, self.is_masked
 
     @property
     def words(self) -> str:
         """What a search looks through."""
+        if self.entry.is_hidden:
+            return ""
         about = self.entry.about
         people = [*about.authors, about.affiliation] if about else []
         return folded_name(
@@ -81,12 +99,28 @@ class BoardRow(RankedRow):
     def unranked(self, reason: str) -> "BoardRow":
         return replace(self, entry=replace(self.entry, unranked_for=reason))
 
+    def placeholder(self) -> "BoardRow":
+        """It keeps the row's rank, and those of the others."""
+        entry = BoardEntry(
+            team=None,
+            method=HIDDEN,
+            submission_id="",
+            submitted_at=None,
+            metrics=dict.fromkeys(self.entry.metrics),
+            interval=None,
+            intervals={},
+            about=None,
+            baseline=None,
+            unranked_for=self.entry.unranked_for and "Not ranked.",
+            is_hidden=True,
+        )
+        return replace(self, entry=entry, hidden_entry=self.entry)
+
     def less_what_is_hidden(self, present: "BoardRow") -> "BoardRow":
         """An old row, with no more about its team than the present one tells."""
         if present.entry.about is None:
-            return replace(
-                self, entry=replace(self.entry, team=None, about=None, method=present.entry.method)
-            )
+            entry = replace(self.entry, team=None, about=None, method=present.entry.method)
+            return replace(self, entry=entry, is_masked=self.entry.team is not None)
         texts: dict[str, Any] = {
             "description": present.entry.about.description,
             "link": present.entry.about.link,
@@ -154,5 +188,7 @@ def load_rows(
             entry=entry,
             truth_id=record.truth_id,
             sequences=record.sequence_count or 0,
+            submitted_at=record.submitted_at,
+            listed_as=(record.team_name, record.method),
         )
     return rows

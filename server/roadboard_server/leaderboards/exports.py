@@ -18,7 +18,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
     rows = (
         [
             *(entry.rank, entry.team, entry.method, entry.submission_id),
-            entry.submitted_at.isoformat(timespec="seconds"),
+            entry.submitted_at and entry.submitted_at.isoformat(timespec="seconds"),
             *map(entry.metrics.get, names),
             *(end for name in names for end in entry.intervals.get(name) or (None, None)),
             *(entry.rank_range or (None, None)),

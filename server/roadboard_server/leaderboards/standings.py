@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.entries import BoardEntry, BoardRow
+from roadboard_server.leaderboards.leaders import leaders
 from roadboard_server.leaderboards.ranked_rows import RankedRows
 from roadboard_server.leaderboards.uncertainty import Uncertainty
 from roadboard_server.submissions.details import DECLARATIONS
@@ -33,6 +34,8 @@ class Standings:
     attempts: Mapping[int | None, int] = field(default_factory=dict)
     changed_at: datetime | None = None
     awards: Mapping[str, str | None] = field(default_factory=dict)
+    lists_best: bool = False
+    """Each method's best entry, instead of its latest."""
 
     @classmethod
     def empty(cls, ranking: Ranking, final_ranks: Mapping[str, int | None] | None = None) -> "Standings":
@@ -42,22 +45,27 @@ class Standings:
         def key(row: BoardRow) -> float | None:
             if final_ranks is not None:
                 return final_ranks[row.entry.submission_id]
-            score = None if row.entry.unranked_for else row.entry.metrics.get(name)
+            score = None if row.entry.unranked_for else row.true_entry.metrics.get(name)
             return None if score is None else sign * score
 
-        dates: dict[str, Getter] = {BY_DATE: lambda row: row.entry.submitted_at.timestamp()}
+        for_the_chart: dict[str, Getter] = {
+            "time": lambda row: row.submitted_at.timestamp(),
+            "place": lambda row: hash(row.place) % 2**53,
+            "is hidden": lambda row: row.entry.is_hidden,
+        }
         numbers: dict[str, Getter] = {
             **{f"score {metric.name}": _score(metric.name) for metric in ranking.columns},
             **{each: _told(each) for each in DECLARATIONS},
             BY_RUNTIME: _told("runtime_ms"),
+            BY_DATE: lambda row: None if row.entry.is_hidden else row.submitted_at.timestamp(),
             "team": lambda row: row.team_id,
             "sequences": lambda row: row.sequences,
             "counts": lambda row: not row.entry.unranked_for,
         }
         shown = RankedRows(
-            key, numbers | dates, {"id": lambda row: row.entry.submission_id, "words": lambda row: row.words}
+            key, numbers, {"id": lambda row: row.entry.submission_id, "words": lambda row: row.words}
         )
-        return cls(ranking, shown, RankedRows(key, dates), Uncertainty(ranking.metric, shown, 0))
+        return cls(ranking, shown, RankedRows(key, for_the_chart), Uncertainty(ranking.metric, shown, 0))
 
     def with_rows(self, shown: RankedRows[BoardRow], **changes: Any) -> "Standings":
         sequences = int(shown["sequences"].max(initial=0))
@@ -89,7 +97,7 @@ class Standings:
                 level_with_leader=is_level,
                 attempts=self.attempts.get(line.team_id) or None if line.entry.team else None,
                 award=self.awards.get(line.entry.submission_id),
-                is_own=own_team_id is not None and line.team_id == own_team_id,
+                is_own=own_team_id is not None and line.team_id == own_team_id and not line.entry.is_hidden,
             )
             for place, line, (rank_range, is_level) in zip(
                 places, self.shown.at(places), self.uncertainty.of(places), strict=True
@@ -124,23 +132,23 @@ class Standings:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return dict(zip(self.shown["id"].tolist(), range(len(self.shown)), strict=True))
+        places = dict(zip(self.shown["id"].tolist(), range(len(self.shown)), strict=True))
+        places.pop("", None)  # A placeholder's.
+        return places
 
     @cached_property
     def history(self) -> tuple[list[tuple[datetime, float, str]], datetime | None]:
-        """The entries that were the best when they came, and the time of the last entry."""
-        listed, name = self.listed, self.ranking.metric.name
-        if not len(listed):
+        """The time, score and method of each change of the lead, and the time of the last entry."""
+        changes, name = leaders(self.listed, self.lists_best), self.ranking.metric.name
+        if not changes:
             return [], None
-        times = listed[BY_DATE][: listed.ranked]
-        # Those that came before all that are ranked above them, and of any that tie, the earliest.
-        firsts = np.flatnonzero(np.diff(np.minimum.accumulate(times), prepend=np.inf))[::-1]
-        firsts = firsts[np.diff(listed["key"][firsts], prepend=np.inf) != 0]
-        step = len(firsts) // _MOST_RECORDS + 1
-        entries = (row.entry for row in listed.at([*firsts[:-1:step], *firsts[-1:]]))
-        [last] = listed.at([int(listed[BY_DATE].argmax())])
-        records = [(entry.submitted_at, entry.metrics[name] or 0.0, entry.method) for entry in entries]
-        return records, last.entry.submitted_at
+        step = len(changes) // _MOST_RECORDS + 1
+        records = [
+            (time, row.entry.metrics[name] or 0.0, row.entry.method)
+            for time, row in (*changes[:-1:step], changes[-1])
+        ]
+        [last] = self.listed.at([int(np.where(self.listed["is hidden"], 0, self.listed["time"]).argmax())])
+        return records, max(last.submitted_at, records[-1][0])
 
 
 def _score(name: str) -> Getter:

@@ -20,6 +20,7 @@ from roadboard_server.jobs.models import JobState
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.jobs.queues import position_of
 from roadboard_server.leaderboards.entries import UNRANKED
+from roadboard_server.leaderboards.placements import Replacement, replacement_of
 from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
 from roadboard_server.leaderboards.resamples import intervals_of
 from roadboard_server.submissions.final_entries import final_evaluations
@@ -47,6 +48,8 @@ class FileFacts:
     sha256: str
     ignored_frames: int | None
     """Frames in the file that the split does not ask for."""
+    is_kept: bool
+    """Whether it can still be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -116,10 +119,20 @@ class SubmissionDetail(SubmissionSummary):
     queue: Waiting | None = None
     warnings: list[str] | None = None
     """What is valid in the file, and probably a mistake. Only for the team and organizers."""
+    replaced_by: Replacement | None = None
+    """The submission that has its place on the leaderboard that the public sees."""
+    final_rank: int | None = None
+    award: str | None = None
 
 
 def report_of(session: Session, submission_id: str, viewer: User | None) -> SubmissionDetail:
-    return report_from(session, result_access(session, submission_id, viewer), viewer)
+    access = result_access(session, submission_id, viewer)
+    report = report_from(session, access, viewer)
+    if report.state is not State.SCORED:
+        return report
+    if final := session.get(FinalEntry, submission_id):
+        report = replace(report, final_rank=final.rank, award=final.award)
+    return replace(report, replaced_by=replacement_of(session, access.split, submission_id))
 
 
 def report_from(session: Session, access: ResultAccess, viewer: User | None) -> SubmissionDetail:
@@ -224,7 +237,9 @@ def _inside_report(session: Session, access: ResultAccess, viewer: User | None) 
     return SubmissionDetail(
         **vars(replace(summary, unranked_for=summary.unranked_for or _mark(session, submission, None))),
         **_figures(session, access),
-        file=FileFacts(submission.size, evaluation.file_sha256, evaluation.ignored_frames),
+        file=FileFacts(
+            submission.size, evaluation.file_sha256, evaluation.ignored_frames, bool(submission.blob_key)
+        ),
         warnings=evaluation.warnings or [],
         queue=None if submission.outcome else Waiting(position, has_worker(session, job.queue)),
     )

@@ -42,6 +42,10 @@ class BlobStore(ABC):
     def read(self, key: str) -> bytes: ...
 
     @abstractmethod
+    def blocks(self, key: str) -> Iterator[bytes]:
+        """The blob, about a mebibyte at a time. It is opened when the first block is asked for."""
+
+    @abstractmethod
     def fetched(self, key: str, scratch: Path) -> AbstractContextManager[Path]:
         """The blob as a local file, which may be a copy in `scratch`."""
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from roadboard.limits import MIB
 from roadboard_server.storage.base import Blob, BlobStore
 
 
@@ -28,6 +29,11 @@ class FolderStore(BlobStore):
 
     def read(self, key: str) -> bytes:
         return self.path(key).read_bytes()
+
+    def blocks(self, key: str) -> Iterator[bytes]:
+        with self.path(key).open("rb") as file:
+            while block := file.read(MIB):
+                yield block
 
     def fetched(self, key: str, scratch: Path) -> AbstractContextManager[Path]:
         return nullcontext(self.cached(key))

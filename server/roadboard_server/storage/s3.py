@@ -69,6 +69,10 @@ class BucketStore(BlobStore):
         with self._reaching():
             return bytes(self._bucket.get(key).bytes())
 
+    def blocks(self, key: str) -> Iterator[bytes]:
+        with self._reaching():
+            yield from map(bytes, self._bucket.get(key).stream(MIB))
+
     @contextmanager
     def fetched(self, key: str, scratch: Path) -> Iterator[Path]:
         copy = scratch / secrets.token_hex(8)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,9 +10,10 @@ from sqlalchemy.orm import Session
 
 from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.visibility import Visibility
-from roadboard_server.challenges.models import Split
+from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.schedule import hold_frozen_view
 from roadboard_server.database import changed, database_time
+from roadboard_server.submissions.board_rules import record_combined_rule, record_split_rule
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, Outcome, Submission
 from roadboard_server.teams.models import Team
@@ -72,6 +73,19 @@ def publish_changes(session: Session) -> None:
             stale[split].append(_may_be_or_have_been_late(split))
     for split, conditions in stale.items():
         _publish(session, split, sa.or_(*conditions) if len(conditions) <= _MOST_CONDITIONS else sa.true())
+    for split in changed(session, Split, "settings", "frozen_at"):
+        if split in session and record_split_rule(
+            session, split, _after_freezes(database_time(session), [split])
+        ):
+            _next_version(session, split)
+    for challenge in changed(session, Challenge, "settings"):
+        record_combined_rule(session, challenge, _after_freezes(database_time(session), challenge.splits))
+
+
+def _after_freezes(now: datetime, splits: list[Split]) -> datetime:
+    """A clock that steps back must not reach behind a freeze."""
+    freezes = [split.frozen_at for split in splits if split.frozen_at and split.frozen_view]
+    return max([now, *(at + timedelta(microseconds=1) for at in freezes)])
 
 
 def _may_be_or_have_been_late(split: Split) -> sa.ColumnElement[bool]:
@@ -88,8 +102,7 @@ def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) 
     present = {listing.submission_id: listing for listing in listings}
     now, version = database_time(session), None
     hold_frozen_view(split, now)
-    if split.frozen_at and split.frozen_view:  # A clock that steps back must not reach behind the freeze.
-        now = max(now, split.frozen_at + timedelta(microseconds=1))
+    now = _after_freezes(now, [split])
     for evaluation in session.scalars(CURRENT.where(*scored)).all():
         submission = evaluation.submission
         is_listed = submission.id in final_ids or (submission.is_offered and not submission.is_barred)

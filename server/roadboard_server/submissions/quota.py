@@ -1,7 +1,7 @@
-"""The rolling quota, read from and written to the ledger."""
+"""The quota, rolling and in total, read from and written to the ledger."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,12 +9,16 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.config import QuotaConfig
 from roadboard_server.challenges.models import Split
-from roadboard_server.errors import RateLimited
+from roadboard_server.errors import Forbidden, RateLimited
 from roadboard_server.submissions.models import Charge, ChargedMember, ExtraSlot, Submission
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import members_of, team_of
 from roadboard_server.times import next_whole_second, readable_time, utc_now
+
+Charges = dict[int, datetime]
+"""Their times, by their ids."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,11 @@ class Quota:
     extra: int
     """Unused slots that the organizers granted. They are used once the others are gone."""
     next_slot_at: datetime | None
-    """None while slots remain."""
+    """None while slots remain, and once the total is used up."""
+    total: int | None = None
+    """The limit for the split's whole time, if it has one."""
+    total_remaining: int | None = None
+    """What is left of that, without the extra ones."""
 
 
 def quota_of(session: Session, user: User, split: Split, now: datetime) -> Quota:
@@ -34,7 +42,7 @@ def quota_of(session: Session, user: User, split: Split, now: datetime) -> Quota
     team = team_of(session, user, split.challenge)
     if team:
         return quotas_by_team(session, split, [team.id], now)[team.id]
-    return _quota(split, _of_person(session, split, now, user).values(), 0)
+    return _quota(split, _of_person(session, split, now, user), 0, now)
 
 
 def quotas_by_team(
@@ -44,7 +52,7 @@ def quotas_by_team(
     extras = Counter(
         slot.team_id for slot in session.scalars(_unused_extras(split).where(ExtraSlot.team_id.in_(team_ids)))
     )
-    return {team_id: _quota(split, charges[team_id].values(), extras[team_id]) for team_id in team_ids}
+    return {team_id: _quota(split, charges[team_id], extras[team_id], now) for team_id in team_ids}
 
 
 def require_slot(session: Session, user: User, split: Split, now: datetime) -> Quota:
@@ -55,26 +63,49 @@ def require_slot(session: Session, user: User, split: Split, now: datetime) -> Q
             f"You can submit again at {readable_time(quota.next_slot_at)}.",
             quota.next_slot_at - now,
         )
+    if quota.remaining == 0:
+        raise Forbidden(
+            f"Your team has used its whole quota on this split ({quota.total} in total). "
+            "It does not renew, but the organizers can grant an extra submission."
+        )
     return quota
 
 
 def joinable_at(session: Session, user: User, team: Team, split: Split, now: datetime) -> datetime | None:
-    """When the user's and the team's charges will fit one quota together. None if they do now.
-
-    They also fit if one side has all of the other's, since joining then gives no one more scores.
-    """
-    rule = split.settings.effective_quota
-    if rule is None or split.finalized_at:
+    """When the user's and the team's charges will fit one window together. None if they do now."""
+    if (rule := _binding_rule(split)) is None:
         return None
-    own = _of_person(session, split, now, user)
-    theirs = _of_teams(session, split, now, [team.id])[team.id]
+    own, theirs = (_in_window(side, rule, now) for side in _both_sides(session, user, team, split, now))
+    last_in_the_way = _last_in_the_way(own, theirs, rule.submissions)
+    return last_in_the_way and next_whole_second(last_in_the_way + timedelta(days=rule.days))
+
+
+def exceeds_total(session: Session, user: User, team: Team, split: Split, now: datetime) -> bool:
+    """Whether the user's and the team's charges will never fit one quota together."""
+    if (rule := _binding_rule(split)) is None or rule.total is None:
+        return False
+    return _last_in_the_way(*_both_sides(session, user, team, split, now), rule.total) is not None
+
+
+def _binding_rule(split: Split) -> QuotaConfig | None:
+    """The quota that limits who may join whom."""
+    return None if split.finalized_at else split.settings.effective_quota
+
+
+def _both_sides(
+    session: Session, user: User, team: Team, split: Split, now: datetime
+) -> tuple[Charges, Charges]:
+    return _of_person(session, split, now, user), _of_teams(session, split, now, [team.id])[team.id]
+
+
+def _last_in_the_way(own: Charges, theirs: Charges, limit: int) -> datetime | None:
+    """None if they fit. They do if one side has all of the other's, since no one then gains scores."""
     only_own = [at for id_, at in own.items() if id_ not in theirs]
     only_theirs = [at for id_, at in theirs.items() if id_ not in own]
     together = sorted((own | theirs).values(), reverse=True)
-    if not (only_own and only_theirs and len(together) > rule.submissions):
+    if not (only_own and only_theirs and len(together) > limit):
         return None
-    last_in_the_way = min(together[rule.submissions], max(only_own), max(only_theirs))
-    return next_whole_second(last_in_the_way + timedelta(days=rule.days))
+    return min(together[limit], max(only_own), max(only_theirs))
 
 
 def share_charges(session: Session, team: Team) -> None:
@@ -134,11 +165,9 @@ def _team_charges(team_ids: Collection[int]) -> sa.Subquery:
     return sa.union(own, of_members.where(Membership.team_id.in_(team_ids))).subquery()
 
 
-def _of_teams(
-    session: Session, split: Split, now: datetime, team_ids: Collection[int]
-) -> dict[int, dict[int, datetime]]:
-    """For each team, the times of the charges that use a slot now, by their ids."""
-    pairs, charges = _team_charges(team_ids), defaultdict[int, dict[int, datetime]](dict)
+def _of_teams(session: Session, split: Split, now: datetime, team_ids: Collection[int]) -> dict[int, Charges]:
+    """For each team, the charges that count now, in the window or towards the total."""
+    pairs, charges = _team_charges(team_ids), defaultdict[int, Charges](dict)
     counted = sa.select(pairs.c.team_id, Charge.id, Charge.charged_at).join(
         Charge, Charge.id == pairs.c.charge_id
     )
@@ -147,7 +176,7 @@ def _of_teams(
     return charges
 
 
-def _of_person(session: Session, split: Split, now: datetime, user: User) -> dict[int, datetime]:
+def _of_person(session: Session, split: Split, now: datetime, user: User) -> Charges:
     is_theirs = Charge.id.in_(_personal_charges().where(User.id == user.id))
     return dict(
         session.execute(sa.select(Charge.id, Charge.charged_at).where(_counts(split, now), is_theirs)).all()
@@ -158,7 +187,7 @@ def _counts(split: Split, now: datetime) -> sa.ColumnElement[bool]:
     rule = split.settings.effective_quota
     if rule is None:
         return sa.false()
-    is_recent = Charge.charged_at > now - timedelta(days=rule.days)
+    is_recent = sa.true() if rule.total else Charge.charged_at > now - timedelta(days=rule.days)
     return sa.and_(
         Charge.split_id == split.id, Charge.refunded_at.is_(None), Charge.extra_slot_id.is_(None), is_recent
     )
@@ -169,11 +198,17 @@ def _unused_extras(split: Split) -> sa.Select[ExtraSlot]:
     return sa.select(ExtraSlot).where(ExtraSlot.split_id == split.id, ~is_used)
 
 
-def _quota(split: Split, charge_times: Iterable[datetime], extra: int) -> Quota:
+def _in_window(charges: Charges, rule: QuotaConfig, now: datetime) -> Charges:
+    return {id_: at for id_, at in charges.items() if at > now - timedelta(days=rule.days)}
+
+
+def _quota(split: Split, charges: Charges, extra: int, now: datetime) -> Quota:
     rule = split.settings.effective_quota
     if rule is None:
         return Quota(None, None, None, 0, None)
-    newest = sorted(charge_times, reverse=True)[: rule.submissions]
-    remaining = rule.submissions - len(newest) + extra
-    next_slot_at = None if remaining else next_whole_second(newest[-1] + timedelta(days=rule.days))
-    return Quota(rule.submissions, rule.days, remaining, extra, next_slot_at)
+    newest = sorted(_in_window(charges, rule, now).values(), reverse=True)[: rule.submissions]
+    regular, of_total = rule.submissions - len(newest), rule.total and max(0, rule.total - len(charges))
+    remaining = (regular if of_total is None else min(regular, of_total)) + extra
+    must_wait = not remaining and of_total != 0
+    next_slot_at = next_whole_second(newest[-1] + timedelta(days=rule.days)) if must_wait else None
+    return Quota(rule.submissions, rule.days, remaining, extra, next_slot_at, rule.total, of_total)

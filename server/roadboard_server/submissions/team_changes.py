@@ -7,10 +7,10 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import rosters_lock_at
-from roadboard_server.errors import Conflict, RateLimited
+from roadboard_server.errors import Conflict, Forbidden, RateLimited
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
-from roadboard_server.submissions.quota import joinable_at, share_charges
+from roadboard_server.submissions.quota import exceeds_total, joinable_at, share_charges
 from roadboard_server.teams.models import Invitation, Team
 from roadboard_server.teams.queries import members_of
 from roadboard_server.teams.rosters import (
@@ -30,6 +30,14 @@ def require_may_join(
 ) -> Invitation:
     """Or people could each use a quota in a team of their own, and then pool their scores."""
     invitation, now = usable_invitation(settings, session, user, challenge, secret), utc_now()
+    if over := [
+        each.name for each in challenge.splits if exceeds_total(session, user, invitation.team, each, now)
+    ]:
+        raise Forbidden(
+            "You and this team together have made more submissions than one team may make in total on "
+            f"{', '.join(over)}. The total does not renew, so you cannot join this team, unless a waiting "
+            "submission turns out not to count."
+        )
     waits = {
         split.name: at
         for split in challenge.splits

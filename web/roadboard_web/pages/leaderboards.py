@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from roadboard.report.charts import record_chart
-from roadboard_server.api.leaderboards import TwoEntries, View
+from roadboard_server.api.leaderboards import CombinedView, TwoEntries, View
 from roadboard_server.challenges.config import COMBINED
 from roadboard_server.challenges.queries import get_challenge, get_split
-from roadboard_server.http.dependencies import CurrentSite, PageNumber
+from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.http.visitor_cache import CachedForVisitors
-from roadboard_server.leaderboards.boards import board_of, visible_standings
+from roadboard_server.leaderboards.boards import DatedQuery, board_of, visible_standings
 from roadboard_server.leaderboards.combined import combined_board
 from roadboard_server.leaderboards.comparisons import compare
 from roadboard_server.leaderboards.standings import Standings
@@ -22,17 +22,20 @@ router = APIRouter(route_class=CachedForVisitors)
 
 
 @router.get(f"/challenges/{{slug}}/{COMBINED}")
-def combined(slug: str, view: Page, site: CurrentSite, page: PageNumber = 1) -> Response:
+def combined(slug: str, view: CombinedView, page: Page, site: CurrentSite) -> Response:
+    query = view.model_copy(update={"page": view.page or 1})
     with site.db.read() as session:
         found = get_challenge(session, slug)
-        board = combined_board(session, found, view.viewer, page)
-        return view.render("combined.html", challenge=found, board=board, number=page, link=_linker({}))
+        board = combined_board(session, found, page.viewer, query)
+        return page.render(
+            "combined.html", challenge=found, board=board, query=query, link=_linker(_given(view))
+        )
 
 
 @router.get("/challenges/{slug}/{split}")
 def leaderboard(slug: str, split: str, view: View, page: Page, site: CurrentSite) -> Response:
     query = view.model_copy(update={"page": view.page or 1})
-    given = view.model_dump(mode="json", exclude_defaults=True, exclude={"page"})
+    given = _given(view)
     with site.db.read() as session:
         found = get_split(session, slug, split)
         standings = visible_standings(session, found, page.viewer, query)
@@ -76,6 +79,10 @@ def _headlines(standings: Standings) -> dict[str, Any]:
             [place for place in best_of_kind if standings.ranks[place]], None
         ),
     }
+
+
+def _given(view: DatedQuery) -> dict[str, Any]:
+    return view.model_dump(mode="json", exclude_defaults=True, exclude={"page"})
 
 
 def _linker(given: dict[str, Any]) -> Callable[..., str]:
