@@ -83,3 +83,10 @@ def test_a_long_table_keeps_every_row(tmp_path, preamble, count):
     text = compiled(table_of(names), tmp_path, preamble)
     assert re.findall(r"Net(\d+)", text) == list(map(str, range(count)))
     assert text.count("Results.") == 1
+
+
+def test_a_name_may_be_wrapped_before_a_space_and_a_bracket(tmp_path):
+    names = [
+        f"{'x' * length}深度 {rest}" for length in range(20) for rest in ("学习网络模型", "*starred model")
+    ]
+    assert compiled(table_of(names), tmp_path).count("[U+578B]") == 20

@@ -240,7 +240,7 @@ def test_another_file_is_named(content, message):
         ({"methods": ["god=Ours"]}, 'one of: "good", "poor"'),
         ({"datasets": ["day"]}, "OLD=NEW"),
         ({"out": "table.pdf"}, "Name a format"),
-        ({"out": "good_day.json", "format": "csv"}, "one of the results"),
+        ({"out": "good_day.json", "format": "csv"}, "one of the inputs"),
     ],
 )
 def test_a_slip_in_an_option_is_named(results, options, message):

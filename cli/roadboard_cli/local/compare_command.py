@@ -28,14 +28,11 @@ def compare(
     jobs: Jobs = None,
 ) -> None:
     """Compare two submissions: each metric's paired difference with its interval, and where each wins."""
+    from roadboard.api.arguments import require_writable
     from roadboard_cli.display import progress_bar
 
-    if report and (
-        report.is_dir() or not report.parent.is_dir() or report.resolve() in (a.resolve(), b.resolve())
-    ):
-        raise roadboard.RoadboardError(
-            f"{report} cannot be written. Name a new file in a folder that exists."
-        )
+    if report:
+        require_writable(report, (a, b))
     with progress_bar("Scoring") as progress:
         comparison = roadboard.compare(truth, a, b, resize=resize, jobs=jobs, progress=progress)
     print(json.dumps(comparison.to_json(), indent=2, allow_nan=False) if as_json else comparison)

@@ -49,14 +49,12 @@ def score(
     jobs: Jobs = None,
 ) -> None:
     """Score a submission on this machine, exactly as a site would."""
+    from roadboard.api.arguments import require_writable
     from roadboard.api.reporting import picture_folder, save_pictures
     from roadboard_cli.display import print_result, progress_bar
 
     for out in filter(None, (statistics, report)):
-        if out.is_dir() or not out.parent.is_dir() or out.resolve() == submission.resolve():
-            raise roadboard.RoadboardError(
-                f"{out} cannot be written. Name a new file in a folder that exists."
-            )
+        require_writable(out, [submission])
     if all_frames and not pictures:
         raise roadboard.RoadboardError("--all draws every frame, so it needs a folder: add --pictures DIR.")
     if pictures:

@@ -62,3 +62,12 @@ def existing(path: StrPath) -> Path:
     if not Path(path).exists():
         raise RoadboardError(f"{path} does not exist.")
     return Path(path)
+
+
+def require_writable(out: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Before the work, whose result would otherwise be lost."""
+    path = Path(out)
+    if path.is_dir() or not path.parent.is_dir():
+        raise RoadboardError(f"{out} cannot be written. Name a new file in a folder that exists.")
+    if any(path.resolve() == Path(each).resolve() for each in inputs):
+        raise RoadboardError(f"{out} cannot be written, since it is one of the inputs. Name another file.")

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from roadboard.api.arguments import StrPath, existing
+from roadboard.api.arguments import StrPath, existing, require_writable
 from roadboard.errors import RoadboardError
 from roadboard.plain_text import one_line
 from roadboard.tables.naming import data_set_names, method_names
@@ -66,10 +66,8 @@ def table(
     if not given:
         raise RoadboardError("There are no results to make a table of.")
     saved = [each.result for each in given]
-    if out and any(each.file and Path(each.file).resolve() == Path(out).resolve() for each in saved):
-        raise RoadboardError(f"{out} is one of the results. Write the table to another file.")
-    if out and (Path(out).is_dir() or not Path(out).parent.is_dir()):
-        raise RoadboardError(f"{out} must name a file in a folder that exists.")
+    if out:
+        require_writable(out, (each.file for each in saved if each.file))
     rows = _renamed(_methods(given), saved, methods, "method")
     groups = _renamed(_data_sets(given), saved, datasets, "data set", by_benchmark=True)
     words = (word.strip() for each in _listed(metrics) for word in each.split(","))

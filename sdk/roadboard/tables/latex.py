@@ -144,8 +144,9 @@ def _setter(names: Sequence[str]) -> _Setter:
     def cell(text: str) -> _Cell:
         letters = spelled[text] if text in spelled else _shortened(glyphs(text), _LONGEST_CELL)
         lines = _wrapped(letters)
-        # After the end of a row, LaTeX would read these as its options.
-        code = r"\\".join("{}" * line.startswith(("[", "*")) + line for line in map(_code, lines))
+        # After the end of a row, LaTeX would read these as its options, even past a space.
+        codes = (_code(line).lstrip() for line in lines)
+        code = r"\\".join("{}" * line.startswith(("[", "*")) + line for line in codes)
         if len(lines) > 1:
             code = rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{code}\end{{tabular}}"
         original = "" if all(each.is_exact for each in letters) else one_line(text)[:1000]
