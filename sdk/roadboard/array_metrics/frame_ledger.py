@@ -91,7 +91,7 @@ def sample_of(scores: NDArray[Any]) -> NDArray[np.float32]:
     """A few scores from all over a map, by which it is known again."""
     rows, columns = (np.linspace(0, length - 1, _SAMPLE_SIDE).astype(int) for length in scores.shape)
     with np.errstate(over="ignore"):
-        return np.nan_to_num(scores[rows[:, None], columns].astype(np.float32)).ravel()
+        return np.asarray(np.nan_to_num(scores[rows[:, None], columns].astype(np.float32)).ravel())
 
 
 def _is_among(frame: HeldFrame[Any], samples: Sequence[NDArray[np.float32]]) -> bool:
