@@ -1,10 +1,10 @@
 """Turns what a caller passes into what the tracks take."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-from roadboard.dataset.frames import FrameKey
+from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.dataset.truth import Truth
 from roadboard.errors import RoadboardError
 from roadboard.submission.reader import ReadOptions
@@ -36,6 +36,7 @@ def read_options(
     jobs: int | None,
     progress: Progress,
     other_splits: Mapping[str, Collection[FrameKey]],
+    whole_frames: Sequence[Frame] | None = None,
 ) -> ReadOptions:
     if resize:
         reading_track.require_can_resize()
@@ -51,6 +52,7 @@ def read_options(
         },
         track_of_field={track.frame_list_field: track.name for track in tracks if track.frame_list_field},
         resize=resize,
+        whole_frames=whole_frames,
     )
 
 

@@ -50,7 +50,7 @@ def illustrate(
     """
     truth = open_truth(truth)
     track = track_named(truth.track)
-    options = read_options(track, resize, jobs, progress, {})
+    options = read_options(track, resize, jobs, progress, {}, truth.whole_frames)
     return track.illustrate(truth, existing(submission), details, options)
 
 
@@ -108,7 +108,7 @@ def save_pictures(
                 truth,
                 Path(submission),
                 result.details,
-                read_options(track, result.resize, jobs, stage(progress, share, 1), {}),
+                read_options(track, result.resize, jobs, stage(progress, share, 1), {}, truth.whole_frames),
                 lambda number, pixels: save_picture(frames[number].key, OVERVIEW, encode_png(pixels)),
             )
     return sorted(saved)

@@ -47,7 +47,7 @@ def score(
     """
     truth = open_truth(truth)
     track = track_named(truth.track)
-    options = read_options(track, resize, jobs, progress, other_splits or {})
+    options = read_options(track, resize, jobs, progress, other_splits or {}, truth.whole_frames)
     result = track.score(truth, existing(submission), options)
     return replace(result, truth_path=_named(truth.path), submission_path=_named(Path(submission)))
 

@@ -59,10 +59,18 @@ class FrameSelection:
     @classmethod
     def read(cls, path: Path) -> "FrameSelection":
         try:
-            text = re.sub("[;\t]", ",", path.read_text("utf-8-sig"))
+            return cls.parse(path.read_text("utf-8"), path)
+        except UnicodeDecodeError as error:
+            raise _not_text(path) from error
+
+    @classmethod
+    def parse(cls, text: str, path: object) -> "FrameSelection":
+        """`path` is what messages call the text."""
+        try:
+            text = re.sub("[;\t]", ",", text.removeprefix("\ufeff"))
             rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise InvalidLabels(f"{path} is not UTF-8 text. Save it as UTF-8, one frame a line.") from error
+        except csv.Error as error:
+            raise _not_text(path) from error
         lines: dict[tuple[str, ...], int] = {}
         for number, row in enumerate(rows, start=1):
             if cells := tuple(filter(None, map(str.strip, row))):
@@ -77,6 +85,11 @@ class FrameSelection:
                     f"{number}. Keep one or the other."
                 )
         return cls(lines)
+
+    @property
+    def lines(self) -> dict[str, int]:
+        """The number of each distinct line, by its cells joined with commas."""
+        return {",".join(line): number for line, number in self._lines.items()}
 
     def require_numbered_frames(self) -> None:
         """Finds most slips before the labels are read, which may take hours."""
@@ -109,6 +122,10 @@ class FrameSelection:
         for line, number in self._lines.items():
             if line not in self._matched:
                 problems.add(kind, ",".join(line), f"line {number}")
+
+
+def _not_text(path: object) -> InvalidLabels:
+    return InvalidLabels(f"{path} is not UTF-8 text. Save it as UTF-8, one frame a line.")
 
 
 def _not_numbered(line: tuple[str, ...], number: int) -> InvalidLabels:

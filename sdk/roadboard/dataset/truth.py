@@ -1,9 +1,10 @@
 """Prepared truth: a folder with a manifest and one compressed label record per frame."""
 
+import copy
 import hashlib
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -53,6 +54,7 @@ class Truth:
         settings: What was chosen at import, such as the threshold.
         summary: What the import found, in words.
         skipped: Why each frame that `--skip-damaged` left out is damaged, by `sequence,frame`.
+        whole_frames: For a subset, the frames of the ground truth that it was taken from. Otherwise None.
 
     Raises:
         InvalidLabels: The folder is not prepared ground truth, or is damaged.
@@ -64,6 +66,7 @@ class Truth:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.whole_frames: list[Frame] | None = None
         try:
             manifest = json.loads((path / MANIFEST).read_bytes())
             if (version := manifest["format_version"]) > FORMAT_VERSION:
@@ -90,6 +93,15 @@ class Truth:
     def sequences(self) -> list[str]:
         """The names of its sequences, in the order of `frames`."""
         return list(dict.fromkeys(frame.sequence for frame in self.frames))
+
+    def with_only(self, numbers: Sequence[int], index: dict[str, Any]) -> "Truth":
+        """Returns the same labels with only the frames of these numbers, and the `index` that they need."""
+        part = copy.copy(self)
+        part.whole_frames, part.index = self.whole_frames or self.frames, index
+        part.frames, part.records = [self.frames[n] for n in numbers], [self.records[n] for n in numbers]
+        rows = [[*frame, *record] for frame, record in zip(part.frames, part.records, strict=True)]
+        part.hash, part.summary = content_hash(self.track, self.settings, index, rows), _counts(rows)
+        return part
 
     def sum_by_sequence(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Returns a row for each of `sequences`, by adding up the rows of its frames.
@@ -196,8 +208,6 @@ class TruthWriter:
         if not self._rows:
             raise InvalidLabels("No labelled frame was found.")
         settings, index = settings or {}, index or {}
-        sequences = {sequence for sequence, _ in self._rows}
-        summary = summary or {"Sequences": f"{len(sequences):,}", "Frames": f"{len(self._rows):,}"}
         rows = [self._rows[key] for key in self.keys()]
         versions = (version for name, version in _VERSION_OF_SETTING.items() if settings.get(name))
         manifest = {
@@ -205,7 +215,7 @@ class TruthWriter:
             "track": track,
             "hash": content_hash(track, settings, index, rows),
             "settings": settings,
-            "summary": summary,
+            "summary": summary or _counts(rows),
             **({"skipped": skipped} if skipped else {}),
             "index": index,
             "frames": rows,
@@ -247,6 +257,10 @@ def content_hash(
     """Covers labels and settings, but neither compression nor the order of the records."""
     frames = [[*row[:4], row[-1]] for row in rows]
     return hashlib.sha256(json.dumps([track, settings, index, frames], sort_keys=True).encode()).hexdigest()
+
+
+def _counts(rows: list[list[Any]]) -> dict[str, str]:
+    return {"Sequences": f"{len({row[0] for row in rows}):,}", "Frames": f"{len(rows):,}"}
 
 
 def _damaged(path: Path) -> InvalidLabels:

@@ -40,6 +40,8 @@ class ReadOptions:
     """By these, an error can name the track that a file or a protobuf field was probably meant for."""
     resize: bool = False
     """The predictions cover the whole frame, at any size. Only ever set for a track that `can_resize`."""
+    whole_frames: Sequence[Frame] | None = None
+    """Where a subset is scored: all frames of the split. Files are matched to these, whatever the subset."""
 
     def wants(self, number: int) -> bool:
         return self.only is None or number in self.only
@@ -70,7 +72,8 @@ class SubmissionReader:
     def __init__(
         self, path: Path, frames: Sequence[Frame], options: ReadOptions, bytes_per_pixel: int
     ) -> None:
-        self.frames = frames
+        self._scored = {frame.key: number for number, frame in enumerate(frames)}
+        self.frames = frames = options.whole_frames or frames
         self.problems = Problems()
         self.warnings = Problems()
         self.infos = ShardInfos()
@@ -113,7 +116,7 @@ class SubmissionReader:
         self._archive = self._open_archive(Problems())
 
     def claim(self, key: FrameKey) -> int | None:
-        """The frame's number in the split, or None if this copy is not to be scored."""
+        """The frame's number among those that the track asked for, or None if this copy is not to be scored."""
         number = self.numbers.get(key)
         if number is None:
             self.leave_out(key)
@@ -122,7 +125,7 @@ class SubmissionReader:
         if self._copies[number] == 1:
             self.budget.finding.earn(limits.FINDING_STEPS_PER_WANTED_FRAME)
             self.note_progress(number)
-            return number
+            return self._scored.get(key)
         if self._copies[number] == 2:
             self.problems.add("Repeated frames", ",".join(key))
         return None

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
 from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, unit_of
-from roadboard.errors import RoadboardError
+from roadboard.errors import InvalidLabels, RoadboardError
 from roadboard.metrics.bootstrap import pooled_many
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
@@ -266,6 +266,18 @@ class Track(ABC):
         A site refuses a public and a hidden split whose moments alternate.
         """
         return frame.name
+
+    def subset_index(self, truth: Truth, numbers: Sequence[int]) -> dict[str, Any]:
+        """Returns the `index` that an import of only these frames would have. They are whole sequences.
+
+        A split with a private part needs it. A track without an index can leave it as it is.
+
+        Raises:
+            InvalidLabels: These frames cannot be scored alone.
+        """
+        if truth.index:
+            raise InvalidLabels(f"The {self.name} track has an index, and no `subset_index` to divide it.")
+        return {}
 
     def label_content(self, record: bytes) -> bytes | None:
         """Returns a frame's labels without names or ids, by which a site knows them again.

@@ -7,6 +7,7 @@ from typing import Any
 from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, are_stills
+from roadboard.errors import InvalidLabels
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Setting, Track
 from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
@@ -104,6 +105,18 @@ class ObstacleTrack(Track):
         from roadboard.tracks.obstacle.dataset_files import find_images
 
         return find_images(request, wanted)
+
+    def subset_index(self, truth: Truth, numbers: Sequence[int]) -> dict[str, Any]:
+        from roadboard.tracks.obstacle.records import Labels
+
+        lacking = {"road", "obstacle"}
+        with truth.reader() as reader:
+            for number in numbers:
+                counts = Labels.from_bytes(reader.read(number)).pixel_counts()
+                lacking -= {kind for kind, count in zip(("road", "obstacle"), counts, strict=True) if count}
+                if not lacking:
+                    return {}
+        raise InvalidLabels(f"These frames have no {min(lacking)} pixel, so they cannot be scored.")
 
     def label_content(self, record: bytes) -> bytes | None:
         from roadboard.tracks.obstacle.records import Labels

@@ -17,6 +17,7 @@ from roadboard.tracks.result import Result, Scores, Statistics, pooled
 from roadboard.tracks.stq import quality
 from roadboard.tracks.stq.regions import Regions
 from roadboard.tracks.stq.report_tables import findings
+from roadboard.tracks.stq.subsets import subset_index
 
 
 class PanopticTrack(Track):
@@ -58,6 +59,9 @@ class PanopticTrack(Track):
         from roadboard.tracks.panoptic.waymo_images import find_images
 
         return find_images(request.images, wanted)
+
+    def subset_index(self, truth: Truth, numbers: Sequence[int]) -> dict[str, Any]:
+        return subset_index(truth.index, numbers)
 
     def label_content(self, record: bytes) -> bytes | None:
         return Regions.from_bytes(record).class_runs()

@@ -49,7 +49,7 @@ def read_predictions(
         census.finish()
     except OverLimit as limit:
         raise InvalidSubmission([str(limit)], receipt.info) from None
-    if options.only is None and (faults := order.faults()):
+    if options.only is None and options.whole_frames is None and (faults := order.faults()):
         raise InvalidSubmission(faults.lines(), receipt.info)
     return replace(receipt, warnings=(*receipt.warnings, *warnings.lines()))
 

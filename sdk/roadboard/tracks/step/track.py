@@ -18,6 +18,7 @@ from roadboard.tracks.step.dataset_files import find_images
 from roadboard.tracks.stq import quality
 from roadboard.tracks.stq.regions import Regions
 from roadboard.tracks.stq.report_tables import findings
+from roadboard.tracks.stq.subsets import subset_index
 
 
 class StepTrack(Track):
@@ -59,6 +60,9 @@ class StepTrack(Track):
 
     def find_images(self, request: ImportRequest, wanted: Collection[FrameKey]) -> Iterator[FoundImage]:
         return find_images(request, wanted)
+
+    def subset_index(self, truth: Truth, numbers: Sequence[int]) -> dict[str, Any]:
+        return subset_index(truth.index, numbers)
 
     def label_content(self, record: bytes) -> bytes | None:
         # The same labels have other class numbers under another classes file.
