@@ -62,9 +62,9 @@ def worker(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A queue to take jobs from: `scoring`, `pictures` or `gpu`. Repeat it for several, the "
-            "most urgent first. By default `scoring`, then `pictures`. The `gpu` queue needs the "
-            "`models` extra.",
+            help="A queue to take jobs from: `scoring`, `pictures`, `private` or `gpu`. Repeat it for "
+            "several, the most urgent first. By default the first three. `private` scores the private parts "
+            "of splits, and `gpu` needs the `models` extra.",
         ),
     ] = None,
     supervised: Annotated[bool, Option(hidden=True)] = False,

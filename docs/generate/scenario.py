@@ -217,6 +217,7 @@ def _run_jobs(api: Recorder) -> None:
     api.site.world.score_all()
 
     api.do(organizer, f"PUT {SPLIT}/truth", content=api.site.ground_truth("test", shift=1))
+    api.show(ORGANIZER, f"GET {SPLIT}/private-part")
     api.show(ORGANIZER, f"GET {SPLIT}/rescoring")
     api.show(ORGANIZER, f"POST {SPLIT}/rescoring", json={"action": "abandon"})
 

@@ -25,7 +25,7 @@ from roadboard_server.times import utc_now
 SQLITE_WAIT_SECONDS = 30
 _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 _DISK_FULL = "53100"
-_CHANGES, _AFTER_COMMIT = "changes", "after commit"
+_CHANGES, _AFTER_COMMIT, _UNSEEN = "changes", "after commit", "unseen"
 
 _UNVERSIONED = (
     "jobs|workers|uploads|reservations|upload_addresses|users|tokens|invitations|letters|rate_events"
@@ -172,7 +172,7 @@ class Database:
             for rule in self.rules:
                 rule(session)
             session.flush()
-            if not all(map(_KEEPS_THE_VERSION.match, statements)):
+            if _UNSEEN not in session.info and not all(map(_KEEPS_THE_VERSION.match, statements)):
                 # Last, since other transactions wait for this row until the commit.
                 if is_slow:
                     self._end_if_stalled(session)
@@ -227,6 +227,11 @@ def recorded_reads() -> Iterator[list[str]]:
 def site_version_covers(statements: Iterable[str]) -> bool:
     """Whether they give the same rows for as long as the site's version stays."""
     return not any(map(_NAMES_UNVERSIONED.search, statements))
+
+
+def keep_site_version(session: Session) -> None:
+    """For a transaction that changes nothing that visitors see, and whose time they must not learn."""
+    session.info[_UNSEEN] = True
 
 
 def after_commit(session: Session, action: Callable[[], object]) -> None:

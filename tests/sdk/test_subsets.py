@@ -50,7 +50,9 @@ def test_a_track_of_another_package(tmp_path):
         files = plugins.depth_files()
         own = {name: data for name, data in files.items() if name.startswith("drive2/")}
         whole, alone = (
-            roadboard.import_labels("depth-maps", plugins.write_files(tmp_path / n, each), tmp_path / f"{n}-t")
+            roadboard.import_labels(
+                "depth-maps", plugins.write_files(tmp_path / n, each), tmp_path / f"{n}-t"
+            )
             for n, each in (("whole", files), ("alone", own))
         )
         assert_alike(subset(whole, ["drive2"]), alone, write(tmp_path / "file", plugins.depth_entry(1)))

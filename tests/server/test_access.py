@@ -156,6 +156,7 @@ RULES = {
     f"PATCH {SPLIT}": (organizers(200), body(show_classes=True)),
     f"DELETE {SPLIT}": organizers(409),
     f"PUT {SPLIT}/truth": (organizers(200), {"content": zipped_truth(TRUTHS["test"])}),
+    f"GET {SPLIT}/private-part": organizers(200),
     f"GET {SPLIT}/rescoring": organizers(200),
     f"POST {SPLIT}/rescoring": (organizers(409), body(action="retry")),
     f"POST {SPLIT}/freeze": organizers(204),

@@ -16,6 +16,7 @@ from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions import results
 from roadboard_server.submissions.job_specs import JOB_SPECS
+from roadboard_server.submissions.private_scores import must_give_way
 from roadboard_worker.jobs.draw import draw
 from roadboard_worker.jobs.predict import predict
 from roadboard_worker.jobs.score import OtherRelease, score
@@ -34,7 +35,7 @@ from roadboard_worker.process.workdir import job_folder
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
-_WORK = {JobKind.SCORE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
+_WORK = {JobKind.SCORE: score, JobKind.SCORE_PRIVATE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
 _OUTAGES = (OperationalError, StoreUnreachable, OtherRelease, ChildLacksTrack)
 
 _log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class _Heartbeat(threading.Thread):
             try:
                 with self._site.db.write() as session:
                     is_held = leases.renew(session, self._claim, self.progress, settings.lease_seconds)
+                    is_held = is_held and not must_give_way(session, self._claim)
             except SQLAlchemyError as error:
                 _log.warning(
                     "A heartbeat was missed: %s",

@@ -57,6 +57,7 @@ def apply(
         rule = split.settings.effective_quota
         quota = f"{rule.submissions} per {rule.days} days" if rule else "no quota"
         facts = f"{split.truth.frame_count:,} images, {split.settings.labels} ground truth, {quota}"
+        facts += ", a private part" * split.has_private_part
         rescoring = ", being rescored" if split.next_truth_id else ""
         print(f"  {split.path}: {facts}, {phase_of(split, utc_now())}{rescoring}")
 
@@ -131,6 +132,33 @@ def rescore(
         raise RoadboardError(
             f"{progress.failed} failed on our side. Go on with --retry, --skip-failed or --abandon."
         )
+
+
+@app.command("private-part")
+def private_part(
+    path: SplitPath,
+    scores: Annotated[
+        bool, Option("--scores", help="Print each submission's private and public score instead.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a split's private sequences, as a `--frames` file has them. The challenge file chooses them."""
+    slug, name = slug_and_name(path)
+    with organizer_context(slug, changes=False) as context:
+        from roadboard_server.organizing.private_parts import overview_of
+
+        part = overview_of(context, context.split(name))
+    if not part.private:
+        raise RoadboardError(f"{path} has no private part.")
+    if as_json:
+        print_json(part)
+    elif scores:
+        print_rows(
+            (each.submission_id, each.team or "baseline", each.method, each.private_score, each.public_score)
+            for each in part.scores
+        )
+    else:
+        print_rows([unit] for unit in part.private)
 
 
 @app.command()

@@ -116,7 +116,7 @@ class SubmissionReader:
         self._archive = self._open_archive(Problems())
 
     def claim(self, key: FrameKey) -> int | None:
-        """The frame's number among those that the track asked for, or None if this copy is not to be scored."""
+        """The frame's number among the track's frames, or None if this copy is not to be scored."""
         number = self.numbers.get(key)
         if number is None:
             self.leave_out(key)

@@ -33,6 +33,9 @@ class SplitInfo(SplitSettings):
     frames: int = Field(description="The number of images to predict.")
     phase: Phase = Field(description="`upcoming`, `open`, `closed` or `final`.")
     frozen_at: datetime | None
+    has_private_part: bool = Field(
+        description="If true, scores are of the public part, and the final ranking is of the private part."
+    )
     ranking_metric: str
     metrics: list[Metric]
 
@@ -139,6 +142,7 @@ def split_info(split: Split, is_organizer: bool) -> SplitInfo:
         frames=split.truth.frame_count,
         phase=by_the_clock(phase_of, split),
         frozen_at=split.frozen_at,
+        has_private_part=split.has_private_part,
         ranking_metric=ranking.metric.name,
         metrics=ranking.columns,
     )

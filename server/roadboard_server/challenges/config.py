@@ -50,6 +50,7 @@ Slug = Annotated[str, StringConstraints(pattern=SLUG_PATTERN)]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Title = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
+Share = Annotated[float, Field(gt=0, lt=1)]
 Moment = Annotated[datetime, BeforeValidator(zoned_time)]
 ListBy = Literal["latest", "best"]
 """Which submission of each method a leaderboard lists."""
@@ -184,10 +185,26 @@ class FrozenView(RankingConfig):
     combined: CombinedConfig | None
 
 
+class PrivatePart(_Table):
+    """Which sequences decide a split's final ranking. It is as secret as the labels."""
+
+    listed: list[str] | None = None
+    share: float | None = None
+    """One of these two is what the organizers asked for."""
+    secret: str
+    """It decides the random choice."""
+    truth_hash: str = ""
+    """Of the ground truth that was divided last."""
+    is_private: dict[str, bool] = Field(default_factory=dict)
+    """By sequence, or by still. Those of earlier ground truth stay, so that none ever changes sides."""
+
+
 class SplitConfig(SplitSettings):
     truth: Text
+    private: Text | None = None
+    private_share: Share | None = None
 
-    @field_validator("truth")
+    @field_validator("truth", "private")
     @classmethod
     def _has_no_escape(cls, path: str) -> str:
         if re.search(r"[\b\t\n\f\r]", path):

@@ -10,6 +10,7 @@ from roadboard_server.challenges.config import (
     CombinedConfig,
     FrozenView,
     ListBy,
+    PrivatePart,
     SplitSettings,
 )
 from roadboard_server.challenges.missing_tracks import track_or_stand_in
@@ -130,6 +131,9 @@ class Split(Base):
     closed_at: Mapped[datetime | None]
     """When its `closed` setting was turned on. None if it has been on from the start."""
     finalized_at: Mapped[datetime | None]
+    has_private_part: Mapped[bool] = mapped_column(default=False)
+    """This much is public."""
+    private_part: Mapped[PrivatePart | None] = mapped_column(ModelJson(PrivatePart), deferred=True)
 
     challenge: Mapped[Challenge] = relationship(back_populates="splits", lazy="joined", innerjoin=True)
     truth: Mapped[TruthVersion] = relationship(foreign_keys=truth_id, lazy="joined", innerjoin=True)

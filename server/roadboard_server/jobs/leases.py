@@ -89,8 +89,8 @@ def expired_job(session: Session) -> Job | None:
     return session.scalar(sa.select(Job).where(*is_expired).limit(1).with_for_update(skip_locked=True))
 
 
-def waiting_by_queue(session: Session) -> dict[str, int]:
-    counts = sa.select(Job.queue, sa.func.count()).where(_is_due(session)).group_by(Job.queue)
+def waiting_by_queue(session: Session, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
+    counts = sa.select(Job.queue, sa.func.count()).where(_is_due(session), *conditions).group_by(Job.queue)
     return dict(session.execute(counts).all())
 
 

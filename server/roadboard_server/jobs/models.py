@@ -9,13 +9,15 @@ from roadboard_server.times import utc_now
 
 SCORING_QUEUE = "scoring"
 PICTURE_QUEUE = "pictures"
+PRIVATE_QUEUE = "private"
 GPU_QUEUE = "gpu"
-CPU_QUEUES = (SCORING_QUEUE, PICTURE_QUEUE)
+CPU_QUEUES = (SCORING_QUEUE, PICTURE_QUEUE, PRIVATE_QUEUE)
 QUEUES = (*CPU_QUEUES, GPU_QUEUE)
 
 
 class JobKind(enum.StrEnum):
     SCORE = "score"
+    SCORE_PRIVATE = "private"
     DRAW = "draw"
     PREDICT = "predict"
 

@@ -13,10 +13,12 @@ from roadboard_server.challenges.image_store import image_keys
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.database import advisory_lock
+from roadboard_server.jobs.models import JobState
 from roadboard_server.site import Site
 from roadboard_server.storage.base import Blob
 from roadboard_server.submissions.files import blob_key, delete_file_after_commit
 from roadboard_server.submissions.models import Evaluation, StoredGallery, Submission, Upload
+from roadboard_server.submissions.private_scores import submissions_with_private_job
 from roadboard_server.times import utc_now
 
 YOUNGEST_ORPHAN = timedelta(days=1)
@@ -27,6 +29,7 @@ _OUR_KEYS = re.compile(
     r"|truth/[0-9a-f]{64}/(truth\.json|labels\.bin)|images/[0-9a-f]{64}/images\.(json|bin)"
 )
 _FILES_PER_ROUND = 100
+_STILL_WANTED = (JobState.QUEUED, JobState.RUNNING, JobState.FAILED)
 
 _log = logging.getLogger(__name__)
 
@@ -85,6 +88,7 @@ def expire_files(site: Site) -> None:
                 Submission.split_id == split.id,
                 Submission.blob_key.is_not(None),
                 Submission.outcome.is_not(None),
+                Submission.id.not_in(submissions_with_private_job(split, *_STILL_WANTED)),
             )
             expired = sa.select(Submission).where(
                 *has_file, Submission.submitted_at < utc_now() - timedelta(days=days)

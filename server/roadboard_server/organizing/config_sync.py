@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import true
 
+from roadboard.dataset.frames import FrameSelection
 from roadboard.dataset.truth import Truth
 from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.challenges.config import (
@@ -30,11 +31,14 @@ from roadboard_server.challenges.queries import (
 )
 from roadboard_server.challenges.truth_store import store_truth
 from roadboard_server.errors import Conflict, Invalid
-from roadboard_server.organizing import accounts, challenges, label_guard
+from roadboard_server.organizing import accounts, challenges, label_guard, private_parts
 from roadboard_server.organizing.context import OrganizerContext, organizer_read
 from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.site import Site
 from roadboard_server.submissions.final_entries import count_late
+
+_PART_KEYS = frozenset({"private", "private_share"})
+"""They are no settings, since those are public."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,11 @@ def apply_challenge(
 ) -> Applied:
     """All or nothing, and safe to repeat."""
     config = read_config(path)
-    truths = {
-        name: Truth(path.parent / os.path.expanduser(split.truth))  # noqa: PTH111  Path's own may raise.
+    truths = {name: Truth(_beside(path, split.truth)) for name, split in config.splits.items()}
+    lists = {
+        name: _private_lines(name, _beside(path, split.private))
         for name, split in config.splits.items()
+        if split.private is not None
     }
     for truth in truths.values():
         store_truth(site.blobs, truth)
@@ -70,7 +76,7 @@ def apply_challenge(
     ) as context:
         required_before, is_new = context.challenge.required_rules_version, context.is_new
         earlier = list(context.challenge.splits)
-        notes = _apply_splits(context, config, truths, may_rescore)
+        notes = _apply_splits(context, config, truths, lists, may_rescore)
         challenges.edit_challenge(
             context, _lost(context.challenge, ChallengeSettings()) | given, is_minor_edit
         )
@@ -99,8 +105,23 @@ def apply_challenge(
         return Applied(challenge, organizers, is_new, notes)
 
 
+def _beside(file: Path, path: str) -> Path:
+    return file.parent / os.path.expanduser(path)  # noqa: PTH111  Path's own may raise.
+
+
+def _private_lines(name: str, path: Path) -> list[str]:
+    if not path.is_file():
+        raise Invalid(f"splits.{name}.private: there is no file {path}.")
+    FrameSelection.read(path)  # For its messages, which name the file.
+    return path.read_text("utf-8-sig").splitlines()
+
+
 def _apply_splits(
-    context: OrganizerContext, config: ChallengeConfig, truths: dict[str, Truth], may_rescore: bool
+    context: OrganizerContext,
+    config: ChallengeConfig,
+    truths: dict[str, Truth],
+    lists: dict[str, list[str]],
+    may_rescore: bool,
 ) -> list[str]:
     notes = []
     applied: dict[Split, str] = {}
@@ -122,7 +143,10 @@ def _apply_splits(
             else:
                 challenges.replace_truth(context, split, truth, may_rescore)
             challenges.edit_split(context, split, _lost(split, SplitSettings()) | given)
-        split.position, split.file_keys, split.file_truth_hash = position, list(given), truth.hash
+        part_keys = sorted(split_config.model_fields_set & _PART_KEYS)
+        if part_keys or _PART_KEYS.intersection(split.file_keys or ()):
+            private_parts.choose(context, split, lists.get(name), split_config.private_share)
+        split.position, split.file_keys, split.file_truth_hash = position, [*given, *part_keys], truth.hash
         applied[split] = name
     return notes
 
@@ -171,4 +195,4 @@ def _require_no_copy(context: OrganizerContext) -> None:
 
 
 def _lost(owner: Challenge | Split, defaults: BaseModel) -> dict[str, Any]:
-    return {key: getattr(defaults, key) for key in owner.file_keys or ()}
+    return {key: getattr(defaults, key) for key in owner.file_keys or () if key not in _PART_KEYS}

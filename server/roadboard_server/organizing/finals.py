@@ -11,11 +11,14 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
 from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, NotFound
+from roadboard_server.jobs.models import PRIVATE_QUEUE, JobState
+from roadboard_server.jobs.presence import has_worker
 from roadboard_server.organizing.challenges import has_submissions
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking
 from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
-from roadboard_server.submissions.notifications import notify_of_entry
+from roadboard_server.submissions.notifications import notify_of_final_rank
+from roadboard_server.submissions.private_scores import drop_private_scoring, submissions_with_private_job
 from roadboard_server.teams.queries import members_of
 from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
@@ -57,7 +60,16 @@ def finalize_blocker(context: OrganizerContext, split: Split) -> str | None:
         sa.select(is_arriving)
     ):
         return "Some submissions are still waiting to be scored."
-    return "The split is being rescored." if split.next_truth else None
+    if split.next_truth:
+        return "The split is being rescored."
+    if context.session.scalar(
+        submissions_with_private_job(split, JobState.QUEUED, JobState.RUNNING).limit(1)
+    ):
+        hint = f' No worker takes the queue "{PRIVATE_QUEUE}".' * (
+            not has_worker(context.session, PRIVATE_QUEUE)
+        )
+        return f"The private part of some submissions is still waiting to be scored.{hint}"
+    return None
 
 
 def count_our_failures(context: OrganizerContext, split: Split) -> int:
@@ -66,9 +78,13 @@ def count_our_failures(context: OrganizerContext, split: Split) -> int:
         Submission.interruption.is_not(None),
         Submission.blob_key.is_not(None),
     )
-    return context.session.scalars(
-        sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
-    ).one()
+    count = sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
+    places = final_ranking(context.session, split) if split.has_private_part else []
+    return context.session.scalars(count).one() + sum(map(_lacks_private_scores, places))
+
+
+def _lacks_private_scores(place: FinalPlace) -> bool:
+    return place.private is not None and place.private.metrics is None
 
 
 def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], despite_failures: bool) -> None:
@@ -82,18 +98,23 @@ def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], des
             "Retry their jobs, or finalize despite failures."
         )
     labels: dict[int | None, str | None] = dict(enumerate(map(_label, awards), start=1))
-    finals, ranking = final_evaluations(context.session, split), split.live_ranking
-    for n, rank in ranking.ranks([ranking.scores(evaluation.metrics or {}) for evaluation in finals]):
-        submission = finals[n].submission
+    finals = final_ranking(context.session, split)
+    for place in finals:
+        submission, award = place.evaluation.submission, labels.get(place.rank)
         assert submission.team_id is not None
-        contacts = [member.email for member in members_of(context.session, submission.team_id)]
         context.session.add(
             FinalEntry(
-                submission=submission, split_id=split.id, rank=rank, award=labels.get(rank), contacts=contacts
+                submission=submission,
+                split_id=split.id,
+                rank=place.rank,
+                public_rank=place.public_rank,
+                award=award,
+                contacts=[member.email for member in members_of(context.session, submission.team_id)],
             )
         )
-        news = f"Final rank: {rank or 'none'} of {len(finals)}. {labels.get(rank) or ''}"
-        notify_of_entry(context.site.settings, context.session, submission, "is in the final ranking", news)
+        if _lacks_private_scores(place):  # A retry must not give scores to a line that has no rank.
+            drop_private_scoring(context.session, place.evaluation)
+        notify_of_final_rank(context.site.settings, context.session, place, len(finals), award)
     reveal(context, split)
     split.finalized_at = utc_now()
     split.board_version += 1

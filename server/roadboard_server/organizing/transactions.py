@@ -20,10 +20,11 @@ from roadboard_server.errors import Invalid
 from roadboard_server.organizing.challenges import create_challenge
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.label_guard import record_label_uses
+from roadboard_server.organizing.private_parts import follow_truth
 from roadboard_server.site import Site
 from roadboard_server.teams.label_access import mark_teams
 
-_SPLIT_SETUP = ("settings", "truth", "next_truth")
+_SPLIT_SETUP = ("settings", "truth", "next_truth", "private_part")
 
 
 @contextmanager
@@ -71,6 +72,8 @@ def _checked(context: OrganizerContext, may_reveal: bool, *, is_new: bool) -> It
     if any((changed(session, Challenge, "settings"), changed(session, Split, *_SPLIT_SETUP))):
         setups = _ranking_setups(context.challenge)
         _require_sound_rankings(context.challenge, {n for n in setups if setups[n] != setups_before.get(n)})
+        for split in context.challenge.splits:
+            follow_truth(context, split)
         require_no_leak(session, context.site.blobs, context.challenge)
         record_label_uses(context, may_reveal)
         mark_teams(context.site.settings, session, context.challenge)

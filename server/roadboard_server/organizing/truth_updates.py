@@ -15,7 +15,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import find_split
 from roadboard_server.challenges.truth_store import store_truth
 from roadboard_server.errors import Conflict, Invalid
-from roadboard_server.organizing import challenges
+from roadboard_server.organizing import challenges, private_parts
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.site import Site
@@ -37,6 +37,7 @@ def set_truth(
     *,
     must_be_new: bool = False,
     may_reveal: bool = False,
+    private_share: float | None = None,
 ) -> None:
     """A split that does not exist is made, hidden and closed.
 
@@ -57,6 +58,8 @@ def set_truth(
             challenges.replace_truth(context, split, truth, may_rescore=True)
         else:
             challenges.add_split(context, name, truth, AS_UPLOADED)
+        if private_share:
+            private_parts.choose(context, context.split(name), None, private_share)
         challenges.give_images(context, context.split(name), images_hash)
 
 

@@ -31,6 +31,15 @@ def queue_first_evaluation(session: Session, submission: Submission) -> None:
     session.flush()
 
 
+def restart_waiting(session: Session, split: Split) -> None:
+    """Gives a new evaluation to each submission that is still waiting for its first scores."""
+    waiting = Submission.split_id == split.id, Submission.outcome.is_(None)
+    cancel_jobs(session, *waiting)
+    for old in session.scalars(CURRENT.where(*waiting).order_by(Submission.arrival)).all():
+        old.is_current = False
+        queue_first_evaluation(session, old.submission)
+
+
 def queue_rescorings(session: Session, split: Split, submissions: Sequence[Submission]) -> None:
     assert split.next_truth_id is not None
     assert split.next_metric_revision is not None

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from roadboard.tracks.registry import installed_tracks
 from roadboard_server.challenges.models import TruthVersion
-from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE, SCORING_QUEUE, Job, JobKind
+from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE, PRIVATE_QUEUE, SCORING_QUEUE, Job, JobKind
 from roadboard_server.jobs.queues import next_turn
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.models import BaselineRun, Evaluation, StoredGallery, Submission
@@ -44,12 +44,20 @@ class JobSpec:
 
 
 _EVALUATION_ID = Evaluation.id.label("evaluation_id")
+_EVALUATIONS = sa.select(Evaluation.job_id, _EVALUATION_ID, Submission.split_id).join(Submission)
 
 SCORE = JobSpec(
     JobKind.SCORE,
     SCORING_QUEUE,
     "Scoring",
-    sa.select(Evaluation.job_id, _EVALUATION_ID, Submission.split_id).join(Submission),
+    _EVALUATIONS.where(Evaluation.public_id.is_(None)),
+    gives_scores=True,
+)
+SCORE_PRIVATE = JobSpec(
+    JobKind.SCORE_PRIVATE,
+    PRIVATE_QUEUE,
+    "Scoring the private part of",
+    _EVALUATIONS.where(Evaluation.public_id.is_not(None)),
     gives_scores=True,
 )
 DRAW = JobSpec(
@@ -68,7 +76,7 @@ PREDICT = JobSpec(
     limits=lambda settings: (settings.model_time_limit_seconds, settings.model_memory_limit),
     waits_for_disk=False,  # A model would fill it again at every try.
 )
-JOB_SPECS = {spec.kind: spec for spec in (SCORE, DRAW, PREDICT)}
+JOB_SPECS = {spec.kind: spec for spec in (SCORE, SCORE_PRIVATE, DRAW, PREDICT)}
 
 
 def can_run_here() -> sa.ColumnElement[bool]:
@@ -76,6 +84,6 @@ def can_run_here() -> sa.ColumnElement[bool]:
     lacking = sa.select(TruthVersion.id).where(TruthVersion.track_name.not_in(list(installed_tracks())))
     blocked = (
         spec.subjects.where(spec.subjects.selected_columns.job_id == Job.id, Evaluation.truth_id.in_(lacking))
-        for spec in (SCORE, DRAW)
+        for spec in (SCORE, SCORE_PRIVATE, DRAW)
     )
     return sa.and_(*(~each.exists() for each in blocked))

@@ -171,6 +171,8 @@ class Evaluation(Base):
     warnings: Mapped[list[str] | None]
     statistics_key: Mapped[str | None]
     statistics_version: Mapped[int | None]
+    public_id: Mapped[int | None] = mapped_column(ForeignKey("evaluations.id"), index=True, unique=True)
+    """Set if it is of a private part: the same file's evaluation on the public part. It is never current."""
 
     submission: Mapped[Submission] = relationship()
     job: Mapped[Job] = relationship()
@@ -256,6 +258,8 @@ class FinalEntry(Base):
     submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), primary_key=True)
     split_id: Mapped[int] = mapped_column(ForeignKey(Split.id), index=True)
     rank: Mapped[int | None]
+    public_rank: Mapped[int | None]
+    """Where the split has a private part: its rank among the same entries on the public part."""
     award: Mapped[str | None]
     contacts: Mapped[list[str]]
 

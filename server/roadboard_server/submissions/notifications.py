@@ -2,16 +2,42 @@
 
 from sqlalchemy.orm import Session
 
+from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.settings import Settings
+from roadboard_server.submissions.final_rankings import FinalPlace
 from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.teams.queries import notify_team
 
 
 def notify_of_scores(settings: Settings, session: Session, evaluation: Evaluation) -> None:
-    ranking = evaluation.submission.split.ranking
-    scores = ranking.scores(evaluation.metrics or {})
-    lines = [f"{metric.label}: {metric.format_with_unit(scores[metric.name])}" for metric in ranking.columns]
+    split = evaluation.submission.split
+    lines = _score_lines(split.ranking, evaluation)
+    if split.has_private_part:
+        lines += ["", "These scores are of the public part. The private part decides the final ranking."]
     notify_of_entry(settings, session, evaluation.submission, "is scored", "\n".join(lines))
+
+
+def notify_of_final_rank(
+    settings: Settings, session: Session, place: FinalPlace, teams: int, award: str | None
+) -> None:
+    submission = place.evaluation.submission
+    lines = [f"Final rank: {place.rank or 'none'} of {teams}. {award or ''}"]
+    if place.private:
+        ranking = submission.split.live_ranking
+        lines += ["", "On the private part, which decides:"]
+        lines += (
+            _score_lines(ranking, place.private) if place.private.metrics else ["It could not be scored."]
+        )
+        move = place.public_rank - place.rank if place.public_rank and place.rank else 0
+        moved = f", so it has moved {'up' if move > 0 else 'down'} by {abs(move)}" if move else ""
+        lines += ["", f"On the public part its rank was {place.public_rank or 'none'}{moved}:"]
+        lines += _score_lines(ranking, place.evaluation)
+    notify_of_entry(settings, session, submission, "is in the final ranking", "\n".join(lines))
+
+
+def _score_lines(ranking: Ranking, evaluation: Evaluation) -> list[str]:
+    scores = ranking.scores(evaluation.metrics or {})
+    return [f"{metric.label}: {metric.format_with_unit(scores[metric.name])}" for metric in ranking.columns]
 
 
 def notify_of_failure(settings: Settings, session: Session, submission: Submission) -> None:

@@ -23,10 +23,11 @@ from roadboard_server.site import Site
 from roadboard_server.submissions.evaluations import (
     CURRENT,
     cancel_jobs,
-    queue_first_evaluation,
     queue_rescorings,
+    restart_waiting,
 )
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, Outcome, Submission
+from roadboard_server.submissions.private_scores import drop_private_scoring, queue_private_scoring
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import notify_team
 
@@ -104,7 +105,9 @@ def start(settings: Settings, session: Session, split: Split, version: TruthVers
 
 
 def abandon(session: Session, split: Split) -> None:
-    cancel_jobs(session, Submission.split_id == split.id, ~Evaluation.is_current)
+    cancel_jobs(
+        session, Submission.split_id == split.id, ~Evaluation.is_current, Evaluation.public_id.is_(None)
+    )
     for evaluation in session.scalars(_of_next_truth(split).where(Job.state == JobState.FAILED)).all():
         evaluation.job.state = JobState.CANCELLED
     split.next_truth = split.next_metric_revision = None
@@ -160,22 +163,18 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
     assert split.next_metric_revision is not None
     in_split = Submission.split_id == split.id
     has_new_labels = split.next_truth is not split.truth
-    if has_new_labels:  # Those that are still waiting for their first scores start again.
-        cancel_jobs(session, in_split, Submission.outcome.is_(None))
     successors = {each.submission_id: each for each in session.scalars(_of_next_truth(split))}
-    outdated = CURRENT.where(in_split, IS_LIVE if has_new_labels else _IS_SCORED).order_by(Submission.arrival)
+    outdated = CURRENT.where(in_split, _IS_SCORED).order_by(Submission.arrival)
     hold_frozen_view(split, database_time(session))
     if split.next_truth.track_name != split.truth.track_name:
         split.frozen_view = None  # It has no entries, and the old ranking has no meaning now.
     split.truth, split.metric_revision = split.next_truth, split.next_metric_revision
     split.next_truth = split.next_metric_revision = None
     session.flush()
+    if has_new_labels:
+        restart_waiting(session, split)
     affected = set()
     for old in session.scalars(outdated).all():
-        if old.submission.outcome is None:
-            old.is_current = False
-            queue_first_evaluation(session, old.submission)
-            continue
         new = successors[old.submission_id]
         if new.is_given_up:
             new.job.state = JobState.CANCELLED  # So that a later rescoring tries it afresh.
@@ -183,6 +182,9 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
         if has_new_labels or new.metrics or not old.metrics:
             old.is_current = False
             new.is_current = True
+            if split.has_private_part and new is not old:
+                drop_private_scoring(session, old)
+                queue_private_scoring(session, new)
             if has_new_labels or new.metrics != old.metrics:
                 affected.add(old.submission.team_id)
     if progress.total:
@@ -200,7 +202,7 @@ def _of_next_truth(split: Split) -> sa.Select[Evaluation]:
         .join(Evaluation.job)
         .join(Evaluation.submission)
         .where(Submission.split_id == split.id, _IS_SCORED, Job.state != JobState.CANCELLED)
-        .where(Evaluation.truth_id == split.next_truth_id)
+        .where(Evaluation.truth_id == split.next_truth_id, Evaluation.public_id.is_(None))
         .where(Evaluation.metric_revision == split.next_metric_revision)
     )
 

@@ -21,6 +21,7 @@ from roadboard.submission.info import SubmissionInfo
 from roadboard.tracks.result import STATISTICS_VERSION
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
+from roadboard_server.database import keep_site_version
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.jobs.models import Job, JobState
@@ -31,6 +32,7 @@ from roadboard_server.submissions.evaluations import evaluation_of, queue_rescor
 from roadboard_server.submissions.files import delete_file_after_commit
 from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.models import Evaluation, Interruption, MetricResamples, Outcome, Submission
+from roadboard_server.submissions.private_scores import queue_private_scoring
 from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
 
@@ -96,7 +98,9 @@ def record_result(site: Site, claim: Claim, result: dict[str, Any], statistics: 
                 _refuse(site, session, submission, problems)
             else:
                 _store_scores(evaluation, result, statistics_key, resamples)
-                galleries.queue_drawing(session, evaluation)
+                if evaluation.public_id is None:
+                    galleries.queue_drawing(session, evaluation)
+                    queue_private_scoring(session, evaluation)
                 if is_first:
                     _list(site, session, evaluation, info)
                 _log.info("Scored", extra={"submission_id": submission.id, "job_id": claim.job_id})
@@ -190,7 +194,11 @@ def _held(site: Site, claim: Claim) -> Iterator[tuple[Session, Evaluation | None
 
 def _end(site: Site, session: Session, evaluation: Evaluation) -> None:
     leases.end(session, evaluation.job, JobState.DONE)
-    rescoring.switch_if_ready(site.settings, session, evaluation.submission.split)
+    split = evaluation.submission.split
+    if evaluation.public_id is None:
+        rescoring.switch_if_ready(site.settings, session, split)
+    elif not split.finalized_at:  # A page that is suddenly slower would tell when the job ended.
+        keep_site_version(session)
 
 
 def _ineligibility(session: Session, submission: Submission, info: SubmissionInfo) -> list[str]:
@@ -204,7 +212,9 @@ def _store_scores(
     evaluation.resamples, evaluation.sequence_count = resamples, len(result["sequences"])
     for name in _STORED_AS_GIVEN:
         setattr(evaluation, name, result[name])
-    if evaluation.is_current:  # After an upgrade, an entry need not wait for its split's rescoring.
+    if (
+        evaluation.is_current or evaluation.public_id
+    ):  # After an upgrade, an entry need not wait for its split's rescoring.
         evaluation.metric_revision = result["metric_revision"]
     evaluation.statistics_key, evaluation.statistics_version = statistics_key, STATISTICS_VERSION
     evaluation.scorer_version = version("roadboard")

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.limits import readable_size
+from roadboard_server.challenges.models import Split
 from roadboard_server.errors import TooLarge
 from roadboard_server.site import Site
 from roadboard_server.storage.base import STAGING_GRACE_SECONDS
@@ -33,7 +34,11 @@ def require_storage(
     site: Site, session: Session, team_id: int, split_id: int, size: int, arriving: int
 ) -> int:
     """Returns the most that `size` could have been."""
-    kept = _stored(session, team_id, split_id, sa.and_(IS_LIVE, Submission.withdrawn_at.is_(None)))
+    counts, split = sa.and_(IS_LIVE, Submission.withdrawn_at.is_(None)), session.get_one(Split, split_id)
+    if split.has_private_part and (days := split.settings.keep_files_days):
+        # An older file may be kept for its private scores, which its team must not notice.
+        counts &= Submission.submitted_at >= utc_now() - timedelta(days=days)
+    kept = _stored(session, team_id, split_id, counts)
     room = site.settings.team_storage_size - sum(each.size for each in kept) - arriving
     if size > room:
         limit = readable_size(site.settings.team_storage_size)

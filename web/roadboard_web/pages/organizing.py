@@ -11,7 +11,15 @@ from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
 from roadboard_server.leaderboards.cache import final_standings
-from roadboard_server.organizing import accounts, baselines, finals, jobs, label_guard, overview
+from roadboard_server.organizing import (
+    accounts,
+    baselines,
+    finals,
+    jobs,
+    label_guard,
+    overview,
+    private_parts,
+)
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
@@ -55,6 +63,7 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
             challenge=context.challenge,
             split=split,
             remarks=label_guard.remarks_on(context, split),
+            part=private_parts.overview_of(context, split),
             rescoring=progress_of(context.session, split),
             has_worker=has_worker(context.session, SCORING_QUEUE),
             blocker=finals.finalize_blocker(context, split),

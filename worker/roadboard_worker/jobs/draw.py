@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from roadboard_server.challenges.image_store import fetch_images
+from roadboard_server.challenges.private_parts import part_of
 from roadboard_server.challenges.truth_store import fetch_truth
 from roadboard_server.jobs.leases import Claim
 from roadboard_server.site import Site
@@ -15,12 +16,14 @@ def draw(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
     with site.db.read() as session:
         evaluation = galleries.evaluation_of(session, claim.job_id)
         submission, truth, details = evaluation.submission, evaluation.truth, evaluation.details
-        images_hash = submission.split.images_hash
+        images_hash, part = submission.split.images_hash, submission.split.private_part
     if submission.blob_key is None:
         return galleries.record_gallery(site, claim, None, None)
     with site.blobs.fetched(submission.blob_key, folder) as file:
+        labels = fetch_truth(site.blobs, truth)
         request = DrawRequest(
-            truth=fetch_truth(site.blobs, truth).path,
+            truth=labels.path,
+            part=part_of(labels, part, private=False) if part else None,
             submission=file,
             resize=submission.resize,
             details=details or {},

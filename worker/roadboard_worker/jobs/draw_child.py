@@ -20,7 +20,7 @@ def handle(request: DrawRequest, folder: Path, progress: Progress) -> Drawn:
     with zipfile.ZipFile(folder / PICTURES_FILE, "w") as archive:
         for turn, (images_hash, truth) in enumerate(truths.items()):
             gallery = roadboard.illustrate(
-                truth,
+                request.open_truth(truth),
                 request.submission,
                 request.details,
                 resize=request.resize,

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from roadboard.api.subsetting import subset
 from roadboard.dataset.frames import Frame
+from roadboard.dataset.truth import Truth
 from roadboard.model_catalog import RunSettings
 from roadboard.submission.info import SubmissionInfo
 from roadboard_worker.process.messages import Request
@@ -19,6 +21,11 @@ class FileRequest(Request):
     submission: Path
     resize: bool
     threads: int | None
+    part: list[str] | None = None
+    """The sequences to read, if not all."""
+
+    def open_truth(self, folder: Path) -> Truth:
+        return Truth(folder) if self.part is None else subset(folder, self.part)
 
 
 @dataclass(frozen=True, kw_only=True)

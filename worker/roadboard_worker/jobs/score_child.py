@@ -14,7 +14,7 @@ def handle(request: ScoreRequest, folder: Path, progress: Progress) -> Checked |
         name: {frame.key for frame in roadboard.open_truth(path).frames}
         for name, path in request.other_splits.items()
     }
-    truth, file, jobs = roadboard.open_truth(request.truth), request.submission, request.threads
+    truth, file, jobs = request.open_truth(request.truth), request.submission, request.threads
     progress = stage(progress, *request.progress)
     try:
         if request.only_checks:

@@ -2,10 +2,18 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
-from roadboard_server.challenges.config import ChallengeSettings, Slug, SplitSettings, Title, given_values
+from roadboard_server.challenges.config import (
+    ChallengeSettings,
+    Share,
+    Slug,
+    SplitSettings,
+    Text,
+    Title,
+    given_values,
+)
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.http.streaming import (
     byte_count,
@@ -15,7 +23,7 @@ from roadboard_server.http.streaming import (
     raw_body,
     require_raw,
 )
-from roadboard_server.organizing import challenges, truth_updates
+from roadboard_server.organizing import challenges, private_parts, truth_updates
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.label_guard import remarks_on
 from roadboard_server.organizing.transactions import new_challenge, organizer_write
@@ -40,6 +48,14 @@ class ChallengeEdit(ChallengeSettings):
 
 
 class SplitEdit(SplitSettings):
+    private: list[Text] | None = Field(
+        default=None, description="The sequences of the private part, each as a line of a `--frames` file."
+    )
+    private_share: Share | None = Field(
+        default=None,
+        description="In place of `private`: the share of the sequences that a secret random choice makes "
+        "private. Null for either key removes the private part.",
+    )
     reveal_labels: bool = Field(
         default=False, description="Confirms a change that makes hidden ground truth public."
     )
@@ -95,9 +111,18 @@ def edit_split(slug: str, split: str, body: SplitEdit, user: SignedIn, site: Cur
     """Changes a split's settings. The keys mean the same as in the challenge file."""
     with organizer_write(site, user, slug, may_reveal=body.reveal_labels) as context:
         challenges.edit_split(context, context.split(split), given_values(body, SplitSettings))
+        if body.model_fields_set & {"private", "private_share"}:
+            private_parts.choose(context, context.split(split), body.private, body.private_share)
     with organizer_read(site, user, slug) as context:
         found = context.split(split)
         return EditedSplit(**dict(split_info(found, is_organizer=True)), remarks=remarks_on(context, found))
+
+
+@router.get(f"{_SPLIT}/private-part")
+def show_private_part(slug: str, split: str, user: SignedIn, site: CurrentSite) -> private_parts.PartOverview:
+    """Returns which sequences are private, and each submission's score on both parts."""
+    with organizer_read(site, user, slug) as context:
+        return private_parts.overview_of(context, context.split(split))
 
 
 @router.delete(_SPLIT, status_code=204)
@@ -120,6 +145,11 @@ async def set_truth(
     reveal_labels: Annotated[
         bool, Query(description="Confirms that a public split may get ground truth that has been hidden.")
     ] = False,
+    private_share: Annotated[
+        Share | None,
+        BeforeValidator(lambda value: value or None),
+        Query(description="The share of the sequences that a secret random choice makes private."),
+    ] = None,
 ) -> TruthState:
     """Creates a split, or replaces its ground truth and rescores its submissions.
 
@@ -137,7 +167,9 @@ async def set_truth(
     await in_upload_thread(permit)
     with receiving(site, partial(require_size, limit=limit)) as arriving:
         await copy_body(request, arriving.write)
-        store = partial(truth_updates.set_truth, must_be_new=new, may_reveal=reveal_labels)
+        store = partial(
+            truth_updates.set_truth, must_be_new=new, may_reveal=reveal_labels, private_share=private_share
+        )
         await in_ending_thread(store, site, user, slug, split, arriving.path)
     return await in_upload_thread(show_rescoring, slug, split, user, site)
 

@@ -1,0 +1,36 @@
+"""Works out a split's final ranking, and stores nothing."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from roadboard_server.challenges.models import Split
+from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.models import Evaluation
+from roadboard_server.submissions.private_scores import private_evaluation
+
+
+@dataclass(frozen=True)
+class FinalPlace:
+    evaluation: Evaluation
+    """The current one of a team's final submission."""
+    private: Evaluation | None
+    """Where the split has a private part, the one that decides. Without its scores, there is no rank."""
+    rank: int | None
+    public_rank: int | None
+    """Where the split has a private part: among the same submissions on the public part."""
+
+
+def final_ranking(session: Session, split: Split) -> list[FinalPlace]:
+    """As things stand, best first."""
+    finals, ranking = final_evaluations(session, split), split.live_ranking
+
+    def ranks(evaluations: list[Evaluation | None]) -> list[tuple[int, int | None]]:
+        return ranking.ranks(
+            [ranking.scores(each.metrics) if each and each.metrics else {} for each in evaluations]
+        )
+
+    if not split.has_private_part:
+        return [FinalPlace(finals[n], None, rank, None) for n, rank in ranks([*finals])]
+    privates, public_ranks = [private_evaluation(session, each) for each in finals], dict(ranks([*finals]))
+    return [FinalPlace(finals[n], privates[n], rank, public_ranks[n]) for n, rank in ranks(privates)]
