@@ -295,7 +295,8 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
     listed = client.request("GET", path)["entries"]
     scores = (listed[0] if listed else report)["metrics"] or {}  # Only the board has a weighted score.
     lines = []
-    for described in next(split for split in splits if split["name"] == report["split"])["metrics"]:
+    split = next(split for split in splits if split["name"] == report["split"])
+    for described in split["metrics"]:
         # A site may run another version. One that gives no format has only fractions.
         metric = Metric.fraction(**{key: described[key] for key in described.keys() & Metric.__annotations__})
         if metric.name in scores:
@@ -305,3 +306,5 @@ def _print_outcome(client: roadboard.Client, report: Report) -> None:
     width = max([27, *(len(heading) + 2 + len(figure) for heading, figure in lines)])
     for heading, figure in lines:
         print(heading + figure.rjust(width - len(heading)))
+    if split.get("has_private_part"):
+        print("These scores are of the public part. The private part decides the final ranking.")

@@ -238,6 +238,7 @@ def _finish(api: Recorder) -> None:
     api.site.clock.moment += timedelta(days=29)
     api.show(ORGANIZER, f"POST {SPLIT}/finalize", json={"awards": ["Winner", "Runner-up"]})
     api.show(ANYONE, f"GET {SPLIT}/final.csv")
+    api.show(ANYONE, f"GET {SPLIT}/final.tex")
     api.show(ORGANIZER, f"GET {SPLIT}/contacts.csv")
     api.show(ORGANIZER, f"GET {SPLIT}/finalists.tar")
     api.show(ORGANIZER, f"POST {CHALLENGE}/submissions/{{submission_id}}/award", json={"award": "Best paper"})

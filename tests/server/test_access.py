@@ -117,6 +117,7 @@ RULES = {
     f"GET {SUBMISSION}/pictures/{{name}}": (404,) * 5,
     f"POST {C}/team/rename": (teams(204), body(name="Renamed")),
     f"GET {SPLIT}/final.csv": (404,) * 5,
+    f"GET {SPLIT}/final.tex": (404,) * 5,
     f"GET {SPLIT}/frames": EVERYONE,
     f"GET {SPLIT}/truth": (403, 403, 403, 200, 403),
     f"GET {SPLIT}/quota": SIGNED_IN,

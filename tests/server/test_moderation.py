@@ -45,6 +45,15 @@ def test_a_preview_tells_what_an_upload_would_do(world):
     assert "not the address" in team.post(f"{TEST}/preview", json={"account_in_file": "b@example.org"}).text
 
 
+def test_a_preview_names_the_best_submission_where_that_is_listed(world):
+    team = world.team("a")
+    world.organizer.do("PATCH", TEST, list_by="best")
+    best, _ = (team.submit(entry(mistakes=mistakes), method="m") for mistakes in (0, 2))
+    world.score_all()
+    preview = team.do("POST", f"{TEST}/preview", method_in_file="m")
+    assert (preview["replaces"]["id"], preview["list_by"]) == (best, "best")
+
+
 def test_disqualifying_and_reinstating(world):
     organizer, team = world.organizer, world.team("a")
     first, second = team.submit(method="First"), team.submit(method="Second")

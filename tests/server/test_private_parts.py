@@ -164,11 +164,14 @@ def test_new_metrics_reach_the_private_part(world, team, monkeypatch):
 
 def test_a_file_is_kept_until_its_private_part_is_scored(world, tmp_path, set_time):
     apply(world, tmp_path, more="keep_files_days = 1")
-    entry = world.team("a").submit(file_of(0.3, 1), method="m")
+    team = world.team("a")
+    entry = team.submit(file_of(0.3, 1), method="m")
     world.score_all()
     set_time(utc_now() + timedelta(days=2))
     for is_kept in (True, False):
         expire_files(world.site)
         assert (f"submissions/{entry}" in world.stored_files()) == is_kept
+        assert team.get(f"/api/v1/submissions/{entry}/file").status_code == 410
+        assert not team.report(entry)["file"]["is_kept"]
         score_both(world)
     assert scores(world)[0][1]

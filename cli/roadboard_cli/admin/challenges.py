@@ -56,6 +56,7 @@ def apply(
     for split in challenge.splits:
         rule = split.settings.effective_quota
         quota = f"{rule.submissions} per {rule.days} days" if rule else "no quota"
+        quota += f", {rule.total} in all" if rule and rule.total else ""
         facts = f"{split.truth.frame_count:,} images, {split.settings.labels} ground truth, {quota}"
         facts += ", a private part" * split.has_private_part
         rescoring = ", being rescored" if split.next_truth_id else ""

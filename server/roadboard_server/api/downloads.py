@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
@@ -20,6 +22,8 @@ def download_file(submission_id: str, user: SignedIn, site: CurrentSite) -> Resp
     with site.db.read() as session:
         access = result_access(session, submission_id, user)
         slug, file = access.split.challenge.slug, StoredFile.of(access.evaluation.submission)
+        if not access.evaluation.submission.has_file_for_team:
+            file = replace(file, key=None)
     if access.listing:
         raise Forbidden("Only the submission's team and the organizers may download its file.")
     if not access.is_organizer:

@@ -12,6 +12,7 @@ from roadboard_server.http.visitor_cache import CachedForVisitors
 from roadboard_server.leaderboards.boards import Board, BoardQuery, DatedQuery, board_of
 from roadboard_server.leaderboards.combined import CombinedBoard, combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
+from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.leaderboards.exports import board_csv, combined_csv
 from roadboard_server.leaderboards.latex import combined_latex, latex_table
 
@@ -39,6 +40,9 @@ def show_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: Cu
     `level_with_leader` is true when the 95% interval of the difference from the leader includes zero.
     `baseline` is set for a reference model that the organizers ran, and `team` is null for a baseline or an
     anonymous submission.
+
+    If the split `has_private_part`, each row's `part` says what its scores are of. The rows of `final` then
+    have their `public_score`, their `public_rank` and their `rank_change`, which is positive for a rise.
 
     The query is the same as that of the leaderboard's page. With `as_of`, a row that has been hidden since is
     a placeholder, which has `is_hidden` and only its rank.
@@ -70,9 +74,23 @@ def download_final_ranking(slug: str, split: str, viewer: Viewer, site: CurrentS
     The answer is 404 until the ranking is final.
     """
     board = show_leaderboard(slug, split, BoardQuery(page=1), viewer, site)
+    return csv_download(board_csv(board.columns, _final(board)), f"{slug}-{split}-final")
+
+
+@router.get(f"{_SPLIT}/final.tex", response_class=PlainTextResponse)
+def show_final_latex_table(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> str:
+    """Returns the final ranking as a LaTeX table. The answer is 404 until the ranking is final."""
+    with site.db.read() as session:
+        found = get_split(session, slug, split)
+        board = board_of(session, found, viewer, BoardQuery(page=1))
+    title = f"{found.challenge.title}, {split}, final ranking"
+    return latex_table(title, board.columns, _final(board), board.protocol)
+
+
+def _final(board: Board) -> list[BoardEntry]:
     if board.final is None:
         raise NotFound("This ranking is not final yet.")
-    return csv_download(board_csv(board.columns, board.final), f"{slug}-{split}-final")
+    return board.final
 
 
 @router.get(f"{_CHALLENGE}/{COMBINED}")

@@ -53,6 +53,9 @@ def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Su
     `replaced_by` is the submission that has its place on the leaderboard. One that is in a final ranking has
     its `final_rank` and `award`.
 
+    If the split has a private part, `metrics` are of the public part. `private_part` has the other scores,
+    for organizers, and for everyone if this is a baseline or a final submission and the ranking is final.
+
     On a hidden split, only organizers get `sequences`, `details` and `pictures`, and others get `classes`
     only if the split has `show_classes`. The answer is 404 for anyone who may not see the submission.
     """

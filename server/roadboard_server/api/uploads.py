@@ -118,7 +118,8 @@ def show_quota(slug: str, split: str, user: SignedIn, site: CurrentSite) -> Quot
 
     `remaining` is how many it may make now, including the `extra` ones that organizers have granted. It is
     null if the split has no quota. `next_slot_at` is when the team may submit again, and is null while some
-    remain.
+    remain. `total` is the limit for the whole split, if any, and `total_remaining` is what is left of it.
+    `next_slot_at` is also null once that is used up.
     """
     with site.db.read() as session:
         return quota_of(session, user, get_split(session, slug, split), utc_now())

@@ -92,6 +92,8 @@ class Board:
     """As `as_of`, it keeps giving this board."""
     frozen_at: datetime | None
     """Where set, the entries are those of that moment."""
+    has_private_part: bool
+    """If true, `entries` are scored on the public part, and `final` on the private part."""
     final: list[BoardEntry] | None
     """One entry per team. Null while the ranking is not final."""
     reported: list[ReportedTable]
@@ -132,6 +134,7 @@ def board_of(
         truth_hash=frozen.truth_hash if frozen else truth.hash,
         changed_at=max(filter(None, ends), default=None),
         frozen_at=split.frozen_at if by_the_clock(is_frozen, split) and not query.live else None,
+        has_private_part=split.has_private_part,
         final=final.entries(range(len(final.shown)), own_id) if final else None,
         reported=reported_tables(split),
     )

@@ -23,6 +23,7 @@ from roadboard_server.errors import NotFound
 from roadboard_server.leaderboards import privacy
 from roadboard_server.leaderboards.combined_standings import CombinedStandings
 from roadboard_server.leaderboards.entries import BoardRow, load_rows
+from roadboard_server.leaderboards.final_rows import private_rows
 from roadboard_server.leaderboards.lineups import Lineup, Moments
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_server.site import Site
@@ -152,6 +153,8 @@ def final_standings(session: Session, split: Split, ranking: Ranking | None = No
         columns = FinalEntry.submission_id, FinalEntry.rank, FinalEntry.award
         finals = session.execute(sa.select(*columns).where(FinalEntry.split_id == split.id)).all()
         rows = cache.rows(session, split, chosen, privacy.final_listing_ids(session, split))
+        if split.has_private_part:
+            rows = private_rows(session, split, chosen, rows)
         empty = Standings.empty(chosen, {id_: rank for id_, rank, _ in finals})
         awards = {id_: award for id_, _, award in finals}
         return empty.with_rows(empty.shown.changed([], [*rows.values()]), awards=awards)

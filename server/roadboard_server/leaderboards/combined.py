@@ -29,6 +29,8 @@ class CombinedBoard:
     frozen_splits: list[str]
     is_final: bool
     """Once all of its splits are, it ranks the teams' final entries."""
+    parts: dict[str, str]
+    """For each split that has a private part, what its scores are of: `public` or `private`."""
     own_incomplete: list[Incomplete]
     """The viewer's team's methods that are not on every split."""
 
@@ -62,5 +64,6 @@ def combined_board(
         changed_at=max(filter(None, ends), default=None),
         frozen_splits=[split.name for split in frozen],
         is_final=is_final,
+        parts={each.name: "private" if is_final else "public" for each in splits if each.has_private_part},
         own_incomplete=combined.incomplete(team.id) if team and not (is_final or query.as_of) else [],
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -23,6 +23,7 @@ from roadboard_server.submissions.models import Evaluation, Listing, MetricResam
 from roadboard_server.text import folded_name
 
 UNRANKED = "It has no scores for this split's current ground truth."
+NO_PRIVATE_SCORES = "Its private part could not be scored."
 HIDDEN = "(hidden since)"
 MOST_NAMED_IDS = 500
 
@@ -52,6 +53,13 @@ class BoardEntry:
     unranked_for: str | None
     """Why it has no rank, whatever scores it has."""
     award: str | None = None
+    part: Literal["public", "private"] | None = None
+    """What its scores are of. Null if the split has no private part."""
+    public_score: float | None = None
+    public_rank: int | None = None
+    """In a final ranking on a private part: its standing among the same submissions on the public part."""
+    rank_change: int | None = None
+    """From `public_rank` to `rank`. It is positive for a rise."""
     is_own: bool = False
     is_hidden: bool = False
     """On a dated leaderboard, a placeholder with only its rank. Its id is empty, and its date is null."""
@@ -131,7 +139,7 @@ class BoardRow(RankedRow):
 
 
 def load_rows(
-    session: Session, split: Split, ranking: Ranking, listing_ids: Collection[int]
+    session: Session, split: Split, ranking: Ranking, listing_ids: Collection[int], *, private: bool = False
 ) -> Mapping[int, BoardRow]:
     """In one query, however many."""
     columns = (
@@ -146,9 +154,10 @@ def load_rows(
     is_needed = (MetricResamples.evaluation_id == Evaluation.id) & MetricResamples.metric.in_(
         metrics_behind(ranking)
     )
+    scored = (Evaluation.public_id if private else Evaluation.id) == Listing.evaluation_id
     query = (
         sa.select(*columns, MetricResamples.metric, MetricResamples.scores)
-        .join(Listing.evaluation)
+        .join_from(Listing, Evaluation, scored)
         .join(Evaluation.submission)
         .outerjoin(MetricResamples, is_needed)
         .where(are_wanted)
@@ -179,7 +188,8 @@ def load_rows(
             intervals=intervals,
             about=About(**record.about) if record.about else None,
             baseline=Provenance.from_json(record.baseline),
-            unranked_for=None if record.metrics else UNRANKED,
+            unranked_for=None if record.metrics else NO_PRIVATE_SCORES if private else UNRANKED,
+            part="private" if private else "public" if split.has_private_part else None,
         )
         rows[listing_id] = BoardRow(
             arrival=record.arrival,

@@ -1,6 +1,6 @@
 """Boards as CSV."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from roadboard.metrics.metric import Metric
 from roadboard.tables.spreadsheet import csv_text
@@ -10,9 +10,12 @@ from roadboard_server.submissions.details import DECLARATIONS
 
 _STANDING = ("rank_low", "rank_high", "level_with_leader", "attempts")
 _SELF_REPORTED = ("runtime_ms", "frame_dt")
+_OF_PRIVATE_PART = ["part", "public_score", "public_rank", "rank_change"]
 
 
-def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
+def board_csv(columns: Sequence[Metric], entries: Sequence[BoardEntry]) -> str:
+    parts = {entry.part for entry in entries}
+    of_part = _OF_PRIVATE_PART if "private" in parts else ["part"] if "public" in parts else []
     names = [metric.name for metric in columns]
     ends = [f"{name}_{end}" for name in names for end in ("low", "high")]
     rows = (
@@ -29,6 +32,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             entry.award,
             entry.unranked_for,
             entry.baseline and entry.baseline.model,
+            *(getattr(entry, name) for name in of_part),
         ]
         for entry in entries
     )
@@ -47,6 +51,7 @@ def board_csv(columns: Sequence[Metric], entries: Iterable[BoardEntry]) -> str:
             "award",
             "unranked_for",
             "baseline",
+            *of_part,
         ],
         rows,
     )
@@ -63,8 +68,10 @@ def combined_csv(board: CombinedBoard) -> str:
             *(s.score for s in entry.splits.values()),
             *(entry.interval or (None, None)),
             entry.baseline,
+            *board.parts.values(),
         ]
         for entry in board.entries
     )
     by_split = [f"{split}.{board.ranking_metric}" for split in board.split_weights]
-    return csv_text(["rank", "team", "method", *names, *by_split, "low", "high", "baseline"], rows)
+    parts = [f"{split}.part" for split in board.parts]
+    return csv_text(["rank", "team", "method", *names, *by_split, "low", "high", "baseline", *parts], rows)

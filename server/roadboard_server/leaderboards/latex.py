@@ -17,7 +17,14 @@ def latex_table(
     """With the best of the given rows in bold."""
     unranked = {row for row, entry in enumerate(entries) if entry.unranked_for}
     facts = " ".join(f"{label}: {text}." for label, text in protocol.items())
-    return _table(title, columns, entries, facts, unranked)
+    more = []
+    if part := next((entry.part for entry in entries if entry.part), None):
+        facts = f"Scores are of the {part} part of this split. {facts}"
+    if part == "private":
+        public = score_column(columns[0], [entry.public_score for entry in entries])
+        moves = [f"{entry.rank_change:+}" if entry.rank_change else MISSING for entry in entries]
+        more = [replace(public, heading=f"{columns[0].heading}, public part"), Column("Move", moves)]
+    return _table(title, columns, entries, facts, unranked, more)
 
 
 def combined_latex(title: str, board: CombinedBoard) -> str:
@@ -30,7 +37,8 @@ def combined_latex(title: str, board: CombinedBoard) -> str:
         for name in weights
     ]
     terms = ", ".join(f"{name} (weight {weight:g})" for name, weight in weights.items())
-    return _table(title, board.columns, board.entries, f"Means over {terms}.", more=by_split)
+    parts = "".join(f" Scores on {name} are of its {part} part." for name, part in board.parts.items())
+    return _table(title, board.columns, board.entries, f"Means over {terms}.{parts}", more=by_split)
 
 
 def _team(entry: BoardEntry | CombinedEntry) -> str:

@@ -27,6 +27,7 @@ from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Interruption, Submission
+from roadboard_server.submissions.private_scores import private_evaluation
 from roadboard_server.submissions.results import CHECKED_PROGRESS
 from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
 from roadboard_server.teams.queries import team_of
@@ -57,6 +58,12 @@ class ScoreProvenance:
     truth_hash: str
     metric_revision: int
     scorer_version: str
+
+
+@dataclass(frozen=True)
+class PrivateScores:
+    metrics: Scores
+    intervals: dict[str, Interval | None]
 
 
 @dataclass(frozen=True)
@@ -123,6 +130,8 @@ class SubmissionDetail(SubmissionSummary):
     """The submission that has its place on the leaderboard that the public sees."""
     final_rank: int | None = None
     award: str | None = None
+    private_part: PrivateScores | None = None
+    """For organizers. Once the ranking is final, those of final submissions and baselines are public."""
 
 
 def report_of(session: Session, submission_id: str, viewer: User | None) -> SubmissionDetail:
@@ -132,6 +141,12 @@ def report_of(session: Session, submission_id: str, viewer: User | None) -> Subm
         return report
     if final := session.get(FinalEntry, submission_id):
         report = replace(report, final_rank=final.rank, award=final.award)
+    is_published = access.split.finalized_at and (final or report.baseline)
+    if access.split.has_private_part and (access.is_organizer or is_published):
+        private = private_evaluation(session, access.evaluation)
+        if private and private.metrics:
+            scores = PrivateScores(private.metrics, intervals_of(private, access.split.ranking))
+            report = replace(report, private_part=scores)
     return replace(report, replaced_by=replacement_of(session, access.split, submission_id))
 
 
@@ -233,13 +248,12 @@ def _inside_report(session: Session, access: ResultAccess, viewer: User | None) 
     team = team_of(session, viewer, challenge)
     own = team is not None and team.id == submission.team_id
     summary = inside_summary(evaluation, own, _final_id(session, submission) if submission.outcome else None)
+    is_kept = bool(submission.blob_key) if access.is_organizer else submission.has_file_for_team
     position = position_of(session, job) if summary.state is State.QUEUED else None
     return SubmissionDetail(
         **vars(replace(summary, unranked_for=summary.unranked_for or _mark(session, submission, None))),
         **_figures(session, access),
-        file=FileFacts(
-            submission.size, evaluation.file_sha256, evaluation.ignored_frames, bool(submission.blob_key)
-        ),
+        file=FileFacts(submission.size, evaluation.file_sha256, evaluation.ignored_frames, is_kept),
         warnings=evaluation.warnings or [],
         queue=None if submission.outcome else Waiting(position, has_worker(session, job.queue)),
     )

@@ -1,5 +1,5 @@
 import enum
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, ForeignKey, Index, and_, or_
@@ -93,6 +93,12 @@ class Submission(Base):
     @property
     def is_offered(self) -> bool:
         return self.withdrawn_at is None and self.visibility is not Visibility.PRIVATE
+
+    @property
+    def has_file_for_team(self) -> bool:
+        """An old file may be kept for the sake of its private scores, which its team must not notice."""
+        days = self.split.settings.keep_files_days if self.split.has_private_part and self.outcome else None
+        return bool(self.blob_key) and not (days and self.submitted_at < utc_now() - timedelta(days=days))
 
     @property
     def disqualification(self) -> str | None:

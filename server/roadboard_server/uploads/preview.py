@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from roadboard.errors import InvalidSubmission
 from roadboard.submission.visibility import Visibility
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.config import ListBy
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Invalid
 from roadboard_server.jobs.models import SCORING_QUEUE
@@ -17,7 +18,8 @@ from roadboard_server.jobs.presence import has_worker
 from roadboard_server.site import Site
 from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.eligibility import account_problem, method_name
-from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Listing, Submission
+from roadboard_server.submissions.evaluations import CURRENT
+from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Evaluation, Listing, Submission
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import members_of, team_of
@@ -41,6 +43,8 @@ class Preview:
     quota: Quota
     replaces: Earlier | None
     """The entry whose place on the board it would take."""
+    list_by: ListBy
+    """If `best`, it takes that place only with a better score."""
     names_team: bool
     """It is to be anonymous, but the team has shown this method name under its own."""
     same_file: Earlier | None
@@ -79,22 +83,32 @@ def preview(
     if problem := account_problem(file.account, {member.email for member in members_of(session, team.id)}):
         raise Invalid(str(InvalidSubmission([problem])))
     method, known = method_name(details.method, file.method), method_names(session, team)
+    theirs = Submission.team_id == team.id, Submission.split_id == split.id
 
     def latest(*conditions: sa.ColumnElement[bool]) -> Earlier | None:
-        theirs = sa.select(Submission).where(Submission.team_id == team.id, Submission.split_id == split.id)
-        found = session.scalar(
-            theirs.where(IS_LIVE, *conditions).order_by(Submission.arrival.desc()).limit(1)
-        )
+        live = sa.select(Submission).where(*theirs, IS_LIVE, *conditions)
+        found = session.scalar(live.order_by(Submission.arrival.desc()).limit(1))
         return Earlier(found.id, found.method, found.submitted_at) if found else None
 
-    is_listed = (Submission.method == method, IS_OFFERED, Submission.disqualified_for.is_(None))
+    is_listed: tuple[sa.ColumnElement[bool], ...] = (
+        Submission.method == method,
+        IS_OFFERED,
+        Submission.disqualified_for.is_(None),
+    )
+    is_listed += (Submission.visibility == details.visibility,)
+    if split.settings.list_by == "best":
+        scored = CURRENT.where(*theirs, *is_listed, Evaluation.metrics.is_not(None))
+        rivals, ranking = session.scalars(scored.order_by(Submission.arrival)).all(), split.live_ranking
+        ranks = ranking.ranks([ranking.scores(each.metrics or {}) for each in rivals])
+        is_listed += tuple(Submission.id == rivals[n].submission_id for n, _ in ranks[:1])
     by_folded = {folded_name(name): name for name in known}
     similar = [] if method in known else difflib.get_close_matches(folded_name(method), by_folded, cutoff=0.8)
     return Preview(
         team=team.name,
         method=method,
         quota=quota_of(session, user, split, utc_now()),
-        replaces=latest(*is_listed, Submission.visibility == details.visibility),
+        replaces=latest(*is_listed),
+        list_by=split.settings.list_by,
         names_team=details.visibility is Visibility.ANONYMOUS and _is_known_name(session, team, method),
         same_file=Earlier(repeated.id, repeated.method, repeated.submitted_at)
         if repeated

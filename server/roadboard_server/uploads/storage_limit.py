@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard.limits import readable_size
-from roadboard_server.challenges.models import Split
 from roadboard_server.errors import TooLarge
 from roadboard_server.site import Site
 from roadboard_server.storage.base import STAGING_GRACE_SECONDS
@@ -34,12 +33,9 @@ def require_storage(
     site: Site, session: Session, team_id: int, split_id: int, size: int, arriving: int
 ) -> int:
     """Returns the most that `size` could have been."""
-    counts, split = sa.and_(IS_LIVE, Submission.withdrawn_at.is_(None)), session.get_one(Split, split_id)
-    if split.has_private_part and (days := split.settings.keep_files_days):
-        # An older file may be kept for its private scores, which its team must not notice.
-        counts &= Submission.submitted_at >= utc_now() - timedelta(days=days)
-    kept = _stored(session, team_id, split_id, counts)
-    room = site.settings.team_storage_size - sum(each.size for each in kept) - arriving
+    kept = _stored(session, team_id, split_id, sa.and_(IS_LIVE, Submission.withdrawn_at.is_(None)))
+    used = sum(each.size for each in kept if each.has_file_for_team)
+    room = site.settings.team_storage_size - used - arriving
     if size > room:
         limit = readable_size(site.settings.team_storage_size)
         advice = " Unfinished uploads count, and resumable ones can be discarded on the submit page."
@@ -70,7 +66,7 @@ def prune_reservations(session: Session) -> None:
 
 def make_room(site: Site, session: Session, team_id: int, split_id: int) -> None:
     """Deletes the oldest files of withdrawn and failed entries, until the rest are within the limit."""
-    stored = _stored(session, team_id, split_id, sa.true())
+    stored = [each for each in _stored(session, team_id, split_id, sa.true()) if each.has_file_for_team]
     excess = sum(each.size for each in stored) - site.settings.team_storage_size
     for submission in stored:
         if excess > 0 and (submission.withdrawn_at or submission.error):
