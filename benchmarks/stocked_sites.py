@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.metrics import bootstrap
+from roadboard.metrics.jackknife import MOST_GROUPS
 from roadboard.submission.visibility import Visibility
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import AuditEvent, Split
@@ -23,7 +23,7 @@ from roadboard_server.submissions.models import (
     Charge,
     Evaluation,
     Listing,
-    MetricResamples,
+    MetricDeviations,
     Outcome,
     Submission,
 )
@@ -60,10 +60,10 @@ def add_challenge(site: Site, folder: Path, slug: str, count: int, *, is_combine
 
 
 def _fill(session: Session, split: Split, teams: list[Team]) -> None:
-    """One submission for each of the teams. Only the ranking metric has resamples."""
+    """One submission for each of the teams. Only the ranking metric has deviations."""
     rng, names = np.random.default_rng(split.id), [metric.name for metric in split.track.metrics]
     scores = rng.uniform(0.2, 0.8, (len(teams), len(names)))
-    draws = scores[:, :1].astype("<f4") + 0.01 * rng.standard_normal((len(teams), bootstrap.RESAMPLES), "f4")
+    deviations = rng.normal(0, 0.01 / MOST_GROUPS**0.5, (len(teams), MOST_GROUPS))
     ids, numbers = [f"{split.id}-{number}" for number in range(len(teams))], range(len(teams))
     times = [utc_now() - timedelta(minutes=100_000 - number) for number in numbers]
     abouts = [asdict(about_of(Submission(uses_video=answer))) for answer in (False, True)]
@@ -95,7 +95,9 @@ def _fill(session: Session, split: Split, teams: list[Team]) -> None:
     truth = {"truth_id": split.truth_id, "metric_revision": split.metric_revision}
     insert(
         Evaluation,
-        truth | {"is_current": True, "file_sha256": "", "sequence_count": SEQUENCES} | no_details,
+        truth
+        | {"is_current": True, "file_sha256": "", "sequence_count": SEQUENCES, "interval_note": ""}
+        | no_details,
         submission_id=ids,
         job_id=newest(Job),
         metrics=[dict(zip(names, row, strict=True)) for row in scores.tolist()],
@@ -105,7 +107,7 @@ def _fill(session: Session, split: Split, teams: list[Team]) -> None:
         ],
     )
     evaluations = newest(Evaluation)
-    insert(MetricResamples, {"metric": names[0]}, evaluation_id=evaluations, scores=map(bytes, draws))
+    insert(MetricDeviations, {"metric": names[0]}, evaluation_id=evaluations, changes=map(bytes, deviations))
     split.board_version += 1
     insert(
         Listing,

@@ -9,7 +9,6 @@ from rich.console import Console
 from rich.progress import Progress as Bars
 from rich.table import Column, Table
 
-from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
 from roadboard.metrics.metric import Metric, units_note
 from roadboard.metrics.weighting import weakest_first
 from roadboard.tracks.registry import track_named
@@ -54,8 +53,8 @@ def print_result(result: Result) -> None:
         totals.add_row(label, text)
     console.print(totals)
     console.print(f"{units_note(result.shown_metrics)} The split has {result.frames:,} images.".strip())
-    if result.resamples is None:
-        console.print(f"There are no intervals, which need {FEWEST_SEQUENCES} {result.unit}s.")
+    if result.interval_note:
+        console.print(result.interval_note)
     if result.ignored_frames:
         console.print(f"Images left out, since this split does not ask for them: {result.ignored_frames:,}")
 

@@ -17,6 +17,7 @@ from roadboard_server.operations.cleanup import expire_files
 from roadboard_server.rate_limits import prune_rate_events
 from roadboard_server.site import Site
 from roadboard_server.storage.base import STAGING_GRACE_SECONDS, StoreUnreachable
+from roadboard_server.submissions.interval_updates import queue_interval_updates
 from roadboard_server.submissions.rescoring import take_up_new_metrics
 from roadboard_server.submissions.results import record_failure
 from roadboard_server.teams.label_access import mark_teams
@@ -32,6 +33,7 @@ def sweep(site: Site) -> None:
     while _recover_a_job(site):
         pass
     take_up_new_metrics(site)
+    queue_interval_updates(site)
     with site.db.read() as session:
         waiting = leases.waiting_by_queue(session)
     for queue, count in waiting.items():

@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from roadboard.tracks.registry import track_named
+from roadboard_server.jobs.models import PICTURE_QUEUE
 from roadboard_server.maintenance import housekeeping, sweep
 from roadboard_server.operations.cleanup import referenced_keys
 from roadboard_server.settings import Settings
@@ -21,13 +22,17 @@ from tests.support.tus import send
 from tests.support.world import CHALLENGE, TEST, Person, entry, opened_world
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+OF_INTERVALS = ("interval", "intervals", "rank_range", "level_with_leader")
 
 
 def known_part(now, then):
-    """Without the keys that later releases have added, and with the old wording of a metric's explanation."""
+    """Without the keys that later releases have added, and with the old wording of a metric's explanation.
+
+    Intervals are computed anew after an upgrade.
+    """
     if isinstance(now, dict) and isinstance(then, dict):
         known = {key: known_part(value, then[key]) for key, value in now.items() if key in then}
-        return known | {key: then[key] for key in known.keys() & {"explanation"}}
+        return known | {key: then[key] for key in known.keys() & {"explanation", *OF_INTERVALS}}
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(known_part, now, then))
     return now
@@ -37,6 +42,7 @@ def test_this_release_has_its_archive():
     assert f"{version('roadboard')}.tar.xz" in [path.name for path in ARCHIVES]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ARCHIVES, ids=lambda path: path.name)
 def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
     with tarfile.open(path) as archive:
@@ -56,6 +62,7 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
         sweep(world.site)
         housekeeping(world.site)
         world.score_all()
+        world.work([PICTURE_QUEUE])
         assert [organizer.report(id_)["metrics"]["wstq"] for id_ in (expected["waiting"], resumed)] == [1, 1]
         if "waiting_maps" in expected:
             assert organizer.report(expected["waiting_maps"])["state"] == "scored"
@@ -87,6 +94,11 @@ def require_same_scores(organizer, url, then):
     """After the rescoring that an upgrade starts."""
     now, split = organizer.do("GET", f"{url}?live=true"), url.removesuffix("/leaderboard")
     assert known_part(now["final"], then["final"]) == then["final"]
+    if then["entries"][0]["interval"]:
+        for new, old in zip(*(each["final"] or each["entries"] for each in (now, then)), strict=True):
+            assert new["interval"] != old["interval"]
+            assert new["interval"] == pytest.approx(old["interval"], abs=0.1)
+            assert new["level_with_leader"] is not None
     assert organizer.do("GET", f"{split}/rescoring")["rescoring"] is None
     scores = {entry["submission_id"]: entry["metrics"] for entry in now["entries"]}
     for old in then["entries"]:

@@ -29,17 +29,19 @@ def command(*arguments):
 
 
 @pytest.mark.parametrize("stills", [False, True])
-def test_the_differences_are_those_of_paired_resamples(tmp_path, stills):
+def test_the_differences_are_those_of_paired_deviations(tmp_path, stills):
     truth, good, poor = field(tmp_path, stills=stills)
     a, b = roadboard.score(truth, good), roadboard.score(truth, poor)
     found = roadboard.compare(truth, good, poor)
     assert found == roadboard.compare(a, b) == roadboard.compare(truth, a, poor)
     assert list(found.metrics) == [metric.name for metric in a.shown_metrics]
-    for row, name in ((2, "auprc"), (3, "fpr95")):
+    assert (found.metrics["fpr95"].interval, found.metrics["fpr95"].verdict) == (None, "A is ahead")
+    assert "No interval of FPR95" in found.note
+    for name in ("overall", "ppv"):
         own, (low, high) = found.metrics[name], found.metrics[name].interval
-        draws = a.resamples[row] - b.resamples[row]
+        error = np.linalg.norm(a.deviations[name] - b.deviations[name])
         assert (own.difference, own.verdict) == (a.metrics[name] - b.metrics[name], "A is better")
-        assert np.mean((low - 1e-6 <= draws) & (draws <= high + 1e-6)) > 0.95
+        assert 2 < (own.difference - low) / error < 4.3
         assert roadboard.compare(b, a).metrics[name].interval == pytest.approx((-high, -low))
     assert f"Overall by {a.unit}. A is ahead in {len(a.sequences)} and B in 0" in str(found)
 
@@ -50,7 +52,7 @@ def test_the_command_prints_json_and_writes_a_page(tmp_path):
     done = command(*paths, "--json", "--report", tmp_path / "page.html", "--jobs", 1)
     assert json.loads(done.stdout) == json.loads(json.dumps(found.to_json()))
     page, text = (tmp_path / "page.html").read_text("utf-8"), command(*paths).stdout
-    span = "{:+.2f} to {:+.2f}".format(*(100 * end for end in found.metrics["auprc"].interval))
+    span = "{:+.2f} to {:+.2f}".format(*(100 * end for end in found.metrics["overall"].interval))
     assert (span in page, span in text, "&lt;poor&gt;" in page, "<poor>" in page) == (True, True, True, False)
     assert "cannot be written" in str(command(*paths, "--report", tmp_path).exception)
 
@@ -127,6 +129,6 @@ def test_a_validation_loop_ends_in_a_comparison_and_a_table(tmp_path):
         each.metrics["auprc"]
         for each in (roadboard.compare(*results.values()), roadboard.compare(truth, *folders))
     )
-    assert (found.difference, found.verdict) == (from_files.difference, "A is better")
+    assert (found.difference, found.verdict) == (from_files.difference, "A is ahead")
     rows = roadboard.table(results, metrics="auprc", format="csv").splitlines()[1:]
     assert rows == [f"good,{found.first}", f"<poor>,{found.second}"]

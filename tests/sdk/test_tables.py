@@ -91,9 +91,9 @@ def test_files_give_the_table_of_their_results(results, encoding):
         options = {"format": format, "intervals": True}
         assert roadboard.table(files, **options) == roadboard.table(results, **options)
     poor = results["poor"]["day"]
-    assert list(map(float, cells(files, intervals=True)[2][4:])) == [
-        poor.metrics["auprc"],
-        *poor.intervals["auprc"],
+    assert list(map(float, cells(files, intervals=True, metrics="ppv")[2][4:])) == [
+        poor.metrics["ppv"],
+        *poor.intervals["ppv"],
     ]
     heading = cells(files, metrics=())[0]
     assert ("night.vc_star" in heading, "day.vc_star" in heading) == (True, False)
@@ -199,7 +199,9 @@ def test_names_stay_text(results):
 
 def test_an_interval_stays_beside_its_score(results, monkeypatch):
     monkeypatch.setenv("COLUMNS", "48")
-    lines = roadboard.table(results, terminal=True, intervals=True).splitlines()
+    lines = roadboard.table(
+        results, terminal=True, intervals=True, metrics="overall,siou,ppv,f1"
+    ).splitlines()
     headings = [line for line in lines if line.startswith("Method")]
     assert len(headings) > 4
     assert all(line.count("↑") + line.count("↓") == line.count("interval") for line in headings)

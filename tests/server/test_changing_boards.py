@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from roadboard.metrics import bootstrap
+from roadboard.metrics.jackknife import resamples_of
 from roadboard.submission.visibility import Visibility
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.database import database_time
 from roadboard_server.http.visitor_cache import VisitorCache
 from roadboard_server.leaderboards import boards
 from roadboard_server.leaderboards.cache import BoardCache, standings_of, warm_boards
-from roadboard_server.submissions.models import Listing, MetricResamples, Submission
+from roadboard_server.submissions.models import Listing, MetricDeviations, Submission
 from roadboard_server.teams.label_access import mark_team, unmark_team
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
-from tests.support.scores import SEQUENCES, add_scored
+from tests.support.scores import add_scored
 from tests.support.world import CHALLENGE, TEST, VALIDATION, Person, fresh_entry
 
 PAGE = "/challenges/pvps/test"
@@ -130,15 +130,17 @@ def check_against_a_plain_ranking(world):
     assert [row["rank"] for row in ranked] == [1 + scores.index(score) for score in scores]
     assert board["best"][name] == max(scores, default=None)
     with world.site.db.read() as session:
-        query = sa.select(Listing.submission_id, MetricResamples.scores).where(
-            Listing.evaluation_id == MetricResamples.evaluation_id, MetricResamples.metric == name
+        query = sa.select(Listing.submission_id, MetricDeviations.changes).where(
+            Listing.evaluation_id == MetricDeviations.evaluation_id, MetricDeviations.metric == name
         )
         stored = dict(session.execute(query).all())
         standings = standings_of(session, get_split(session, "pvps", "test"))
-    draws = np.array([np.frombuffer(stored[row["submission_id"]], "<f4") for row in ranked])
+    draws = np.array(
+        [resamples_of(row["metrics"][name], np.frombuffer(stored[row["submission_id"]])) for row in ranked]
+    )
     for row, own in zip(ranked, draws, strict=True):
-        low, high = bootstrap.bounds(1 + (draws > own).sum(axis=0), SEQUENCES)
-        low = 1 if row["level_with_leader"] else min(low, row["rank"])
+        low, high = np.sort(1 + (draws > own).sum(axis=0))[[24, -25]]
+        low = 1 if row["level_with_leader"] else min(max(low, 2), row["rank"])
         assert row["rank_range"] == [low, max(high, row["rank"])]
     listed, records = sorted(standings.listed["row"], key=lambda row: row.submitted_at), []
     for count, newest in enumerate(listed, start=1):

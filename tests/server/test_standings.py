@@ -6,7 +6,6 @@ import json
 
 import pytest
 
-from roadboard.metrics import bootstrap
 from roadboard.tracks.registry import track_named
 from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics
 from roadboard_server.jobs.models import PICTURE_QUEUE
@@ -37,8 +36,7 @@ def methods(world, **query):
     ]
 
 
-def test_a_steady_lead_counts_although_the_intervals_overlap(world, field, monkeypatch):
-    monkeypatch.setattr(bootstrap, "multiplicities", None)
+def test_a_steady_lead_counts_although_the_intervals_overlap(world, field):
     leader, close, behind = rows = world.visitor.board(DRIVES)
     assert [row["level_with_leader"] for row in rows] == [True, True, False]
     assert behind["interval"][1] > leader["interval"][0]

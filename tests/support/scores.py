@@ -5,11 +5,11 @@ from datetime import timedelta
 import numpy as np
 from sqlalchemy.orm import Session
 
-from roadboard.metrics import bootstrap
+from roadboard.metrics.jackknife import MOST_GROUPS
 from roadboard.submission.visibility import Visibility
 from roadboard_server.challenges.models import Split
 from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
-from roadboard_server.submissions.models import Evaluation, MetricResamples, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, MetricDeviations, Outcome, Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 
@@ -20,7 +20,7 @@ def add_scored(session: Session, split: Split, team: Team, number: int, score: f
     """Each has its own method name, so all are ranked. A higher number is a later one."""
     rng, names = np.random.default_rng([split.id, number]), [metric.name for metric in split.track.metrics]
     scores = score + rng.normal(0, 0.01, (len(names), 1))
-    draws = (scores + rng.normal(0, 0.01, (len(names), bootstrap.RESAMPLES))).astype("<f4")
+    deviations = rng.normal(0, 0.01 / MOST_GROUPS**0.5, (len(names), MOST_GROUPS))
     submission = Submission(
         id=f"{split.id}-{number}",
         split=split,
@@ -45,8 +45,10 @@ def add_scored(session: Session, split: Split, team: Team, number: int, score: f
         metrics=dict(zip(names, scores[:, 0].tolist(), strict=True)),
         intervals=dict(zip(names, ends.tolist(), strict=True)),
         sequence_count=SEQUENCES,
-        resamples=[
-            MetricResamples(metric=name, scores=row.tobytes()) for name, row in zip(names, draws, strict=True)
+        interval_note="",
+        deviations=[
+            MetricDeviations(metric=name, changes=row.tobytes())
+            for name, row in zip(names, deviations, strict=True)
         ],
     )
     session.add(evaluation)

@@ -18,6 +18,7 @@ from roadboard_server.submissions import results
 from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.private_scores import must_give_way
 from roadboard_worker.jobs.draw import draw
+from roadboard_worker.jobs.intervals import update_intervals
 from roadboard_worker.jobs.predict import predict
 from roadboard_worker.jobs.score import OtherRelease, score
 from roadboard_worker.process.launching import ForkServer
@@ -35,7 +36,13 @@ from roadboard_worker.process.workdir import job_folder
 
 _BEAT_SECONDS = 0.5
 _TRANSFER_SECONDS = 3600
-_WORK = {JobKind.SCORE: score, JobKind.SCORE_PRIVATE: score, JobKind.DRAW: draw, JobKind.PREDICT: predict}
+_WORK = {
+    JobKind.SCORE: score,
+    JobKind.SCORE_PRIVATE: score,
+    JobKind.DRAW: draw,
+    JobKind.INTERVALS: update_intervals,
+    JobKind.PREDICT: predict,
+}
 _OUTAGES = (OperationalError, StoreUnreachable, OtherRelease, ChildLacksTrack)
 
 _log = logging.getLogger(__name__)

@@ -170,8 +170,8 @@ def _compare_results(a: Result, b: Result, names: tuple[str, str] | None) -> Com
 
 
 def _side(result: Result) -> Side:
-    rows = () if result.resamples is None else zip(result.definitions, result.resamples, strict=True)
-    return Side(result.metrics, {metric.name: row for metric, row in rows}, result.classes, result.sequences)
+    deviations = {name: result.deviations[name] for name, ends in result.intervals.items() if ends}
+    return Side(result.metrics, deviations, result.interval_note, result.classes, result.sequences)
 
 
 def _name(result: Result) -> str:

@@ -1,1 +1,1 @@
-"""What all metrics share: their type, weighted means and bootstrap intervals."""
+"""What all metrics share: their type, weighted means and confidence intervals."""

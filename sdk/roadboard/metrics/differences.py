@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from roadboard.metrics import bootstrap
-from roadboard.metrics.bootstrap import FEWEST_SEQUENCES, Interval, Resamples
+from roadboard.metrics.intervals import Interval, difference_intervals, holds_zero
+from roadboard.metrics.jackknife import Deviations
 from roadboard.metrics.metric import Metric, units_note
 
 _Scores = Mapping[str, float | None]
@@ -12,10 +12,11 @@ _Scores = Mapping[str, float | None]
 
 @dataclass(frozen=True)
 class Side:
-    """One submission's scores. Its resamples are by metric name, and empty with too few sequences."""
+    """One submission's scores. It has deviations only for the metrics that have an interval."""
 
     metrics: _Scores
-    resamples: Mapping[str, Resamples]
+    deviations: Mapping[str, Deviations]
+    interval_note: str
     classes: Mapping[str, _Scores]
     sequences: Mapping[str, _Scores]
 
@@ -28,7 +29,7 @@ class Difference:
     difference: float | None
     """The first less the second."""
     interval: Interval | None
-    """95%, from resamples that both share. Only the totals have one."""
+    """95%, and paired. Only the totals have one."""
     ahead: int | None
     """0 or 1 for the better one. Null if they are equal, or if the interval holds 0."""
 
@@ -75,6 +76,8 @@ class PairedScores:
     columns: list[Metric]
     differences: list[Difference]
     breakdowns: list[Breakdown]
+    interval_note: str
+    """What the intervals rest on, and why some metrics have none."""
 
     @property
     def has_intervals(self) -> bool:
@@ -92,26 +95,15 @@ class PairedScores:
     @property
     def note(self) -> str:
         """Says how far the differences can be trusted."""
-        count = f"{self.sequence_count:,} {self.unit}{'s' * (self.sequence_count != 1)}"
         sentences = [units_note(self.columns)]
         if self.has_intervals:
             sentences.append(
-                f"Each difference has a 95% interval, from a paired bootstrap over the {count}. "
-                "The difference is significant when that interval excludes zero, which can happen even if "
-                "the two submissions' own intervals overlap."
+                "A difference is significant when its paired 95% interval excludes zero, which can happen "
+                "even if the two submissions' own intervals overlap."
             )
-            if self.sequence_count < 2 * FEWEST_SEQUENCES:
-                sentences.append(f"With only {count}, intervals tend to be too narrow.")
-        if self.sequence_count < FEWEST_SEQUENCES:
-            sentences.append(
-                f"There are no intervals, since the split has only {count}, and they need "
-                f"{FEWEST_SEQUENCES}. Any lead could be due to chance."
-            )
-        elif not all(row.interval for row in self.differences):
-            sentences.append(
-                f"A metric that is defined on too few {self.unit}s has no interval, so a lead in it could be "
-                "due to chance."
-            )
+        sentences.append(self.interval_note)
+        if not all(row.interval for row in self.differences):
+            sentences.append("Without an interval, a lead could be due to chance.")
         return " ".join(filter(None, sentences))
 
 
@@ -124,19 +116,20 @@ def pair_scores(
     sequence_count: int,
     unit: str,
 ) -> PairedScores:
-    """Both must have been scored against one ground truth, since only then do their resamples pair."""
+    """Both must have been scored against one ground truth, since only then do their deviations pair."""
     differences = []
     for metric in columns:
         name, interval = metric.name, None
-        if name in first.resamples and name in second.resamples:
-            gap = _difference(name, metric, first.metrics, second.metrics).difference
-            paired = first.resamples[name] - second.resamples[name]
-            interval = bootstrap.interval(paired, gap, sequence_count, metric)
+        gap = _difference(name, metric, first.metrics, second.metrics).difference
+        if gap is not None and name in first.deviations and name in second.deviations:
+            paired = first.deviations[name] - second.deviations[name]
+            [interval] = difference_intervals([gap], paired[None], metric)
         differences.append(_difference(name, metric, first.metrics, second.metrics, interval))
     breakdowns = [_breakdown("class", metric, first.classes, second.classes) for metric in class_metrics]
     breakdowns.append(_breakdown(unit, sequence_metric, first.sequences, second.sequences))
     filled = [each for each in breakdowns if each.rows]
-    return PairedScores(sequence_count, unit, list(columns), differences, filled)
+    note = min(first, second, key=lambda side: len(side.deviations)).interval_note
+    return PairedScores(sequence_count, unit, list(columns), differences, filled, note)
 
 
 def _breakdown(
@@ -153,6 +146,6 @@ def _difference(
 ) -> Difference:
     own, other = first.get(metric.name), second.get(metric.name)
     gap = None if own is None or other is None else own - other
-    is_clear = gap and not (interval and interval[0] <= 0 <= interval[1])
+    is_clear = gap and not (interval and holds_zero(interval))
     ahead = int((gap > 0) != metric.higher_is_better) if gap and is_clear else None
     return Difference(name, own, other, gap, interval, ahead)

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+FEWEST_SEQUENCES = 5
+"""A split with fewer has no intervals."""
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -40,6 +43,8 @@ class Metric:
     """Of a shown value, such as "%" or "m"."""
     decimals: int = 2
     """Of a shown value."""
+    fewest_sequences: int | None = FEWEST_SEQUENCES
+    """It has an interval only if so many sequences define it. With None, it never has one."""
 
     @classmethod
     def fraction(cls, name: str, label: str, explanation: str, **fields: Any) -> Self:
@@ -68,6 +73,17 @@ class Metric:
     def format_difference(self, difference: float | None) -> str:
         """Returns the difference of two scores with its sign: "+0.25"."""
         return "n/a" if difference is None else f"{self.scale * difference:+.{self.decimals}f}"
+
+    def format_difference_interval(self, interval: Sequence[float]) -> str:
+        """Returns "+0.10 to +0.90". An end gets more decimals where it would otherwise look like zero."""
+
+        def text(end: float) -> str:
+            decimals = self.decimals
+            while end and not round(end, decimals):
+                decimals += 1
+            return f"{end or 0:+.{decimals}f}"
+
+        return " to ".join(text(self.scale * end) for end in interval)
 
     def format_interval(self, interval: Sequence[float]) -> str:
         """Returns an interval in words: "3.10 to 3.90"."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.metrics.bootstrap import Resamples, bounds
+from roadboard.metrics.jackknife import Resamples
 
 Ranks = NDArray[np.int32]
 """For each entry, its rank in each resample."""
@@ -41,14 +41,13 @@ def adjust_ranks(
         ranks -= other > own
 
 
-def rank_ranges(
-    ranks: Ranks, draws: Sequence[Resamples], leader: Resamples, sequences: int
-) -> list[tuple[tuple[int, int], bool]]:
-    """Each one's range of ranks, and whether it cannot be told apart from the leader."""
-    lead, _ = bounds(leader - np.stack(draws), sequences)
+def rank_ranges(ranks: Ranks, are_level: Sequence[bool]) -> list[tuple[int, int]]:
+    """The middle 95% of each one's ranks. It starts at 1 exactly if the entry is level with the leader."""
+    tail = ranks.shape[1] // 40
+    ends = np.sort(ranks, axis=1)[:, [tail - 1, -tail]].tolist()
     return [
-        ((1 if is_tied else int(low), int(high)), bool(is_tied))
-        for is_tied, low, high in zip(~(lead > 0), *bounds(ranks, sequences), strict=True)
+        (1, high) if is_level else (max(low, 2), max(high, 2))
+        for is_level, (low, high) in zip(are_level, ends, strict=True)
     ]
 
 

@@ -10,7 +10,6 @@ from markupsafe import Markup
 from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
 from roadboard.limits import readable_size
-from roadboard.metrics.bootstrap import FEWEST_SEQUENCES
 from roadboard.metrics.metric import units_note
 from roadboard.metrics.weighting import weakest_first
 from roadboard.report.charts import curve_chart
@@ -39,7 +38,7 @@ def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
         weakest_first=weakest_first,
     )
     templates.tests.update(curve=lambda finding: isinstance(finding, Curve))
-    templates.globals.update(FEWEST_SEQUENCES=FEWEST_SEQUENCES, MOST_ROWS=MOST_ROWS, zip=zip)
+    templates.globals.update(MOST_ROWS=MOST_ROWS, zip=zip)
     return templates
 
 

@@ -26,11 +26,10 @@ def comparison_text(paired: PairedScores, names: Sequence[str], width: int) -> s
     headings = [metric.heading + " ↓" * (not metric.higher_is_better) for metric in metrics]
     figures = _figures(metrics, rows)
     if paired.has_intervals:
-        ends = (
-            map(metric.format_difference, row.interval or ())
-            for metric, row in zip(metrics, rows, strict=True)
-        )
-        figures.append(Column("95% interval", list(map(" to ".join, ends))))
+        ends = [
+            m.format_difference_interval(row.interval or ()) for m, row in zip(metrics, rows, strict=True)
+        ]
+        figures.append(Column("95% interval", ends))
     figures.append(Column("Verdict", [row.verdict for row in rows], is_text=True))
     blocks.append(text_table([Column("Metric", headings, is_text=True)], figures, width))
     lower = "" if all(metric.higher_is_better for metric in metrics) else " ↓: lower is better."

@@ -48,7 +48,7 @@ class PaperTable:
         self._names = [Column("Method", self._methods, is_text=True)]
         self._caption = f"{caption} {units_note(dict.fromkeys(each.metric for each in self._scores))}".strip()
         if intervals and not all(any(each.intervals) for each in self._scores):
-            self._caption += " There are no intervals where too few sequences or stills define a metric."
+            self._caption += " A score has no interval where none would be reliable."
 
     def _scores_on(
         self, data_set: str, by_method: Mapping[str, SavedResult], chosen: Sequence[str]

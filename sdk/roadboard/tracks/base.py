@@ -5,18 +5,18 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from roadboard.dataset.frames import Frame, FrameKey, FrameSelection
 from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, unit_of
 from roadboard.errors import InvalidLabels, RoadboardError
-from roadboard.metrics.bootstrap import pooled_many
+from roadboard.metrics import jackknife
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
@@ -117,6 +117,8 @@ class Track(ABC):
     """A label for each key of `Result.counts`."""
     shared_statistics: Collection[str] = ()
     """The names of the statistics that have no row for each sequence, and so are never summed."""
+    cluster_unit: str = "cluster"
+    """What pages call one of the `clusters`."""
     file_types: Sequence[str] = ()
     """Such as "NumPy" or "PNG": lets another track say that a file was probably meant for this one."""
     frame_list_field: int | None = None
@@ -169,7 +171,7 @@ class Track(ABC):
     def compute(self, totals: Statistics) -> Scores:
         """Returns each metric by name, from statistics that are summed over some sequences.
 
-        It gives the scores of the split, of each sequence, and of each resample behind the intervals.
+        It gives the scores of the split, of each sequence, and of the parts behind the intervals.
         A metric that these totals cannot define is None or NaN. Infinity counts as the end of the
         metric's range, or as None if it has no end there.
         """
@@ -218,7 +220,9 @@ class Track(ABC):
             unit=unit_of(truth.settings),
             undefined_metrics=tuple(self.undefined_metrics(truth.settings)),
             definitions=self.metrics,
-            combine_many=self.combine_many,
+            leave_out=partial(self.leave_out, dict(truth.settings)),
+            clusters=self.clusters(truth, list(figures["sequences"])),
+            cluster_unit=self.cluster_unit,
             **figures,
         )
 
@@ -226,9 +230,27 @@ class Track(ABC):
         """Returns the metrics of a split in which each sequence occurs the given number of times."""
         return self._finite_scores(pooled(self._rows(statistics), multiplicities))
 
-    def combine_many(self, statistics: Statistics, multiplicities: NDArray[Any]) -> list[Scores]:
-        """Returns `combine` for each row of `multiplicities`. It is quicker, and equal but for rounding."""
-        return list(map(self._finite_scores, pooled_many(self._rows(statistics), multiplicities)))
+    def clusters(self, truth: Scored, sequences: Sequence[str]) -> Sequence[str]:
+        """Returns a name for each of a result's sequences, which those that are not independent share.
+
+        Intervals then count these names, and not the sequences. Return none if all are independent.
+        """
+        return ()
+
+    def leave_out(
+        self, settings: Mapping[str, Any], statistics: Statistics, groups: jackknife.Groups
+    ) -> list[Scores]:
+        """Returns the metrics of all sequences, and then those without each group, for the intervals."""
+        return self._scores_of_each(self._sums(statistics, groups))
+
+    def _sums(self, statistics: Statistics, groups: jackknife.Groups) -> Statistics:
+        return {name: jackknife.leave_out(rows, groups) for name, rows in self._rows(statistics).items()}
+
+    def _scores_of_each(self, sums: Statistics) -> list[Scores]:
+        return [
+            self._finite_scores(dict(zip(sums, each, strict=True)))
+            for each in zip(*sums.values(), strict=True)
+        ]
 
     def _rows(self, statistics: Statistics) -> Statistics:
         return {name: array for name, array in statistics.items() if name not in self.shared_statistics}

@@ -1,6 +1,6 @@
 """The outcome of scoring one submission."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.metrics import bootstrap
-from roadboard.metrics.metric import Metric
+from roadboard.metrics import jackknife
+from roadboard.metrics.intervals import Interval, interval_note, score_interval
+from roadboard.metrics.jackknife import Deviations, Groups, Resamples
+from roadboard.metrics.metric import FEWEST_SEQUENCES, Metric
 from roadboard.submission.info import SubmissionInfo
 
 Scores = dict[str, float | None]
@@ -31,6 +33,13 @@ def pooled(statistics: Statistics, multiplicities: Sequence[int]) -> Statistics:
         name: (rows * counts.reshape(-1, *[1] * (rows.ndim - 1))).sum(axis=0)
         for name, rows in statistics.items()
     }
+
+
+def read_statistics(path: Path) -> tuple[list[str], Statistics]:
+    """The sequences' names and the statistics that `Result.save_statistics` wrote."""
+    with np.load(path) as file:
+        own = [name for name in file if name not in ("version", "sequences", "deviations", "resamples")]
+        return file["sequences"].tolist(), {name: file[name] for name in own}
 
 
 def ratio(part: float, whole: float) -> float | None:
@@ -56,12 +65,15 @@ class Result:
         frames: The number of images that were scored.
         ignored_frames: The number of images in the file that the split does not ask for.
         definitions: The track's metrics, with their labels and formats.
-        combine_many: The track's function for the resamples, which are computed on first use.
+        leave_out: The track's function behind the intervals, which are computed on first use.
         classes: Scores by class name, where the track has classes.
         counts: How much of the split some metrics rest on. As public as the totals.
         details: The track's other findings, such as curves, as JSON values. As secret as the ground truth.
         warnings: Sentences on what is valid but probably a mistake. They never depend on the ground truth.
         unit: What `sequences` holds: "sequence", or "image" for stills.
+        clusters: For each sequence, a name that it shares with those that are alike, such as its context.
+            Empty if all are independent.
+        cluster_unit: What such a name stands for.
         undefined_metrics: The names of the metrics that this ground truth gives for no submission.
         resize: Whether the caller or the file declared predictions that cover the frame at another size.
         truth_path: The ground truth's folder, as it was given to `score`. Tables find names in it.
@@ -82,7 +94,7 @@ class Result:
     frames: int
     ignored_frames: int
     definitions: Sequence[Metric] = field(repr=False)
-    combine_many: bootstrap.CombineMany = field(repr=False, compare=False)
+    leave_out: Callable[[Statistics, Groups], list[Scores]] = field(repr=False, compare=False)
     classes: dict[str, Scores] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
@@ -92,6 +104,8 @@ class Result:
     resize: bool = False
     truth_path: str = field(default="", compare=False)
     submission_path: str = field(default="", compare=False)
+    clusters: Sequence[str] = ()
+    cluster_unit: str = ""
 
     @property
     def shown_metrics(self) -> list[Metric]:
@@ -99,28 +113,72 @@ class Result:
         return [each for each in self.definitions if each.name not in self.undefined_metrics]
 
     @cached_property
-    def resamples(self) -> bootstrap.Resamples | None:
-        """The bootstrap's scores, with a row for each of `definitions`. None with too few sequences."""
-        if len(self.sequences) < bootstrap.FEWEST_SEQUENCES:
-            return None
-        counts = bootstrap.multiplicities(self.truth_hash, len(self.sequences))
-        return bootstrap.resample(self.definitions, self.combine_many, self.statistics, self.metrics, counts)
+    def deviations(self) -> dict[str, Deviations]:
+        """How far each metric moves without each group of sequences. Empty with too few sequences."""
+        clusters = self.clusters or list(self.sequences)
+        if len(set(clusters)) < FEWEST_SEQUENCES:
+            return {}
+        sums = self.leave_out(self.statistics, jackknife.deal(self.truth_hash, clusters))
+        return {
+            metric.name: jackknife.deviations_of(np.array([each[metric.name] for each in sums], float))
+            for metric in self.definitions
+        }
 
     @property
-    def intervals(self) -> dict[str, bootstrap.Interval | None]:
-        """Each metric's 95% interval as (low, high), or None where too few sequences define it."""
-        if self.resamples is None:
-            return dict.fromkeys(metric.name for metric in self.definitions)
+    def resamples(self) -> Resamples | None:
+        """1,000 scores that other such splits might give, for each of `definitions` with an interval."""
+        if not self.deviations:
+            return None
+        rows = np.full((len(self.definitions), jackknife.RESAMPLES), np.nan, np.float32)
+        for row, metric in zip(rows, self.definitions, strict=True):
+            if self.intervals[metric.name] and (score := self.metrics[metric.name]) is not None:
+                draws = jackknife.resamples_of(score, self.deviations[metric.name])
+                row[:] = draws.clip(metric.clip(-np.inf), metric.clip(np.inf))
+        return rows
+
+    @cached_property
+    def intervals(self) -> dict[str, Interval | None]:
+        """Each metric's 95% interval as (low, high). Where one is None, `interval_note` says why."""
         return {
-            metric.name: bootstrap.interval(draws, self.metrics[metric.name], len(self.sequences), metric)
-            for metric, draws in zip(self.definitions, self.resamples, strict=True)
+            metric.name: score_interval(self.metrics.get(metric.name), self.deviations[metric.name], metric)
+            if self.deviations and self._is_well_defined(metric)
+            else None
+            for metric in self.definitions
         }
+
+    @property
+    def interval_note(self) -> str:
+        """Sentences on what the intervals rest on, and why some metrics have none. Empty if all is usual."""
+        count = len(set(self.clusters or self.sequences))
+        too_few = [each for each in self._without_interval if each not in self.unknown_intervals]
+        are_clusters = count < len(self.sequences)
+        unit = self.cluster_unit if are_clusters else self.unit
+        return interval_note(count, unit, are_clusters, too_few, self.unknown_intervals)
+
+    @property
+    def unknown_intervals(self) -> list[Metric]:
+        """The metrics that have no interval because the statistics are from an older release."""
+        lacking = self._without_interval if self.deviations else []
+        return [metric for metric in lacking if np.isnan(self.deviations[metric.name]).all()]
+
+    @property
+    def _without_interval(self) -> list[Metric]:
+        scored = (metric for metric in self.shown_metrics if self.metrics.get(metric.name) is not None)
+        return [metric for metric in scored if not self.intervals[metric.name]]
+
+    def _is_well_defined(self, metric: Metric) -> bool:
+        clusters = self.clusters or list(self.sequences)
+        scores = zip(clusters, self.sequences.values(), strict=True)
+        defining = {cluster for cluster, own in scores if own.get(metric.name) is not None}
+        # Some metrics, such as a correlation, take several sequences to define.
+        return len(defining or set(clusters)) >= (metric.fewest_sequences or np.inf)
 
     def to_json(self) -> dict[str, Any]:
         """Returns what `roadboard score --json` prints: all but the statistics, ready for `json.dumps`."""
         return {
             "metrics": self.metrics,
-            "intervals": self.intervals,
+            "intervals": dict(self.intervals),
+            "interval_note": self.interval_note,
             "classes": self.classes,
             "sequences": self.sequences,
             "unit": self.unit,
@@ -140,14 +198,14 @@ class Result:
         }
 
     def save_statistics(self, path: str | PathLike[str]) -> None:
-        """Writes the statistics, their version, the sequences' names and the resamples for `numpy.load`.
+        """Writes the statistics, their version, the sequences' names, the deviations and the resamples.
 
         Args:
-            path: The .npz file to write.
+            path: The .npz file to write, for `numpy.load`.
         """
         arrays: dict[str, Any] = {"version": STATISTICS_VERSION, "sequences": list(self.sequences)}
         arrays.update(self.statistics)
-        if self.resamples is not None:
-            arrays["resamples"] = self.resamples
+        if self.deviations:
+            arrays |= {"deviations": list(self.deviations.values()), "resamples": self.resamples}
         with Path(path).open("wb") as file:
             np.savez_compressed(file, **arrays)

@@ -19,6 +19,7 @@ class JobKind(enum.StrEnum):
     SCORE = "score"
     SCORE_PRIVATE = "private"
     DRAW = "draw"
+    INTERVALS = "intervals"
     PREDICT = "predict"
 
 

@@ -86,6 +86,8 @@ class Board:
     best: Scores
     """Each column's, over the whole board."""
     sequence_count: int
+    interval_note: str
+    """What the intervals rest on, and why some are missing. Empty if all is as usual."""
     protocol: dict[str, str]
     truth_hash: str
     changed_at: datetime | None
@@ -96,6 +98,7 @@ class Board:
     """If true, `entries` are scored on the public part, and `final` on the private part."""
     final: list[BoardEntry] | None
     """One entry per team. Null while the ranking is not final."""
+    final_interval_note: str | None
     reported: list[ReportedTable]
     """Figures from elsewhere. They are never ranked."""
 
@@ -121,21 +124,24 @@ def board_of(
     truth = session.get_one(TruthVersion, first.truth_id) if first else split.truth
     frozen = None if first or query.live else split.frozen_view
     ends = [standings.changed_at, split.finalized_at if is_final else None]
+    page = page_of(places, query.page)
     return Board(
         ranking_metric=ranking.metric.name,
         list_by="best" if standings.lists_best else "latest",
         columns=ranking.columns,
-        entries=standings.entries(page_of(places, query.page), own_id),
+        entries=standings.entries(page, own_id),
         matches=len(places),
         pages=page_count(len(places)),
         best=standings.best,
         sequence_count=standings.sequences,
+        interval_note=standings.interval_note(page),
         protocol=truth.facts["size"] | (frozen.protocol if frozen else truth.facts["protocol"]),
         truth_hash=frozen.truth_hash if frozen else truth.hash,
         changed_at=max(filter(None, ends), default=None),
         frozen_at=split.frozen_at if by_the_clock(is_frozen, split) and not query.live else None,
         has_private_part=split.has_private_part,
         final=final.entries(range(len(final.shown)), own_id) if final else None,
+        final_interval_note=final.interval_note(range(len(final.shown))) if final else None,
         reported=reported_tables(split),
     )
 

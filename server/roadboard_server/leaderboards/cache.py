@@ -71,7 +71,9 @@ class BoardCache:
         key = repr(ranking)
         rows = {listing_id: row for listing_id in listing_ids if (row := self._rows.get((listing_id, key)))}
         for listing_id, row in load_rows(session, split, ranking, listing_ids - rows.keys()).items():
-            rows[listing_id] = self._rows[listing_id, key] = row
+            rows[listing_id] = row
+            if not row.awaits_intervals:
+                self._rows[listing_id, key] = row
         return rows
 
     def dated_key(self, board: Hashable) -> Hashable:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from roadboard.metrics import bootstrap
-from roadboard.metrics.bootstrap import Interval
+from roadboard.metrics.intervals import Interval, score_interval
+from roadboard.metrics.jackknife import combined_deviations
 from roadboard.metrics.metric import Metric
 from roadboard.metrics.weighting import weighted_mean
 from roadboard.tracks.result import Scores
@@ -34,7 +34,7 @@ class CombinedEntry:
     metrics: Scores
     """Each is the weighted mean over the splits."""
     interval: Interval | None
-    """The ranking metric's; null if any split has too few sequences."""
+    """The ranking metric's; null unless it has one on every split."""
     rank_range: tuple[int, int] | None = None
     level_with_leader: bool | None = None
     splits: dict[str, SplitScore]
@@ -71,8 +71,6 @@ def _method_of(line: BoardRow) -> _Method:
 class _Joined(RankedRow):
     team_id: int | None
     entry: CombinedEntry
-    score: float | None
-    """Not for showing: the entry may be a placeholder."""
 
 
 _Parts = dict[str, frozenset[BoardRow]]
@@ -97,7 +95,7 @@ class CombinedStandings:
     def empty(cls, ranking: Ranking, weights: dict[str, float]) -> "CombinedStandings":
         sign = -1 if ranking.metric.higher_is_better else 1
         rows = RankedRows[_Joined](lambda row: None if row.score is None else sign * row.score)
-        return cls(ranking, weights, rows, Uncertainty(ranking.metric, rows, 0))
+        return cls(ranking, weights, rows, Uncertainty(ranking.metric, rows))
 
     def updated(self, boards: Mapping[str, RankedRows[BoardRow]]) -> "CombinedStandings":
         changed = self._changed_methods(boards)
@@ -114,8 +112,7 @@ class CombinedStandings:
             if parts:
                 methods[method] = parts, joined
         rows = self.rows.changed(removed, added)
-        counts = np.concatenate([board["sequences"][board["counts"] == 1] for board in boards.values()])
-        uncertainty = Uncertainty(columns[0], rows, int(counts.min()) if len(counts) else 0, self.uncertainty)
+        uncertainty = Uncertainty(columns[0], rows, self.uncertainty)
         return CombinedStandings(self.ranking, self.weights, rows, uncertainty, boards, methods)
 
     def incomplete(self, team_id: int) -> list[Incomplete]:
@@ -160,11 +157,10 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
         )
         for metric in columns
     }
-    resamples = interval = None
-    if len(own := [line.resamples for line in parts.values() if line.resamples is not None]) == len(parts):
-        resamples = np.average(own, axis=0, weights=[weights[split] for split in parts]).astype(np.float32)
-        sequences = min(line.sequences for line in parts.values())
-        interval = bootstrap.interval(resamples, means[name], sequences, columns[0])
+    deviations = interval = None
+    if len(own := [line.deviations for line in parts.values() if line.deviations is not None]) == len(parts):
+        deviations = combined_deviations(own, [weights[split] for split in parts])
+        interval = score_interval(means[name], deviations, columns[0])
     scores = {
         split: SplitScore(line.entry.submission_id, line.entry.metrics[name]) for split, line in parts.items()
     }
@@ -191,4 +187,4 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
             is_hidden=True,
         )
     team_id = None if is_hidden else first.team_id
-    return _Joined(first.arrival, resamples if interval else None, team_id, entry, means[name])
+    return _Joined(first.arrival, means[name], deviations, team_id, entry)

@@ -9,7 +9,7 @@ from roadboard.metrics.differences import PairedScores, Side, pair_scores
 from roadboard_server.accounts.models import User
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.leaderboards.privacy import result_access
-from roadboard_server.leaderboards.resamples import all_resamples
+from roadboard_server.leaderboards.stored_intervals import intervals_of
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary, report_from
 
 
@@ -39,11 +39,14 @@ def compare(session: Session, submission_ids: Sequence[str], viewer: User | None
     own, other = (
         Side(
             ranking.scores(report.metrics or {}),
-            all_resamples(access.evaluation, ranking),
+            stored.deviations,
+            stored.note,
             report.classes or {},
             report.sequences or {},
         )
-        for report, access in zip(reports, accesses, strict=True)
+        for report, stored in zip(
+            reports, (intervals_of(each.evaluation, ranking) for each in accesses), strict=True
+        )
     )
     by_sequence = ranking.metric if ranking.metric in track.metrics else track.metrics[0]
     unit = accesses[0].evaluation.truth.unit

@@ -10,16 +10,15 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.metrics import bootstrap
-from roadboard.metrics.bootstrap import Interval
+from roadboard.metrics.intervals import Interval
 from roadboard.model_catalog import Provenance
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.ranked_rows import RankedRow
-from roadboard_server.leaderboards.resamples import column_resamples, metrics_behind, stored_intervals
+from roadboard_server.leaderboards.stored_intervals import column_intervals, metrics_behind
 from roadboard_server.submissions.listings import About
-from roadboard_server.submissions.models import Evaluation, Listing, MetricResamples, Submission
+from roadboard_server.submissions.models import Evaluation, Listing, MetricDeviations, Submission
 from roadboard_server.text import folded_name
 
 UNRANKED = "It has no scores for this split's current ground truth."
@@ -39,7 +38,7 @@ class BoardEntry:
     submitted_at: datetime | None
     metrics: Scores
     interval: Interval | None
-    """The ranking metric's 95% interval; null with too few sequences."""
+    """The ranking metric's 95% interval; where it is null, `interval_note` says why."""
     intervals: dict[str, Interval | None]
     rank_range: tuple[int, int] | None = None
     level_with_leader: bool | None = None
@@ -74,6 +73,9 @@ class BoardRow(RankedRow):
     entry: BoardEntry
     truth_id: int
     sequences: int
+    interval_note: str
+    awaits_intervals: bool
+    """Then a new row will take its place."""
     submitted_at: datetime
     listed_as: tuple[str | None, str]
     """Its team's name and its method's. Not for showing, nor is its time: they may be hidden by now."""
@@ -146,20 +148,26 @@ def load_rows(
         *(Listing.id, Listing.method, Listing.team_name, Listing.about),
         *(Listing.submission_id, Submission.team_id, Submission.submitted_at, Submission.arrival),
         Submission.baseline,
-        *(Evaluation.metrics, Evaluation.intervals, Evaluation.truth_id, Evaluation.sequence_count),
+        *(
+            Evaluation.metrics,
+            Evaluation.intervals,
+            Evaluation.interval_note,
+            Evaluation.truth_id,
+            Evaluation.sequence_count,
+        ),
     )
     are_wanted = (
         Listing.id.in_(listing_ids) if len(listing_ids) <= MOST_NAMED_IDS else Listing.split_id == split.id
     )
-    is_needed = (MetricResamples.evaluation_id == Evaluation.id) & MetricResamples.metric.in_(
+    is_needed = (MetricDeviations.evaluation_id == Evaluation.id) & MetricDeviations.metric.in_(
         metrics_behind(ranking)
     )
     scored = (Evaluation.public_id if private else Evaluation.id) == Listing.evaluation_id
     query = (
-        sa.select(*columns, MetricResamples.metric, MetricResamples.scores)
+        sa.select(*columns, MetricDeviations.metric, MetricDeviations.changes)
         .join_from(Listing, Evaluation, scored)
         .join(Evaluation.submission)
-        .outerjoin(MetricResamples, is_needed)
+        .outerjoin(MetricDeviations, is_needed)
         .where(are_wanted)
         .order_by(Listing.id if ranking.weights else None)  # Then each has several records.
     )
@@ -170,14 +178,10 @@ def load_rows(
     ):
         if listing_id not in listing_ids:
             continue
-        scores, intervals = (
-            ranking.scores(no_scores | (record.metrics or {})),
-            stored_intervals(record.intervals),
-        )
-        stored = {each.metric: each.scores for each in (record, *others) if each.metric}
-        resamples = column_resamples(stored, ranking).get(name)
-        if resamples is not None and name not in intervals:
-            intervals[name] = bootstrap.interval(resamples, scores[name], record.sequence_count)
+        scores = ranking.scores(no_scores | (record.metrics or {}))
+        blobs = {each.metric: each.changes for each in (record, *others) if each.metric}
+        note = record.interval_note if record.metrics else ""
+        intervals, deviations, note = column_intervals(ranking, scores, record.intervals, blobs, note)
         entry = BoardEntry(
             team=record.team_name,
             method=record.method,
@@ -193,7 +197,10 @@ def load_rows(
         )
         rows[listing_id] = BoardRow(
             arrival=record.arrival,
-            resamples=resamples if entry.interval else None,
+            score=scores[name],
+            deviations=deviations.get(name),
+            interval_note=note,
+            awaits_intervals=bool(record.metrics) and record.interval_note is None,
             team_id=record.team_id,
             entry=entry,
             truth_id=record.truth_id,

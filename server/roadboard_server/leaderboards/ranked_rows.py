@@ -9,7 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.metrics.bootstrap import Resamples
+from roadboard.metrics.jackknife import Deviations, Resamples, resamples_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +18,17 @@ class RankedRow:
 
     arrival: int
     """Orders a tie. Not for showing: its gaps would count private entries."""
-    resamples: Resamples | None = field(repr=False)
-    """Of the ranking metric."""
+    score: float | None
+    deviations: Deviations | None = field(repr=False)
+    """Both are of the ranking metric, and not for showing. Without an interval, it has no deviations."""
     serial: int = field(default_factory=itertools.count().__next__, init=False)
     """No other row of this process has it, not even a changed copy."""
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        """Without an interval, its score is taken as it is."""
+        deviations = np.zeros(2) if self.deviations is None else self.deviations
+        return resamples_of(np.nan if self.score is None else self.score, deviations)
 
 
 Row = TypeVar("Row", bound=RankedRow)
@@ -42,7 +49,6 @@ class RankedRows(Generic[Row]):
             "key": (key, float),
             "arrival": (lambda row: row.arrival, float),
             "serial": (lambda row: row.serial, int),
-            "has resamples": (lambda row: row.resamples is not None, bool),
             **{name: (getter, float) for name, getter in (numbers or {}).items()},
             **{name: (getter, object) for name, getter in (texts or {}).items()},
         }

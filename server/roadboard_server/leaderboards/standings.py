@@ -65,14 +65,13 @@ class Standings:
         shown = RankedRows(
             key, numbers, {"id": lambda row: row.entry.submission_id, "words": lambda row: row.words}
         )
-        return cls(ranking, shown, RankedRows(key, for_the_chart), Uncertainty(ranking.metric, shown, 0))
+        return cls(ranking, shown, RankedRows(key, for_the_chart), Uncertainty(ranking.metric, shown))
 
     def with_rows(self, shown: RankedRows[BoardRow], **changes: Any) -> "Standings":
-        sequences = int(shown["sequences"].max(initial=0))
         uncertainty = (
             self.uncertainty
             if shown is self.shown
-            else Uncertainty(self.ranking.metric, shown, sequences, self.uncertainty)
+            else Uncertainty(self.ranking.metric, shown, self.uncertainty)
         )
         return replace(self, shown=shown, uncertainty=uncertainty, **changes)
 
@@ -103,6 +102,10 @@ class Standings:
                 places, self.shown.at(places), self.uncertainty.of(places), strict=True
             )
         ]
+
+    def interval_note(self, places: Sequence[int]) -> str:
+        """That of the row which lacks the most intervals."""
+        return max((row.interval_note for row in self.shown.at(places)), key=len, default="")
 
     def ordered(self, places: Places, key: str, is_reversed: bool) -> Places:
         """The best, newest or quickest first. What has no value comes last either way."""

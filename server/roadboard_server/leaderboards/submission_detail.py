@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard.metrics.bootstrap import Interval
+from roadboard.metrics.intervals import Interval
 from roadboard.model_catalog import Provenance
 from roadboard.submission.visibility import Visibility
 from roadboard.tracks.result import Scores
@@ -22,7 +22,7 @@ from roadboard_server.jobs.queues import position_of
 from roadboard_server.leaderboards.entries import UNRANKED
 from roadboard_server.leaderboards.placements import Replacement, replacement_of
 from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
-from roadboard_server.leaderboards.resamples import intervals_of
+from roadboard_server.leaderboards.stored_intervals import intervals_of
 from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
@@ -64,6 +64,7 @@ class ScoreProvenance:
 class PrivateScores:
     metrics: Scores
     intervals: dict[str, Interval | None]
+    interval_note: str
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ class SubmissionDetail(SubmissionSummary):
     pictures: Pictures | None
     """On a hidden split, only for organizers. Others see camera images only if the organizers allow it."""
     intervals: dict[str, Interval | None] | None
-    """95%, for each metric. Each is null with too few sequences."""
+    """95%, for each metric. Where one is null, `interval_note` says why."""
+    interval_note: str | None
     sequence_count: int | None
     counts: dict[str, int] | None
     receipt: ScoreProvenance | None
@@ -145,7 +147,8 @@ def report_of(session: Session, submission_id: str, viewer: User | None) -> Subm
     if access.split.has_private_part and (access.is_organizer or is_published):
         private = private_evaluation(session, access.evaluation)
         if private and private.metrics:
-            scores = PrivateScores(private.metrics, intervals_of(private, access.split.ranking))
+            intervals, _, note = intervals_of(private, access.split.ranking)
+            scores = PrivateScores(private.metrics, intervals, note)
             report = replace(report, private_part=scores)
     return replace(report, replaced_by=replacement_of(session, access.split, submission_id))
 
@@ -227,8 +230,10 @@ def _figures(session: Session, access: ResultAccess) -> dict[str, Any]:
     evaluation = access.evaluation
     is_scored = evaluation.metrics is not None
     origin = (evaluation.truth.hash, evaluation.metric_revision, evaluation.scorer_version or "")
+    stored = intervals_of(evaluation, access.split.ranking) if is_scored else None
     return {
-        "intervals": intervals_of(evaluation, access.split.ranking) if is_scored else None,
+        "intervals": stored and stored.intervals,
+        "interval_note": stored and stored.note,
         "sequence_count": evaluation.sequence_count,
         "counts": evaluation.counts,
         "classes": evaluation.classes if access.has_classes else None,

@@ -6,7 +6,8 @@ from typing import Generic
 
 import numpy as np
 
-from roadboard.metrics.bootstrap import Resamples
+from roadboard.metrics.intervals import difference_intervals, holds_zero
+from roadboard.metrics.jackknife import Resamples
 from roadboard.metrics.metric import Metric
 from roadboard.metrics.rank_bootstrap import RankBootstrap, Ranks, adjust_ranks, rank_ranges
 from roadboard_server.leaderboards.ranked_rows import RankedRows, Row
@@ -21,7 +22,7 @@ _MOST_REMEMBERED = 500
 
 
 def _draws(metric: Metric, rows: list[Row]) -> list[Resamples]:
-    draws = [row.resamples for row in rows if row.resamples is not None]
+    draws = [row.resamples for row in rows]
     return draws if metric.higher_is_better else [-each for each in draws]
 
 
@@ -46,10 +47,11 @@ class _Sorting(Generic[Row]):
 
 class Uncertainty(Generic[Row]):
     def __init__(
-        self, metric: Metric, rows: RankedRows[Row], sequences: int, earlier: "Uncertainty[Row] | None" = None
+        self, metric: Metric, rows: RankedRows[Row], earlier: "Uncertainty[Row] | None" = None
     ) -> None:
-        self._metric, self._rows, self._sequences = metric, rows, sequences
-        self._is_whole = bool(rows.ranked and rows["has resamples"][: rows.ranked].all())
+        self._metric, self._rows = metric, rows
+        self._is_known = bool(rows.ranked) and rows.at([0])[0].deviations is not None
+        """Without the leader's interval, nothing is said of any row."""
         self._sorted: _Sorting[Row] | None = earlier._sorted if earlier else None
         self._comparisons: int = earlier._comparisons if earlier else 0
         self._known: dict[int, RankUncertainty] = {}
@@ -58,7 +60,7 @@ class Uncertainty(Generic[Row]):
     def of(self, places: Sequence[int]) -> list[RankUncertainty]:
         """Each one's range of ranks, and whether it is level with the leader."""
         ranks = self._rows.ranks
-        new = [place for place in places if self._is_whole and ranks[place] and place not in self._known]
+        new = [place for place in places if self._is_known and ranks[place] and place not in self._known]
         for start in range(0, len(new), _ROWS_AT_ONCE):
             self._work_out(new[start : start + _ROWS_AT_ONCE])
         return [self._known.get(place, (None, None)) for place in places]
@@ -66,7 +68,7 @@ class Uncertainty(Generic[Row]):
     def prepare(self) -> None:
         """Sorts now, if a view would soon have to."""
         with self._lock:
-            if self._is_whole and (
+            if self._is_known and (
                 self._sorted is None or sum(map(len, self._unsorted())) > _MOST_UNSORTED_WHEN_IDLE
             ):
                 self._sort()
@@ -80,13 +82,25 @@ class Uncertainty(Generic[Row]):
                 sorting = self._sorted
             else:
                 sorting, removed, added = self._sort(), [], []
-        leader, *own = _draws(self._metric, self._rows.at([0, *places]))
-        ranks = sorting.ranks(self._rows.at(places))
-        adjust_ranks(ranks, own, _draws(self._metric, added), _draws(self._metric, removed))
-        found = rank_ranges(ranks, own, leader, self._sequences)
-        for place, ((low, high), is_level) in zip(places, found, strict=True):
+        leader, *rows = self._rows.at([0, *places])
+        ranks = sorting.ranks(rows)
+        adjust_ranks(ranks, *(_draws(self._metric, each) for each in (rows, added, removed)))
+        are_level = self._are_level(leader, rows)
+        for place, row, (low, high), is_level in zip(
+            places, rows, rank_ranges(ranks, are_level), are_level, strict=True
+        ):
             rank = self._rows.ranks[place] or low
-            self._known[place] = (min(low, rank), max(high, rank)), is_level
+            has_interval = row.deviations is not None
+            self._known[place] = (
+                ((min(low, rank), max(high, rank)), is_level) if has_interval else (None, None)
+            )
+
+    def _are_level(self, leader: Row, rows: list[Row]) -> list[bool]:
+        """By the very intervals that a comparison shows."""
+        assert leader.deviations is not None
+        gaps = [(leader.score or 0) - (row.score or 0) for row in rows]
+        own = np.array([leader.deviations if row.deviations is None else row.deviations for row in rows])
+        return list(map(holds_zero, difference_intervals(gaps, leader.deviations - own, self._metric)))
 
     def _unsorted(self) -> tuple[list[Row], list[Row]]:
         return self._rows.since(self._sorted.rows, only_ranked=True) if self._sorted else ([], [])

@@ -122,7 +122,7 @@ def retry(context: OrganizerContext, job_id: int) -> None:
     )
     if job.state is not JobState.FAILED and not was_stopped:
         raise Conflict("Only a job that has failed, or a submission that was stopped, can be tried again.")
-    if evaluation and evaluation.submission.blob_key is None:
+    if evaluation and evaluation.submission.blob_key is None and JOB_SPECS[job.kind].needs_file:
         raise Conflict("Its file is no longer kept.")
     if evaluation and evaluation.submission.outcome in (Outcome.FAILED, Outcome.CANCELLED):
         _score_afresh(context, evaluation)

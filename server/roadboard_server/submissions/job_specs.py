@@ -11,7 +11,13 @@ from roadboard_server.challenges.models import TruthVersion
 from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE, PRIVATE_QUEUE, SCORING_QUEUE, Job, JobKind
 from roadboard_server.jobs.queues import next_turn
 from roadboard_server.settings import Settings
-from roadboard_server.submissions.models import BaselineRun, Evaluation, StoredGallery, Submission
+from roadboard_server.submissions.models import (
+    BaselineRun,
+    Evaluation,
+    IntervalUpdate,
+    StoredGallery,
+    Submission,
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class JobSpec:
     """The seconds and bytes of one attempt."""
     gives_scores: bool = False
     """Its failure decides what becomes of a submission or a rescoring."""
+    needs_file: bool = True
+    """It is of no use once the submitted file is gone."""
     waits_for_disk: bool = True
     """A full disk makes it wait, and uses no attempt."""
 
@@ -68,6 +76,18 @@ DRAW = JobSpec(
     .join(StoredGallery.evaluation)
     .join(Submission),
 )
+INTERVALS = JobSpec(
+    JobKind.INTERVALS,
+    PICTURE_QUEUE,
+    "Updating the intervals of",
+    sa.select(
+        sa.type_coerce(IntervalUpdate.job_id, sa.Integer).label("job_id"), _EVALUATION_ID, Submission.split_id
+    )
+    .select_from(IntervalUpdate)
+    .join(Evaluation)
+    .join(Submission),
+    needs_file=False,
+)
 PREDICT = JobSpec(
     JobKind.PREDICT,
     GPU_QUEUE,
@@ -76,7 +96,7 @@ PREDICT = JobSpec(
     limits=lambda settings: (settings.model_time_limit_seconds, settings.model_memory_limit),
     waits_for_disk=False,  # A model would fill it again at every try.
 )
-JOB_SPECS = {spec.kind: spec for spec in (SCORE, SCORE_PRIVATE, DRAW, PREDICT)}
+JOB_SPECS = {spec.kind: spec for spec in (SCORE, SCORE_PRIVATE, DRAW, INTERVALS, PREDICT)}
 
 
 def can_run_here() -> sa.ColumnElement[bool]:
@@ -84,6 +104,6 @@ def can_run_here() -> sa.ColumnElement[bool]:
     lacking = sa.select(TruthVersion.id).where(TruthVersion.track_name.not_in(list(installed_tracks())))
     blocked = (
         spec.subjects.where(spec.subjects.selected_columns.job_id == Job.id, Evaluation.truth_id.in_(lacking))
-        for spec in (SCORE, SCORE_PRIVATE, DRAW)
+        for spec in (SCORE, SCORE_PRIVATE, DRAW, INTERVALS)
     )
     return sa.and_(*(~each.exists() for each in blocked))

@@ -118,6 +118,15 @@ def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) 
             session.add(Listing(**place, since=now, board_version=version, **facts))
 
 
+def reread_listings(session: Session, evaluation: Evaluation) -> None:
+    """Has every server read an evaluation's rows again, past ones included."""
+    own = sa.select(Listing).where(Listing.submission_id == evaluation.submission_id)
+    if listings := session.scalars(own.where(Listing.evaluation_id == evaluation.id)).all():
+        version = _next_version(session, evaluation.submission.split)
+        for listing in listings:
+            listing.board_version = version
+
+
 def _next_version(session: Session, split: Split) -> int:
     """Counted by the database, which holds the row until the commit. So versions commit in their order."""
     raised = sa.update(Split).where(Split.id == split.id).values(board_version=Split.board_version + 1)

@@ -166,6 +166,8 @@ class Evaluation(Base):
     """A rescoring went on without it after a server error."""
     metrics: Mapped[dict[str, Any] | None]
     intervals: Mapped[dict[str, Any] | None]
+    interval_note: Mapped[str | None]
+    """None, with scores, while it waits for an `IntervalUpdate`."""
     sequence_count: Mapped[int | None]
     classes: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     sequences: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
@@ -183,19 +185,31 @@ class Evaluation(Base):
     submission: Mapped[Submission] = relationship()
     job: Mapped[Job] = relationship()
     truth: Mapped[TruthVersion] = relationship()
-    resamples: Mapped[list["MetricResamples"]] = relationship()
+    deviations: Mapped[list["MetricDeviations"]] = relationship()
     """Empty with too few sequences."""
 
 
-class MetricResamples(Base):
-    """One metric's score in each of an evaluation's bootstrap resamples."""
+class MetricDeviations(Base):
+    """How far one of an evaluation's metrics moves without each group of sequences."""
 
-    __tablename__ = "resamples"
+    __tablename__ = "deviations"
 
     evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id), primary_key=True)
     metric: Mapped[str] = mapped_column(primary_key=True)
-    scores: Mapped[bytes]
-    """Little-endian float32."""
+    changes: Mapped[bytes]
+    """Little-endian float64."""
+
+
+class IntervalUpdate(Base):
+    """An evaluation whose intervals a migration has removed, and the job that computes new ones."""
+
+    __tablename__ = "interval_updates"
+
+    evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id), primary_key=True)
+    job_id: Mapped[int | None] = mapped_column(ForeignKey(Job.id), unique=True)
+    """None until a sweeper queues it."""
+
+    job: Mapped[Job | None] = relationship()
 
 
 class StoredGallery(Base):

@@ -30,8 +30,9 @@ from roadboard_server.submissions import final_choices, galleries, notifications
 from roadboard_server.submissions.eligibility import eligibility_problems, method_name
 from roadboard_server.submissions.evaluations import evaluation_of, queue_rescorings
 from roadboard_server.submissions.files import delete_file_after_commit
+from roadboard_server.submissions.interval_updates import store_intervals
 from roadboard_server.submissions.job_specs import JOB_SPECS
-from roadboard_server.submissions.models import Evaluation, Interruption, MetricResamples, Outcome, Submission
+from roadboard_server.submissions.models import Evaluation, Interruption, Outcome, Submission
 from roadboard_server.submissions.private_scores import queue_private_scoring
 from roadboard_server.submissions.quota import refund
 from roadboard_server.times import utc_now
@@ -51,7 +52,6 @@ CHECKED_PROGRESS = 0.5
 
 _STORED_AS_GIVEN = (
     "metrics",
-    "intervals",
     "classes",
     "sequences",
     "counts",
@@ -89,15 +89,16 @@ def record_result(site: Site, claim: Claim, result: dict[str, Any], statistics: 
     site.blobs.put_copy(statistics, statistics_key)
     with np.load(statistics) as arrays:
         # The scorer wrote both in the order of its own metrics.
-        rows = zip(result["intervals"], arrays["resamples"], strict=True) if "resamples" in arrays else ()
-        resamples = [MetricResamples(metric=name, scores=row.astype("<f4").tobytes()) for name, row in rows]
+        rows = zip(result["intervals"], arrays["deviations"], strict=True) if "deviations" in arrays else ()
+        deviations = {name: row for name, row in rows if np.isfinite(row).all()}
     with _ending(site, claim) as (session, evaluation):
         if evaluation:
             submission, is_first = evaluation.submission, evaluation.submission.outcome is None
             if is_first and (problems := _ineligibility(session, submission, info)):
                 _refuse(site, session, submission, problems)
             else:
-                _store_scores(evaluation, result, statistics_key, resamples)
+                _store_scores(evaluation, result, statistics_key)
+                store_intervals(evaluation, result["intervals"], result["interval_note"], deviations)
                 if evaluation.public_id is None:
                     galleries.queue_drawing(session, evaluation)
                     queue_private_scoring(session, evaluation)
@@ -206,10 +207,8 @@ def _ineligibility(session: Session, submission: Submission, info: SubmissionInf
     return [] if submission.is_checked else eligibility_problems(session, submission, info)
 
 
-def _store_scores(
-    evaluation: Evaluation, result: dict[str, Any], statistics_key: str, resamples: list[MetricResamples]
-) -> None:
-    evaluation.resamples, evaluation.sequence_count = resamples, len(result["sequences"])
+def _store_scores(evaluation: Evaluation, result: dict[str, Any], statistics_key: str) -> None:
+    evaluation.sequence_count = len(result["sequences"])
     for name in _STORED_AS_GIVEN:
         setattr(evaluation, name, result[name])
     if (

@@ -71,6 +71,27 @@ class Drawn:
 
 
 @dataclass(frozen=True, kw_only=True)
+class IntervalsRequest(Request):
+    module = "roadboard_worker.jobs.intervals_child"
+    truth: Path
+    statistics: Path
+    metrics: dict[str, Any]
+    sequences: dict[str, Any]
+    submission: Path | None = None
+    """Given once the statistics have proved not to be enough."""
+    resize: bool
+    threads: int | None
+
+
+@dataclass(frozen=True)
+class NewIntervals:
+    intervals: dict[str, Any]
+    note: str
+    deviations: dict[str, list[float]]
+    needs_file: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class PredictRequest(Request):
     module = "roadboard_worker.jobs.predict_child"
     settings: RunSettings

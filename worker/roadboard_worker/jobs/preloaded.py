@@ -1,7 +1,7 @@
 """The process of which the children that score and draw are copies."""
 
 from roadboard.warm_up import warm_up
-from roadboard_worker.jobs import draw_child, score_child
+from roadboard_worker.jobs import draw_child, intervals_child, score_child
 from roadboard_worker.process.fork_server import serve_forks
 from roadboard_worker.process.workdir import job_folder
 
@@ -12,4 +12,6 @@ def _prepare() -> None:
 
 
 if __name__ == "__main__":
-    serve_forks(_prepare, {child.__name__: child.handle for child in (score_child, draw_child)})
+    serve_forks(
+        _prepare, {child.__name__: child.handle for child in (score_child, draw_child, intervals_child)}
+    )

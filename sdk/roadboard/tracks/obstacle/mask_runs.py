@@ -23,15 +23,31 @@ class MaskRuns(NamedTuple):
     """The true component under each."""
 
 
-def mask_runs(codes: NDArray[Any], cutoff: int, labels: Labels) -> MaskRuns:
-    """Of the labelled pixels whose codes are below `cutoff`."""
+def mask_runs(codes: NDArray[Any], cutoff: int, labels: Labels, within: MaskRuns | None = None) -> MaskRuns:
+    """Of the labelled pixels whose codes are below `cutoff`. `within` is a mask that holds them all."""
+    runs = labels if within is None else within
+    offsets = _code_offsets(runs.starts, labels.starts, labels.ends)
     count = -1
     # Room for the worst case takes longer to allocate than a usual frame takes to scan.
     for room in (_USUAL_RUNS, len(codes) + 1):
         if count < 0:
             edges, truths = np.empty(2 * room, np.int32), np.empty(room, np.int32)
-            count = _find_edges(codes, codes.dtype.type(cutoff - 1), *labels, edges, truths) if cutoff else 0
+            highest = codes.dtype.type(max(cutoff - 1, 0))
+            count = _find_edges(codes, highest, offsets, *runs, edges, truths) if cutoff else 0
     return MaskRuns(edges[: 2 * count : 2].copy(), edges[1 : 2 * count : 2].copy(), truths[:count])
+
+
+@kernel
+def _code_offsets(pixels: _Int32s, starts: _Int32s, ends: _Int32s) -> NDArray[np.int64]:
+    """Where the codes of some labelled pixels are, given those and the labelled runs in reading order."""
+    offsets = np.empty(len(pixels), np.int64)
+    run = passed = 0
+    for number in range(len(pixels)):
+        while ends[run] <= pixels[number]:
+            passed += ends[run] - starts[run]
+            run += 1
+        offsets[number] = passed + pixels[number] - starts[run]
+    return offsets
 
 
 @inlined
@@ -46,6 +62,7 @@ def _count_flagged(codes: NDArray[Any], first: int, highest: Any) -> int:
 def _find_edges(
     codes: NDArray[Any],
     highest: Any,
+    offsets: NDArray[np.int64],
     starts: _Int32s,
     ends: _Int32s,
     components: _Int32s,
@@ -53,9 +70,9 @@ def _find_edges(
     truths: _Int32s,
 ) -> int:
     """Writes each run's start and end in turn. Returns the number of runs, or -1 without enough room."""
-    count = position = 0
+    count = 0
     for run in range(len(starts)):
-        length, first_edge, is_inside = ends[run] - starts[run], count, False
+        position, length, first_edge, is_inside = offsets[run], ends[run] - starts[run], count, False
         if count + length + 2 > len(edges):
             return -1
         for first in range(0, length, _STRIDE):
@@ -73,5 +90,4 @@ def _find_edges(
         edges[count] = ends[run]
         count += is_inside
         truths[first_edge // 2 : count // 2] = components[run]
-        position += length
     return count // 2

@@ -9,15 +9,26 @@ METRICS = (
         "Roadboard's own measure: the pixel, component and any video metrics count alike.",
     ),
     Metric.fraction(
-        "auroc", "AuROC", "How often an obstacle pixel scores above a road pixel.", group="pixel"
+        "auroc",
+        "AuROC",
+        "How often an obstacle pixel scores above a road pixel.",
+        group="pixel",
+        fewest_sequences=60,
     ),
-    Metric.fraction("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),
+    Metric.fraction(
+        "auprc",
+        "AuPRC",
+        "Average precision of the pixels, over all thresholds.",
+        group="pixel",
+        fewest_sequences=60,
+    ),
     Metric.fraction(
         "fpr95",
         "FPR95",
         "The share of road pixels flagged when 95% of obstacle pixels are. Lower is better.",
         higher_is_better=False,
         group="pixel",
+        fewest_sequences=None,
     ),
     Metric.fraction(
         "siou", "sIoU", "How well each obstacle is outlined, whatever its size.", group="component"
@@ -40,6 +51,8 @@ METRICS = (
     ),
 )
 VIDEO_METRICS = ("vc_star", "vc_obstacle", "vc_background")
+PIXEL_METRICS = ("auroc", "auprc", "fpr95")
+"""The only ones that need no threshold."""
 OVERALL_WEIGHTS = {"pixel": 1, "component": 1, "video": 1}
 COUNT_LABELS = {
     "vc_obstacle_windows": "Windows behind VC obstacle",

@@ -40,6 +40,9 @@ def add_frame(totals: dict[str, NDArray[np.float64]], frame: Components) -> None
     totals["component_sums"] += frame.siou.sum(), frame.ppv.sum()
     totals["matches"][0] += (frame.siou[:, None] >= STRICTNESS).sum(axis=0)
     totals["matches"][1] += (frame.ppv[:, None] < STRICTNESS).sum(axis=0)
+
+
+def add_sizes(totals: dict[str, NDArray[np.float64]], frame: Components) -> None:
     bins = np.searchsorted(SIZE_EDGES, frame.sizes, side="right") - 1
     for row, weights in enumerate((None, frame.siou >= FOUND_SIOU, frame.sizes, frame.found)):
         totals["by_size"][row] += np.bincount(bins, weights, len(SIZE_EDGES))

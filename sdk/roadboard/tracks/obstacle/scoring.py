@@ -6,7 +6,7 @@ pixels that it needs.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.dataset.truth import Truth, are_stills
+from roadboard.metrics import jackknife
+from roadboard.metrics.metric import FEWEST_SEQUENCES
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import Scored, Track
-from roadboard.tracks.obstacle import external_sort, metrics, road_counts
+from roadboard.tracks.obstacle import external_sort, metrics, road_counts, threshold_choice
 from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.diagnosis import FrameFaults, diagnose
 from roadboard.tracks.obstacle.external_sort import BlockSorter, SortedBlock
@@ -31,6 +33,7 @@ from roadboard.tracks.obstacle.road_counts import RoadCounter
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.tracks.obstacle.score_summary import ScoreSummary
 from roadboard.tracks.obstacle.sort_keys import Keys, key_type, mask_codes, scores_of
+from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, PLACES, nearby_name
 from roadboard.tracks.obstacle.thresholds import Threshold
 from roadboard.tracks.obstacle.validation import check_predictions
 from roadboard.tracks.obstacle.video_consistency import Streaks
@@ -144,13 +147,15 @@ class _Passes:
         pixel_scores: list[Scores] = [{}] * len(names)
         statistics = metrics.empty_statistics(len(names), len(edges))
 
-        def measure_sequence(number: int) -> None:
+        def measure_curve(number: int) -> None:
             row = {part: array[number] for part, array in statistics.items()}
             pixel_scores[number] = self._sequence_curve(sorted_scores[names[number]], edges, row)
-            self._masks(self._sequences[names[number]], threshold, row)
 
-        progress = stage(self._progress, 0.75, 1)
-        parallel_for_each(reporting(range(len(names)), progress), lambda: measure_sequence, self._jobs)
+        self._for_each_sequence(measure_curve, 0.75, 0.85)
+        if fixed is None and len(names) >= FEWEST_SEQUENCES:
+            statistics |= self._masks_nearby(statistics, threshold, edges, whole.best_key)
+        else:
+            self._all_masks({threshold: statistics}, threshold)
         return Measurements(
             whole.scores(),
             dict(zip(names, pixel_scores, strict=True)),
@@ -159,6 +164,43 @@ class _Passes:
             | ({"png_masks": True} if self._summary.images_are_masks else {})
             | diagnose(self._faults, self._sequences),
         )
+
+    def _for_each_sequence(self, handle: Callable[[int], None], start: float, end: float) -> None:
+        numbers = reporting(range(len(self._sequences)), stage(self._progress, start, end))
+        parallel_for_each(numbers, lambda: handle, self._jobs)
+
+    def _masks_nearby(
+        self, statistics: Statistics, best: Threshold, edges: Keys, best_key: Any
+    ) -> Statistics:
+        """Measures the masks at the best threshold, and returns the statistics of those on either side."""
+        groups = jackknife.deal(self._truth.hash, list(self._sequences))
+        obstacle, road = (
+            jackknife.leave_out(statistics[name], groups) for name in ("obstacle_pixels", "road_pixels")
+        )
+        places = threshold_choice.nearby_places(obstacle, road, int(edges.searchsorted(best_key)))
+        sides = [
+            best if place == places[1] else best._replace(score=scores_of(edges)[place])
+            for place in places[::2]
+        ]
+        measured = {
+            side: {name: np.zeros_like(statistics[name]) for name in MASK_STATISTICS} for side in sides
+        }
+        measured[best] = dict(statistics)
+        self._all_masks(measured, best)
+        nearby = {
+            nearby_name(name): np.stack([measured[side][name] for side in sides], axis=1)
+            for name in MASK_STATISTICS
+        }
+        return nearby | {PLACES: places}
+
+    def _all_masks(self, statistics: Mapping[Threshold, Statistics], chosen: Threshold) -> None:
+        sequences, rising = list(self._sequences.values()), sorted(statistics)
+
+        def measure(number: int) -> None:
+            rows = {each: {name: own[number] for name, own in statistics[each].items()} for each in rising}
+            self._masks(sequences[number], rows, chosen)
+
+        self._for_each_sequence(measure, 0.85, 1)
 
     def _all_scores(self) -> tuple[list[SortedBlock], dict[str, list[SortedBlock]]]:
         """The blocks for the split's curve, and for each sequence's."""
@@ -257,16 +299,24 @@ class _Passes:
             row[name][:] = np.diff(np.concatenate(sums).ravel(), prepend=0, append=total)
         return pixel_metrics.scores()
 
-    def _masks(self, numbers: Sequence[int], threshold: Threshold, row: dict[str, NDArray[Any]]) -> None:
+    def _masks(
+        self, numbers: Sequence[int], rows: Mapping[Threshold, dict[str, NDArray[Any]]], chosen: Threshold
+    ) -> None:
+        """The thresholds rise, so that each mask lies within the one before."""
         frame = self._truth.frames[numbers[0]]
-        window = self._truth.settings.get("window")
-        streaks = Streaks(frame.height * frame.width, window) if window else None
+        window = self._truth.settings.get("window", 0)
+        streaks = {
+            each: Streaks(frame.height * frame.width, window) for each in rows if 0 < window <= len(numbers)
+        }
         smallest = min_sizes_of(self._truth.settings).predicted
         for number in numbers:
-            codes, scale, labels = self._kept.labelled(number)
-            mask = mask_runs(*mask_codes(codes, scale, threshold), labels)
-            components = measure_components(mask, labels, frame.width, smallest)
-            self._faults[number] = FrameFaults.of(components)
-            metrics.add_frame(row, components)
-            if streaks:
-                metrics.add_window(row, streaks.advance(mask, labels))
+            (codes, scale, labels), mask = self._kept.labelled(number), None
+            for threshold, row in rows.items():
+                mask = mask_runs(*mask_codes(codes, scale, threshold), labels, mask)
+                components = measure_components(mask, labels, frame.width, smallest)
+                metrics.add_frame(row, components)
+                if threshold == chosen:
+                    self._faults[number] = FrameFaults.of(components)
+                    metrics.add_sizes(row, components)
+                if streaks:
+                    metrics.add_window(row, streaks[threshold].advance(mask, labels))

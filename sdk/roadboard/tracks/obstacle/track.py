@@ -8,13 +8,15 @@ from roadboard.dataset.frames import Frame, FrameKey
 from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth, are_stills
 from roadboard.errors import InvalidLabels
+from roadboard.metrics.jackknife import Groups
 from roadboard.submission.reader import ReadOptions, Receipt
 from roadboard.tracks.base import ImportRequest, Setting, Track
 from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.obstacle.label_values import parse_values
 from roadboard.tracks.obstacle.layouts import LAYOUTS
-from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, VIDEO_METRICS
+from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, PIXEL_METRICS, VIDEO_METRICS
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
+from roadboard.tracks.obstacle.threshold_choice import PLACES, at_own_thresholds
 from roadboard.tracks.result import Result, Scores, Statistics
 
 
@@ -66,7 +68,7 @@ class ObstacleTrack(Track):
             bool,
         ),
     )
-    shared_statistics = ("thresholds",)
+    shared_statistics = ("thresholds", PLACES)
     frame_list_field = 10
     can_resize = True
     file_types = ("NumPy", "NumPy .npz", "HDF5", "PNG", "TIFF")
@@ -140,6 +142,16 @@ class ObstacleTrack(Track):
         from roadboard.tracks.obstacle import metrics
 
         return metrics.scores(metrics.coarse_pixel_scores(totals), totals)
+
+    def leave_out(self, settings: Mapping[str, Any], statistics: Statistics, groups: Groups) -> list[Scores]:
+        sums = self._sums(statistics, groups)
+        if PLACES in statistics:
+            return self._scores_of_each(at_own_thresholds(sums, statistics[PLACES].tolist()))
+        scores = self._scores_of_each(sums)
+        if settings["threshold"] is not None:
+            return scores
+        # Statistics from an older release cannot tell what another threshold would have changed.
+        return [{name: each[name] if name in PIXEL_METRICS else None for name in each} for each in scores]
 
     def summary_lines(self, details: Mapping[str, Any]) -> dict[str, str]:
         from roadboard.tracks.obstacle.thresholds import threshold_text

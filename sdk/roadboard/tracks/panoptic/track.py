@@ -10,7 +10,7 @@ from roadboard.dataset.images import FoundImage
 from roadboard.dataset.truth import Truth
 from roadboard.metrics.metric import Metric
 from roadboard.submission.reader import ReadOptions, Receipt
-from roadboard.tracks.base import ImportRequest, Track
+from roadboard.tracks.base import ImportRequest, Scored, Track
 from roadboard.tracks.diagnostics import Curve, Gallery, Table, TakePicture
 from roadboard.tracks.panoptic.classes import CAMERA_RIG, CLASSES
 from roadboard.tracks.result import Result, Scores, Statistics, pooled
@@ -42,10 +42,15 @@ class PanopticTrack(Track):
         "over time and from camera to camera."
     )
     capture_hz = 10
+    cluster_unit = "context"
     metrics_message = "CameraSegmentationMetrics"
 
     def protocol(self, settings: Mapping[str, Any]) -> dict[str, str]:
         return {"Overlap": "a pixel that several cameras see counts once"}
+
+    def clusters(self, truth: Scored, sequences: Sequence[str]) -> Sequence[str]:
+        contexts = set(truth.sequences)  # One of several clips is named `context/sequence_id`.
+        return [name if name in contexts else name.rpartition("/")[0] for name in sequences]
 
     def moment_of(self, frame: Frame) -> str:
         return frame.name.partition(",")[0]  # A frame is named `timestamp,CAMERA`.

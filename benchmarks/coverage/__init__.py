@@ -1,0 +1,1 @@
+"""How often the 95% intervals hold the truth, on simulated populations of sequences."""

@@ -1,0 +1,209 @@
+"""Populations of obstacle sequences, each with the score maps of two methods."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import NDArray
+
+import roadboard
+from roadboard.metrics import jackknife
+from roadboard.submission.reader import Receipt
+from roadboard.tracks.obstacle import metrics
+from roadboard.tracks.obstacle.component_metrics import measure_components
+from roadboard.tracks.obstacle.mask_runs import mask_runs
+from roadboard.tracks.obstacle.min_sizes import MinSizes
+from roadboard.tracks.obstacle.records import Labels
+from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, PLACES, nearby_name, nearby_places
+from roadboard.tracks.obstacle.video_consistency import Streaks
+from roadboard.tracks.registry import track_named
+from roadboard.tracks.result import Result, Statistics
+
+SIDE, WINDOW, LEVELS = 48, 3, 256
+SCORES = (160 - np.arange(LEVELS, dtype=np.float32)) / 64
+"""The maps hold only these, so that every threshold's statistics can be worked out once."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    frames: int
+    sides: NDArray[Any]
+    """Of its obstacles, which are squares."""
+    noise: float
+    misses: float
+    """The share of frames in which a method sees no obstacle."""
+
+
+def mixed(rng: np.random.Generator) -> Scene:
+    """Sequences of one length, a few of them much harder than the rest."""
+    return Scene(
+        8, rng.integers(8, 15, rng.integers(1, 4)), 0.15 + 0.6 * rng.beta(1.2, 4), 0.3 * rng.beta(1, 5)
+    )
+
+
+def uneven(rng: np.random.Generator) -> Scene:
+    """Lengths and obstacle sizes with long tails, and no obstacle in three sequences of ten."""
+    sides = rng.lognormal(2.3, 0.35, rng.integers(1, 4) * (rng.random() > 0.3)).clip(5, 30).astype(int)
+    return Scene(WINDOW + int(rng.lognormal(1, 0.9)), sides, rng.uniform(0.2, 0.5), rng.uniform(0, 0.2))
+
+
+def strong(rng: np.random.Generator) -> Scene:
+    """Methods near the ceiling, which do much worse on one sequence in ten."""
+    is_hard = rng.random() < 0.1
+    noise = rng.uniform(0.35, 0.5) if is_hard else rng.uniform(0.15, 0.3)
+    return Scene(6, rng.integers(9, 15, 2), noise, 0.2 if is_hard else 0.01)
+
+
+def stills(rng: np.random.Generator) -> Scene:
+    """Single images, with obstacles of many sizes."""
+    return Scene(1, rng.integers(7, 20, rng.integers(1, 4)), rng.uniform(0.2, 0.6), 0.03)
+
+
+def dim(rng: np.random.Generator) -> Scene:
+    """Day and night in equal parts. It was made once the method was settled, to check it."""
+    noise = rng.uniform(0.5, 0.8) if rng.random() < 0.5 else rng.uniform(0.2, 0.3)
+    return Scene(
+        int(rng.integers(3, 7)), rng.integers(8, 24, rng.integers(1, 3)), noise, rng.choice([0, 0.15])
+    )
+
+
+SHAPES: dict[str, Callable[[np.random.Generator], Scene]] = {
+    shape.__name__: shape for shape in (mixed, uneven, strong, stills, dim)
+}
+
+
+class ObstaclePopulation:
+    """A split's statistics are looked up, where the scorer would measure them."""
+
+    def __init__(self, shape: str, size: int, folder: Path) -> None:
+        rng = np.random.default_rng(0)
+        self.size, self.weights = size, {"pixel": 1.0, "component": 2.0}
+        self.scenes = [SHAPES[shape](rng) for _ in range(size)]
+        are_stills = all(scene.frames == 1 for scene in self.scenes)
+        self.settings: dict[str, Any] = {"threshold": None}
+        self.settings |= {"stills": True} if are_stills else {"window": WINDOW}
+        self.labels = [_label(scene, rng) for scene in self.scenes]
+        self.codes = [
+            [_codes(scene, label, skill, rng) for scene, label in zip(self.scenes, self.labels, strict=True)]
+            for skill in (1.0, 1.15)
+        ]
+        """For each method and sequence, its frames' places in `SCORES`."""
+        self._pixels = [
+            np.array(
+                [
+                    [np.bincount(own[:, label == kind].ravel(), minlength=LEVELS) for kind in (1, 0)]
+                    for own, label in zip(codes, self.labels, strict=True)
+                ]
+            )
+            for codes in self.codes
+        ]
+        for number, label in enumerate(self.labels):
+            (folder / "labels").mkdir(parents=True, exist_ok=True)
+            (folder / f"labels/{number}.png").write_bytes(imagecodecs.png_encode(label))
+        truth = roadboard.import_labels(
+            "masks", folder / "labels", folder / "truth", settings={"stills": True}
+        )
+        with truth.reader() as reader:
+            self._runs = [Labels.from_bytes(reader.read(number)) for number in range(size)]
+        self.masks = functools.cache(self._masks)
+        alone = {**self.pixels(0, np.arange(size)), **self.masks(0, 0.5)}
+        self._alone = [
+            track_named("obstacle").compute(
+                {name: rows[n] for name, rows in alone.items() if name != "thresholds"}
+            )
+            for n in range(size)
+        ]
+        """Each sequence's scores, of which only matters whether they are defined."""
+
+    def results(self, picks: NDArray[Any], truth_hash: str) -> list[Result]:
+        return [self._result(method, picks, truth_hash) for method in range(len(self.codes))]
+
+    def _result(self, method: int, picks: NDArray[Any], truth_hash: str) -> Result:
+        names, pixels = list(map(str, range(len(picks)))), self.pixels(method, picks)
+        groups = jackknife.deal(truth_hash, names)
+        obstacle, road = (
+            jackknife.leave_out(pixels[name], groups) for name in ("obstacle_pixels", "road_pixels")
+        )
+        statistics = {**pixels, **{name: rows[picks] for name, rows in self.masks(method, 0.5).items()}}
+        if obstacle.any():
+            found, wrong = obstacle[0].cumsum()[1::2], road[0].cumsum()[1::2]
+            places = nearby_places(obstacle, road, int((found / (found + wrong + found[-1])).argmax()))
+            higher, best, lower = (self.masks(method, float(each)) for each in pixels["thresholds"][places])
+            statistics[PLACES] = places
+            for name in MASK_STATISTICS:
+                statistics[name] = best[name][picks]
+                statistics[nearby_name(name)] = np.stack([higher[name][picks], lower[name][picks]], axis=1)
+        truth = SimpleNamespace(hash=truth_hash, sequences=names, settings=self.settings)
+        sequences = {name: self._alone[pick] for name, pick in zip(names, picks, strict=True)}
+        receipt = Receipt(roadboard.SubmissionInfo(), 0, 0)
+        return track_named("obstacle").result(truth, receipt, statistics, sequences=sequences)
+
+    def short_cut_errors(self, size: int, trials: int, folder: Path) -> list[float]:
+        """How far the ends of intervals move, as a share of their width, if splits are scored from files."""
+        rng, errors = np.random.default_rng(0), []
+        for _ in range(trials):
+            picks = rng.integers(self.size, size=size)
+            with TemporaryDirectory(dir=folder) as scratch:
+                scored = self._scored(picks, Path(scratch))
+            for name, ends in self._result(0, picks, scored.truth_hash).intervals.items():
+                if ends and ends[0] < ends[1]:
+                    errors.append(
+                        np.abs(np.subtract(scored.intervals[name] or np.nan, ends)).max() / np.ptp(ends)
+                    )
+        return errors
+
+    def _scored(self, picks: NDArray[Any], folder: Path) -> Result:
+        for number, pick in enumerate(picks):
+            for kind in ("labels", "maps"):
+                (folder / kind / str(number)).mkdir(parents=True)
+            for step, codes in enumerate(self.codes[0][pick]):
+                (folder / f"labels/{number}/{step}.png").write_bytes(
+                    imagecodecs.png_encode(self.labels[pick])
+                )
+                np.save(folder / f"maps/{number}/{step}.npy", SCORES[codes].astype(np.float16))
+        truth = roadboard.import_labels(
+            "masks", folder / "labels", folder / "truth", settings=self.settings, jobs=1
+        )
+        return roadboard.score(truth, folder / "maps", jobs=1)
+
+    def pixels(self, method: int, picks: NDArray[Any]) -> Statistics:
+        """The pixel statistics of a split, with a threshold at each of its obstacles' scores."""
+        counts = self._pixels[method][picks]
+        levels = np.flatnonzero(counts[:, 0].any(axis=0))
+        sums = np.pad(counts.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
+        cells = np.diff(sums[:, :, np.r_[0, np.c_[levels, levels + 1].ravel(), LEVELS]])
+        return {"obstacle_pixels": cells[:, 0], "road_pixels": cells[:, 1], "thresholds": SCORES[levels]}
+
+    def _masks(self, method: int, threshold: float) -> Statistics:
+        """The other statistics of every sequence."""
+        statistics = metrics.empty_statistics(len(self.scenes), 0)
+        statistics = {name: statistics[name] for name in MASK_STATISTICS}
+        cutoff = int(np.count_nonzero(threshold <= SCORES))
+        for number, (frames, labels) in enumerate(zip(self.codes[method], self._runs, strict=True)):
+            row, streaks = {name: rows[number] for name, rows in statistics.items()}, Streaks(SIDE**2, WINDOW)
+            for codes in frames:
+                mask = mask_runs(codes.ravel(), cutoff, labels)
+                metrics.add_frame(row, measure_components(mask, labels, SIDE, MinSizes().predicted))
+                metrics.add_window(row, streaks.advance(mask, labels))
+        return statistics
+
+
+def _label(scene: Scene, rng: np.random.Generator) -> NDArray[np.uint8]:
+    label = np.zeros((SIDE, SIDE), np.uint8)
+    for side in scene.sides:
+        top, left = rng.integers(0, SIDE - side, 2)
+        label[top : top + side, left : left + side] = 1
+    return label
+
+
+def _codes(scene: Scene, label: NDArray[Any], skill: float, rng: np.random.Generator) -> NDArray[np.uint8]:
+    noise = scene.noise * skill * rng.lognormal(0, 0.1)
+    blotches = rng.normal(0, noise, (scene.frames, SIDE // 8, SIDE // 8)).repeat(8, 1).repeat(8, 2)
+    scores = label * (rng.random((scene.frames, 1, 1)) > scene.misses * skill) + blotches
+    return np.asarray((160 - 64 * scores).round().clip(0, LEVELS - 1), np.uint8)
