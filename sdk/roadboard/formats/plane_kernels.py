@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.util.jit import inlined, kernel, u64
+from roadboard.util.jit import inlined, item_bits, kernel, u64
 
 PAIR = 16
 """The bytes in two words, whose lengths share a byte. Rows are padded to a multiple of it."""
@@ -59,7 +59,7 @@ def split(
 
     `lengths` is planes by rows by pairs of words. `planes` has twice as many words, and is flat.
     """
-    bits, width = np.iinfo(image.dtype).bits, u64(image.shape[1])
+    bits, width = item_bits(image), u64(image.shape[1])
     pairs, count, down = u64(lengths.shape[2]), u64(2 * lengths.shape[2]), u64(shift & bits - 1)
     zeros, errors = np.zeros(width, image.dtype), np.zeros(width + u64(1), image.dtype)
     codes = np.zeros(8 * count, image.dtype)
@@ -119,7 +119,7 @@ def join(
     A packed plane is read from its entry in `positions`, which is moved to where the plane ends. The others
     come from `planes`, which is planes by rows by words.
     """
-    bits, width = np.iinfo(image.dtype).bits, u64(image.shape[1])
+    bits, width = item_bits(image), u64(image.shape[1])
     pairs, count, up = u64(lengths.shape[2]), u64(2 * lengths.shape[2]), u64(shift & bits - 1)
     zeros, errors = np.zeros(width, image.dtype), np.empty(width, image.dtype)
     row_bytes = np.empty((bits // 8, 8 * count), np.uint8)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from roadboard.errors import Problem
 from roadboard.formats.buffers import Allocate, fresh
 from roadboard.formats.png import CORRUPT, GREY, PALETTE, Png, require_within_limits
-from roadboard.util.jit import i64, kernel, u64
+from roadboard.util.jit import i64, item_bits, kernel, u64
 
 _NONE, _SUB, _UP, _AVERAGE, _PAETH = range(5)
 
@@ -31,7 +31,7 @@ def stored_pixels(png: Png, allocate: Allocate = fresh) -> NDArray[Any]:
 @kernel
 def _unfilter(rows: NDArray[np.uint8], pixels: NDArray[Any]) -> None:
     """A pixel's high and low bytes are filtered apart, so each is a row of its own here."""
-    size, width = np.iinfo(pixels.dtype).bits // 8, u64(pixels.shape[1])
+    size, width = item_bits(pixels) // 8, u64(pixels.shape[1])
     planes, errors = np.zeros((size, width), np.uint8), np.empty(width, np.uint8)
     for y in range(len(pixels)):
         kind, out = rows[y, 0], pixels[y]

@@ -113,10 +113,12 @@ def _try_swapped(
     colours: NDArray[np.uint32], numbers: NDArray[np.int64], is_thing: NDArray[np.bool_]
 ) -> tuple[bool, int]:
     """Whether they fit with red and blue swapped, and how many classes of stuff they then have."""
-    is_stuff = np.zeros(256, np.bool_)
+    is_stuff, stuff_count = np.zeros(256, np.bool_), 0
     for colour in colours:
         blue = colour & 0xFF
         if numbers[blue] == _UNKNOWN or (colour >> 8 and not is_thing[blue]):
             return False, 0
-        is_stuff[blue] = not is_thing[blue]
-    return True, int(is_stuff.sum())
+        if not is_thing[blue] and not is_stuff[blue]:
+            is_stuff[blue] = True
+            stuff_count += 1
+    return True, stuff_count

@@ -146,8 +146,12 @@ def _most_confused(confusion: NDArray[np.float64], names: Sequence[str]) -> list
 def _look_at(confusion: _Int64s, keys: _Int64s, areas: _Int64s, first_group: int) -> tuple[float, _Int64s]:
     """The share of labelled area with a wrong class, and a row for each true track that a predicted one
     meets: its number in the sequence, the predicted track that covers most of it, and that area."""
-    labelled = confusion[1:].sum()
-    error = (labelled - np.diag(confusion)[1:].sum()) / labelled if labelled else 0.0
+    labelled = right = 0
+    for true_class in range(1, len(confusion)):
+        right += confusion[true_class, true_class]
+        for cell in confusion[true_class]:
+            labelled += cell
+    error = (labelled - right) / labelled if labelled else 0.0
     matches = np.empty((len(keys), 3), np.int64)
     count = area = 0
     previous = -1

@@ -20,7 +20,7 @@ def measure_overlap(
     predicted_segments: NDArray[np.uint16],
     segment_classes: _Int64s,
     segment_tracks: _Int64s,
-    sequence_tracks: _Int64s,
+    track_numbers: _Int64s,
     first_group: int,
     unit: int,
     class_count: int,
@@ -28,7 +28,8 @@ def measure_overlap(
     """One image's confusion matrix, and areas by key, all in integers with `unit` for a whole pixel.
 
     A key is a group above a predicted track. Group `first_group` has the predicted tracks' whole areas.
-    Group `first_group + 1 + n` has what lies on `sequence_tracks[n]`, predicted as a track or not.
+    Group `first_group + 1 + n` has what lies on the sequence's true track `n`, predicted as a track or not.
+    `track_numbers` has each region's `n`.
     """
     segment_count = len(segment_tracks)
     confusion = np.zeros((class_count, class_count), np.int64)
@@ -45,7 +46,7 @@ def measure_overlap(
         for row in range(len(shared) - 1):
             class_id, track, coverage = regions[first + row]
             weight = (unit + coverage // 2) // coverage
-            group = first_group + 1 + np.searchsorted(sequence_tracks, track)
+            group = first_group + 1 + track_numbers[first + row]
             for segment in range(segment_count):
                 area = shared[row, segment] * weight
                 confusion[class_id, segment_classes[segment]] += area

@@ -73,7 +73,7 @@ class StatisticsGatherer:
             predicted.run_segments,
             predicted.classes,
             predicted.tracks,
-            self._tracks[sequence],
+            self._tracks[sequence].searchsorted(truth.table[:, 1]),
             self._first_groups[sequence],
             self._units[sequence],
             self._class_count,
