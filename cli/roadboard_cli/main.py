@@ -9,39 +9,12 @@ import typer
 
 from roadboard import RoadboardError
 from roadboard.plain_text import one_line
-from roadboard_cli import admin, client_commands, models, server_commands
-from roadboard_cli.local import (
-    compare_command,
-    import_command,
-    pack_command,
-    score_command,
-    table_command,
-    warm_up_command,
-)
-from roadboard_cli.track_options import ImportCommand
+from roadboard_cli.commands import APP_OPTIONS, LazyGroup
+from roadboard_cli.short_runs import prepare_for_a_short_run
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
-)
-app.command("import", cls=ImportCommand)(import_command.import_labels)
-app.command()(score_command.score)
-app.command()(compare_command.compare)
-app.command()(table_command.table)
-app.command()(pack_command.pack)
-app.command()(warm_up_command.warm_up)
-app.command()(client_commands.login)
-app.command()(client_commands.check)
-app.command()(client_commands.submit)
-app.command()(client_commands.download)
-app.command()(client_commands.download_truth)
-app.command()(server_commands.demo)
-app.command()(server_commands.serve)
-app.command()(server_commands.worker)
-app.add_typer(models.app, name="models")
-app.add_typer(admin.app, name="admin")
+_LONG_RUNNING = {"demo", "serve", "worker", "models"}
+
+app = typer.Typer(cls=LazyGroup, no_args_is_help=True, **APP_OPTIONS)
 
 
 def _print_version(asked: bool) -> None:
@@ -62,6 +35,8 @@ def _roadboard(
 
 
 def main() -> None:
+    if _LONG_RUNNING.isdisjoint(sys.argv[1:2]):
+        prepare_for_a_short_run()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A method's name must not cost the scores.
     try:

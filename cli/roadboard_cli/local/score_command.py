@@ -50,7 +50,6 @@ def score(
 ) -> None:
     """Score a submission on this machine, exactly as a site would."""
     from roadboard.api.arguments import require_writable
-    from roadboard.api.reporting import picture_folder, save_pictures
     from roadboard_cli.display import print_result, progress_bar
 
     for out in filter(None, (statistics, report)):
@@ -58,6 +57,8 @@ def score(
     if all_frames and not pictures:
         raise roadboard.RoadboardError("--all draws every frame, so it needs a folder: add --pictures DIR.")
     if pictures:
+        from roadboard.api.reporting import picture_folder
+
         if pictures.resolve() in (out.resolve() for out in (statistics, report) if out):
             raise roadboard.RoadboardError(f"{pictures} cannot be both a file and the pictures' folder.")
         picture_folder(roadboard.open_truth(truth), submission, pictures, all_frames)
@@ -76,7 +77,7 @@ def score(
             roadboard.write_report(truth, submission, result, report, jobs=jobs, progress=progress)
     if pictures:
         with progress_bar("Saving pictures") as progress:
-            saved = save_pictures(
+            saved = roadboard.save_pictures(
                 truth, submission, result, pictures, all_frames=all_frames, jobs=jobs, progress=progress
             )
         none = "No frame has a fault of the kinds that are drawn. --all draws every frame."

@@ -4,8 +4,6 @@ import io
 import zipfile
 from typing import IO, Any, cast
 
-import inflate64
-
 from roadboard import limits
 from roadboard.formats.work_budget import WorkBudget
 from roadboard.formats.zip_entries import EntryCheck, open_compressed
@@ -32,6 +30,8 @@ class _Inflated(io.RawIOBase):
     def __init__(
         self, packed: IO[bytes], entry: zipfile.ZipInfo, piece: bytearray, budget: WorkBudget
     ) -> None:
+        import inflate64  # Few runs need it.
+
         self._packed, self._check, self._piece, self._budget = packed, EntryCheck(entry), piece, budget
         self._inflater = inflate64.Inflater()
         self._unread = memoryview(b"")
