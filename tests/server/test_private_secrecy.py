@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import re
 import shutil
+import threading
 from datetime import UTC, datetime
 
 import numpy as np
@@ -18,6 +19,7 @@ from roadboard_server.maintenance import sweep
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.private_scores import must_give_way
 from roadboard_server.uploads import direct
+from roadboard_worker import attempts
 from tests.support.obstacle import as_files, as_zip
 from tests.support.panoptic import zip_bytes
 from tests.support.private_part import (
@@ -123,7 +125,7 @@ def test_no_warning_count_or_refusal_tells_the_parts_apart(world, tmp_path):
     assert {key: split[key] for key in split if "private" in key} == {"has_private_part": True}
 
 
-def test_the_private_job_gives_way_to_an_upload_until_the_split_closes(world, tmp_path):
+def test_the_private_job_gives_way_to_an_upload_until_the_split_closes(world, tmp_path, monkeypatch):
     def gives_way():
         with world.site.db.read() as session:
             return must_give_way(session, claim)
@@ -140,7 +142,10 @@ def test_the_private_job_gives_way_to_an_upload_until_the_split_closes(world, tm
     takes(CPU_QUEUES[0], PRIVATE_QUEUE)
     assert not gives_way()
     assert team.report(team.submit(file_of(2, 1), method="m"))["queue"]["position"] == 1
-    assert gives_way()
+    monkeypatch.setattr(attempts, "_BEAT_SECONDS", 0.001)
+    attempts.attempt(world.site, claim, threading.Event())
+    assert [each["state"] for each in world.organizer.do("GET", PART)["scores"]] == ["queued"]
+    claim = claim_private(world, "worker")
     takes(PRIVATE_QUEUE)
     assert not gives_way()
     takes(*CPU_QUEUES)

@@ -60,6 +60,7 @@ def remarks_on(context: OrganizerContext, split: Split) -> list[str]:
     if names := dict.fromkeys(_path(use) for use in others if _overlaps(context, use, labels)):
         remarks.append(
             f"{split.name} shares hidden ground truth with {', '.join(names)}. Each has a quota of its own."
+            + " Scores there can tell teams of this split's private part." * split.has_private_part
         )
     return remarks
 
