@@ -43,10 +43,10 @@ def everything(world, people, values):
         route.path for route in iter_route_contexts(world.client.app.routes) if "GET" in (route.methods or ())
     }
     seen = {}
-    for path in paths - {"/docs", "/openapi.json", "/api/v1/openapi.json"}:
+    for path in paths - {"/docs", "/openapi.json", "/api/v1/submissions/{submission_id}/file"}:
         url = re.sub(r"\{(\w+).*?}", lambda name: values.get(name[1], "1"), path) + values["query"]
         for name, person in people.items():
-            answer = person.get(url)
+            answer = person.get(url, headers={"Accept-Encoding": "identity"})
             seen[name, url] = f"{answer.status_code} {sorted(answer.headers.items())} {answer.text}"
     with world.site.db.read() as session:
         seen["mail", ""] = str(

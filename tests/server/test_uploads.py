@@ -32,6 +32,7 @@ def test_an_upload_is_stored_whole_and_scored_by_a_child_process(world):
         "size": len(data),
         "sha256": hashlib.sha256(data).hexdigest(),
         "ignored_frames": 0,
+        "is_kept": True,
     }
 
 
