@@ -1,6 +1,7 @@
 """What the pictures show, from files and from arrays."""
 
 import itertools
+import pickle
 import re
 
 import imagecodecs
@@ -35,6 +36,20 @@ def test_every_picture_lies_over_the_camera_image(tmp_path):
     [figure] = over.exhibits[0].figures
     assert [greens(over.images[each.name]) for each in (figure.rows[0][0], *figure.close_ups)] == [200] * 3
     assert not any(map(greens, plain.images.values()))
+    assert pickle.loads(pickle.dumps(over)).without_images() == plain
+
+
+def test_a_panoptic_gallery_is_drawn_again_without_its_images(tmp_path):
+    labels = step.save(tmp_path / "labels", step.street(6))
+    photos = step.save(tmp_path / "photos", dict.fromkeys(step.street(6), photo()[:24, :40]))
+    mine = step.save(tmp_path / "mine", step.street(6, shift=2, car_ids=(1, 2, 2)))
+    plain, over = (
+        roadboard.illustrate(truth, mine, roadboard.score(truth, mine).details)
+        for name, images in (("plain", ()), ("over", photos))
+        for truth in [roadboard.import_labels("step", labels, tmp_path / name, images=images)]
+    )
+    assert (len(over.exhibits), set(over.images.values()) & set(plain.images.values())) == (2, set())
+    assert over.without_images() == plain
 
 
 def test_the_largest_faults_of_each_kind_are_enlarged_and_the_rest_counted(tmp_path):
@@ -99,6 +114,29 @@ def test_arrays_are_drawn_as_files_are(tmp_path):
     assert np.array_equal(drawn, imagecodecs.png_decode(files[0].png()))
 
 
+def test_an_image_is_taken_as_a_training_loop_has_it():
+    image, scores = np.random.default_rng(0).integers(0, 256, (*LABEL.shape, 3), np.uint8), LABEL == 0
+    expected = draw_obstacles(scores, LABEL, image, threshold=1)
+    normalized = (image / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+    for given in (normalized.transpose(2, 0, 1)[None], image / 127.5 - 1, image * 1.0, image.astype(int)):
+        assert np.array_equal(draw_obstacles(scores, LABEL, given, threshold=1), expected)
+
+    small = np.zeros((3, 30, 45))
+    small[1, :, 30:] = 1
+    truth_panel = draw_obstacles(scores[::2, ::2], LABEL, small, threshold=1, resize=True)[600, 12:972]
+    assert (truth_panel[:620].max(), truth_panel[660:, 1].min()) == (0, 252)
+
+
+def test_a_caption_is_not_rounded_against_its_verdict(tmp_path):
+    label = np.zeros((60, 90), np.uint8)
+    label[:51, :51] = 1
+    scores = np.zeros(label.shape)
+    scores[:25, :51] = scores[25, :25] = 1
+    truth = obstacle.prepare({("s", "0"): label}, tmp_path / "truth", stills=True, threshold=0.5)
+    [figure] = gallery_of(tmp_path / "maps", truth, {("s", "0"): scores}).exhibits[0].figures
+    assert [each.label for each in figure.close_ups] == ["1. Missed: 2,601 pixels, sIoU 49.9%"]
+
+
 def test_tensors_are_drawn_as_arrays_are():
     torch = pytest.importorskip("torch")
     scores = photographed.maps()["drive", "2"]
@@ -111,7 +149,7 @@ def test_tensors_are_drawn_as_arrays_are():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"image": photo() / 64 - 2}, "before it was normalized"),
+        ({"image": photo() * np.nan}, "`image` holds NaN"),
         ({"image": photo()[:30]}, r"must be \(60, 90, 3\) or \(3, 60, 90\)"),
         ({"scores": np.zeros((2, 60, 90))}, "holds 2 frames"),
         ({"scores": np.zeros((30, 45))}, "resize=True"),

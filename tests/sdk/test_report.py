@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import roadboard
+from roadboard.report.page_pictures import for_pages
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, tar_bytes, write
 
@@ -67,8 +68,8 @@ def test_a_panoptic_gallery_points_at_the_planted_faults(tmp_path):
     roadboard.write_report(tmp_path / "truth", file, result, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert {base64.b64decode(source.removeprefix("data:image/png;base64,")) for source in sources} == {
-        *gallery.images.values()
+    assert {base64.b64decode(source.partition(";base64,")[2]) for source in sources} == {
+        *for_pages(gallery).images.values()
     }
     assert ("<b>" in page, "road → sidewalk" in page) == (False, True)
 

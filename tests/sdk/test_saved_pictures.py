@@ -51,9 +51,20 @@ def test_a_second_run_removes_only_the_pictures_of_the_first(scored, tmp_path):
 def test_an_edited_picture_is_neither_lost_nor_left_among_new_ones(scored, tmp_path):
     edited = roadboard.save_pictures(*scored, tmp_path / "out")[0]
     edited.write_bytes(b"with arrows")
-    with pytest.raises(roadboard.RoadboardError, match=f"{edited.name} is named like"):
+    with pytest.raises(roadboard.RoadboardError, match=f"{edited.name} has the name of"):
         roadboard.save_pictures(*scored, tmp_path / "out")
     assert edited.read_bytes() == b"with arrows"
+    renamed = edited.rename(edited.with_stem(f"{edited.stem}-arrows"))
+    assert edited in roadboard.save_pictures(*scored, tmp_path / "out")
+    assert renamed.read_bytes() == b"with arrows"
+
+
+@pytest.mark.parametrize("name", ["drive_2_errors.png", "drive_2_overview.png"])
+def test_a_file_from_elsewhere_is_not_overwritten(scored, tmp_path, name):
+    out = obstacle.write_folder(tmp_path / "out", {name: b"mine"})
+    with pytest.raises(roadboard.RoadboardError, match=f"{name} has the name of"):
+        roadboard.save_pictures(*scored, out)
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == {name: b"mine"}
 
 
 def test_a_run_that_is_stopped_leaves_the_folder_as_it_was(scored, tmp_path):

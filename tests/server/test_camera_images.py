@@ -2,12 +2,15 @@
 
 import io
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 import sqlalchemy as sa
+from PIL import Image
 
+from roadboard.tracks.obstacle.track import ObstacleTrack
 from roadboard.util.parallel import no_progress
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import PICTURE_QUEUE
@@ -20,6 +23,7 @@ from tests.support.photographed import greens, photo
 from tests.support.world import CHALLENGE, url
 
 SPLIT = f"{CHALLENGE}/splits/roads"
+NAMES = [f"{number}.{suffix}" for number in range(1, 13) for suffix in ("png", "webp")]
 
 
 def upload_truth(world, folder, image):
@@ -56,9 +60,12 @@ def submit(world, tmp_path):
 
 def pictures(person, submission):
     """All that the route gives, whether or not the submission lists it."""
-    answers = [person.get(f"{url(submission)}/pictures/{number}.png") for number in range(1, 13)]
+    answers = [person.get(f"{url(submission)}/pictures/{name}") for name in NAMES]
     assert {"private, no-cache", "no-store"} >= {each.headers["Cache-Control"] for each in answers}
-    return [each.content for each in answers if each.is_success]
+    found = [each for each in answers if each.is_success]
+    for each in found:
+        assert each.headers["Content-Type"] == Image.open(io.BytesIO(each.content)).get_format_mimetype()
+    return [each.content for each in found]
 
 
 def green_for(person, submission):
@@ -79,13 +86,31 @@ def test_only_organizers_see_them_until_they_allow_more(world, submit):
             assert person.report(submission)["pictures"]["has_images"] == is_allowed
         assert claim(world) is None
 
-    first = f"{url(submission)}/pictures/1.png"
-    known = {"If-None-Match": world.organizer.get(first).headers["ETag"]}
-    assert world.visitor.get(first, headers=known).content == plain[0]
+    for path in (f"{url(submission)}/pictures/{name}" for name in NAMES):
+        if (seen := world.organizer.get(path)).is_success:
+            answer = world.visitor.get(path, headers={"If-None-Match": seen.headers["ETag"]})
+            assert answer.status_code == 404 or answer.content in plain
     with world.site.db.read() as session:
         images_hash = session.scalars(sa.select(StoredGallery)).one().evaluation.submission.split.images_hash
-    for name in (f"{images_hash}/1.png", f"{images_hash}%2F1.png"):
+    for name in (f"{images_hash}/1.webp", f"{images_hash}%2F1.webp"):
         assert world.visitor.get(f"{url(submission)}/pictures/{name}").status_code == 404
+
+
+@pytest.mark.parametrize(("can_redraw", "readings"), [(True, 1), (False, 2)])
+def test_a_file_is_read_twice_only_if_its_track_cannot_redraw(
+    world, submit, monkeypatch, can_redraw, readings
+):
+    galleries, original = [], ObstacleTrack.illustrate
+
+    def illustrate(*arguments):
+        galleries.append(original(*arguments))
+        return galleries[-1] if can_redraw else replace(galleries[-1], without_images=None)
+
+    monkeypatch.setattr(ObstacleTrack, "illustrate", illustrate)
+    team, submission = submit(photo())
+    draw_next(world)
+    assert (green_for(team, submission), green_for(world.organizer, submission)) == (0, 200)
+    assert len(galleries) == readings
 
 
 def test_the_setting_opens_neither_a_hidden_split_nor_the_download(world, submit):

@@ -4,6 +4,7 @@ import imagecodecs
 import numpy as np
 
 import roadboard
+from roadboard.dataset.images import decode_image
 from tests.support import obstacle
 
 LABEL = np.zeros((60, 90), np.uint8)
@@ -35,7 +36,8 @@ def prepare(out, image=None, keys=KEYS):
     return roadboard.import_labels("masks", folders["labels"], out, images=images, stills=False)
 
 
-def greens(png):
-    """The strongest pure green in a picture, or 0."""
-    pixels = imagecodecs.png_decode(png)
-    return int(pixels[..., 1][(pixels[..., 0] == 0) & (pixels[..., 2] == 0)].max(initial=0))
+def greens(data):
+    """The strongest pure green in a picture, or 0. To the nearest 50, since a page's pictures are lossy."""
+    pixels = decode_image(data)
+    pure = pixels[..., 1][(pixels[..., 0] < 10) & (pixels[..., 2] < 10)]
+    return 50 * round(int(pure.max(initial=0)) / 50)

@@ -11,7 +11,7 @@ from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
 from roadboard.errors import RoadboardError
 from roadboard.report.picture_folder import PictureFolder, safe_name
-from roadboard.tracks.diagnostics import Gallery
+from roadboard.tracks.diagnostics import OVERVIEW, Gallery
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result
 from roadboard.util.parallel import Progress, no_progress, stage
@@ -86,7 +86,7 @@ def save_pictures(
     Example:
         >>> roadboard.save_pictures(truth, "predictions.zip", result, "pictures")
     """
-    from roadboard.tracks.drawing.album import OVERVIEW, encode_png
+    from roadboard.tracks.drawing.album import encode_png
 
     truth = open_truth(truth)
     folder = picture_folder(truth, submission, out, all_frames)

@@ -17,6 +17,7 @@ from roadboard.array_metrics.panoptic import PanopticMetric
 from roadboard.dataset.images import Pixels
 from roadboard.errors import InvalidArrays, Problem
 from roadboard.tracks.drawing.album import encode_png
+from roadboard.tracks.drawing.views import Box, View
 from roadboard.tracks.obstacle import frame_picture as obstacle_picture
 from roadboard.tracks.obstacle.bilinear import at_size
 from roadboard.tracks.obstacle.import_settings import checked_min_sizes
@@ -29,6 +30,7 @@ from roadboard.tracks.stq.segments import NO_TRACK
 from roadboard.util.arrays import as_array
 
 _Path = str | PathLike[str]
+_CHANNELS = 1, 3, 4
 
 
 def draw_obstacles(
@@ -48,11 +50,11 @@ def draw_obstacles(
     Args:
         scores: One frame's scores, as an array or a tensor.
         labels: Its ground truth.
-        image: Its camera image, with the three colours first or last, in uint8 or floats from 0 to 1.
+        image: Its camera image, with the three colours first or last. It may be normalized.
         threshold: Scores from here up count as obstacles. A result has it in `details["threshold"]`.
         is_fixed: The threshold was given to the metric or at import, so only scores above it count.
         min_sizes: As for `ObstacleMetric`.
-        resize: As for `ObstacleMetric`.
+        resize: As for `ObstacleMetric`. The image may then have another size too.
         values: As for `ObstacleMetric`.
         out: A PNG file to write.
 
@@ -87,7 +89,7 @@ def draw_obstacles(
         record,
         Threshold(number.item(), is_fixed, score_map.score_type),
         layout.min_sizes.predicted,
-        _camera_image(image, mask.shape),
+        _camera_image(image, mask.shape, resize=resize),
     )
     return _saved(picture.overview(), out)
 
@@ -109,7 +111,7 @@ def draw_panoptic(
         ids: Its predicted id.
         true_classes: Its true class.
         true_ids: Its true id.
-        image: The camera image, with the three colours first or last, in uint8 or floats from 0 to 1.
+        image: The camera image, with the three colours first or last. It may be normalized.
         class_table: What `PanopticMetric` takes as `classes`. By default Waymo's.
         out: A PNG file to write.
 
@@ -148,25 +150,35 @@ def _one_frame(value: Any, name: str) -> NDArray[Any]:
     return frames[0]
 
 
-def _camera_image(image: Any, size: tuple[int, ...]) -> Pixels | None:
+def _camera_image(image: Any, size: tuple[int, ...], *, resize: bool = False) -> Pixels | None:
     if image is None:
         return None
     given = as_array(image, "image")
     pixels = given[0] if given.ndim == 4 and len(given) == 1 else given
-    pixels = pixels[..., None] if pixels.shape == size else pixels
-    if pixels.shape[:2] != size and pixels.shape[1:] == size:
+    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
+    if pixels.ndim == 3 and pixels.shape[:2] != size and len(pixels) in _CHANNELS:
         pixels = pixels.transpose(1, 2, 0)
-    if pixels.shape not in ((*size, 1), (*size, 3), (*size, 4)):
+    is_image = pixels.ndim == 3 and pixels.shape[2] in _CHANNELS and pixels.size
+    if not is_image or (pixels.shape[:2] != size and not resize):
         raise InvalidArrays(f"`image` has the shape {given.shape}. It must be {(*size, 3)} or {(3, *size)}.")
-    if pixels.dtype != np.uint8:
-        # A smooth resizing overshoots a little.
-        if pixels.dtype.kind != "f" or not -0.25 <= pixels.min() <= pixels.max() <= 1.25:
-            raise InvalidArrays(
-                f"`image` must be uint8, or floats from 0 to 1, but is {pixels.dtype} from "
-                f"{pixels.min():.3g} to {pixels.max():.3g}. Pass it as it was before it was normalized."
-            )
-        pixels = (pixels.astype(np.float32).clip(0, 1) * 255 + 0.5).astype(np.uint8)
-    return np.ascontiguousarray(np.broadcast_to(pixels[..., :3], (*size, 3)))
+    height, width, _ = pixels.shape
+    colours = np.ascontiguousarray(np.broadcast_to(_as_bytes(pixels[..., :3]), (height, width, 3)))
+    return colours if (height, width) == size else View(Box(0, height, 0, width), *size).photo(colours)
+
+
+def _as_bytes(pixels: NDArray[Any]) -> Pixels:
+    """An image that was normalized for a network has each colour stretched from black to full."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    values = pixels.astype(np.float32)
+    low, high = values.min(axis=0).min(axis=0), values.max(axis=0).max(axis=0)
+    if not np.isfinite([low, high]).all():
+        raise InvalidArrays("`image` holds NaN or infinity.")
+    if low.min() >= -0.25 and high.max() <= 1.25:  # A smooth resizing overshoots a little.
+        values *= 255
+    elif low.min() < 0 or high.max() > 255:
+        values = (values - low) * (255 / np.maximum(high - low, 1e-6))
+    return np.asarray(values.clip(0, 255) + 0.5, np.uint8)
 
 
 def _saved(picture: Pixels, out: _Path | None) -> Pixels:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from roadboard.dataset.frames import FrameKey
 from roadboard.errors import RoadboardError
+from roadboard.tracks.diagnostics import OVERVIEW
 from roadboard.util.paths import scratch_for
 
 LIST = ".roadboard-pictures.json"
@@ -50,11 +51,9 @@ class PictureFolder:
                 pass
         except OSError as error:
             raise RoadboardError(f"No pictures can be saved in {path}: {error.strerror}.") from None
-        # Whatever is named like a picture of these frames would pass for a new one.
-        stems = {stem.casefold() for stem in self.stems.values()}
-        self._require_own(
-            each.name for each in path.glob("*.png") if each.name.rpartition("_")[0].casefold() in stems
-        )
+        stems, listed = set(self.stems.values()), self._listed()
+        likely = (name for name in listed if name.rpartition("_")[0] in stems)
+        self._require_own([*likely, *(f"{stem}_{OVERVIEW}.png" for stem in stems)])
 
     @contextmanager
     def replacing(self) -> Iterator[Callable[[str, bytes], Path]]:
@@ -94,7 +93,7 @@ class PictureFolder:
         for name in sorted(names):
             if (self._path / name).exists() and not self._is_own(name, listed):
                 raise RoadboardError(
-                    f"{self._path / name} is named like one of the pictures, but has been edited or comes "
+                    f"{self._path / name} has the name of one of the pictures, but has been edited or comes "
                     "from elsewhere. Rename it, or save the pictures in another folder."
                 )
 

@@ -13,6 +13,7 @@ from roadboard.limits import readable_size
 from roadboard.metrics.metric import units_note
 from roadboard.metrics.weighting import weakest_first
 from roadboard.report.charts import curve_chart
+from roadboard.report.page_pictures import for_pages, media_type
 from roadboard.tracks.diagnostics import Curve, Gallery
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result
@@ -43,6 +44,11 @@ def environment(*more_loaders: jinja2.BaseLoader) -> jinja2.Environment:
 
 
 def offline_report(result: Result, truth: Truth, gallery: Gallery, sha256: str | None) -> str:
+    gallery = for_pages(gallery)
+
+    def source_of(name: str) -> str:
+        return f"data:{media_type(name)};base64,{base64.b64encode(gallery.images[name]).decode()}"
+
     return (
         environment()
         .get_template("offline.html")
@@ -54,7 +60,7 @@ def offline_report(result: Result, truth: Truth, gallery: Gallery, sha256: str |
             has_images=Images.beside(truth.path) is not None,
             scorer_version=version("roadboard"),
             exhibits=gallery.exhibits,
-            source_of=lambda name: f"data:image/png;base64,{base64.b64encode(gallery.images[name]).decode()}",
+            source_of=source_of,
             styles=Markup((STYLES / "look.css").read_text("utf-8")),
         )
     )

@@ -11,9 +11,13 @@ Item = TypeVar("Item")
 TakePicture = Callable[[int, Pixels], None]
 """Given a frame's number and its picture, from any thread."""
 
+OVERVIEW = "overview"
+"""The kind of the file that has all pictures of a frame."""
 WORST_FRAMES = 6
 STRIPS = 2
 STRIP_FRAMES = 4
+CLIP_STEP_MS = 500
+"""Slow enough to read, and well under the three flashes a second that can cause seizures."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Picture:
-    """One PNG file of a `Gallery`. `label` stands above it, and `description` is its alternative text."""
+    """One file of a `Gallery`. `label` stands above it, and `description` is its alternative text."""
 
     name: str
     label: str
@@ -50,7 +54,7 @@ class Picture:
     width: int
     height: int
     still: str | None = None
-    """For an animated PNG: the name of the picture that shows while it is stopped."""
+    """For a clip, which shows two frames a second: the name of the picture that shows while it is stopped."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ class Gallery:
     """PNG files, by their pictures' names."""
     files: Sequence[PictureFile] = field(default=(), compare=False, repr=False)
     """What `save_pictures` writes. Without any, it writes `images` under their own names."""
+    without_images: "Callable[[], Gallery] | None" = field(default=None, compare=False, repr=False)
+    """Draws it again with no camera images. Without this, a site reads the submission again to do so."""
 
 
 def pick_varied(worst_first: Iterable[Item], group: Callable[[Item], Hashable], count: int) -> list[Item]:

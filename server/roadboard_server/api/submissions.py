@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
+from roadboard.report.page_pictures import media_type
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import given_values
 from roadboard_server.challenges.queries import get_split
@@ -65,7 +66,7 @@ def show_submission(submission_id: str, viewer: Viewer, site: CurrentSite) -> Su
 
 @router.get(f"{_SUBMISSION}/pictures/{{name}}", response_class=Response)
 def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSite) -> Response:
-    """Returns one of the PNG pictures that are named in the submission's `pictures`.
+    """Returns one of the pictures that are named in the submission's `pictures`: a PNG or WebP file.
 
     Where the split has camera images, it shows them to organizers, and to others only with `show_images`.
     """
@@ -76,7 +77,7 @@ def show_picture(submission_id: str, name: str, viewer: Viewer, site: CurrentSit
             image = read_picture(site.blobs, session, access.evaluation, name, access.images_hash)
     if image is None:
         raise NotFound("There is no such picture, or you may not see it.")
-    return Response(image, media_type="image/png")
+    return Response(image, media_type=media_type(name))
 
 
 @router.get(f"{_SUBMISSION}/metrics.binproto", response_class=Response)

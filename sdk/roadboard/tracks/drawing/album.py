@@ -1,22 +1,21 @@
 """Collects a gallery's pictures as PNG files."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import imagecodecs
 import numpy as np
 
 from roadboard.dataset.frames import Frame
-from roadboard.dataset.images import Pixels
-from roadboard.tracks.diagnostics import Gallery, GallerySection, Picture, PictureFile
+from roadboard.dataset.images import CameraImages, Pixels, camera_images
+from roadboard.dataset.truth import Truth
+from roadboard.tracks.diagnostics import CLIP_STEP_MS, OVERVIEW, Gallery, GallerySection, Picture, PictureFile
 from roadboard.tracks.drawing import layout
 from roadboard.tracks.drawing.layout import Panel
 from roadboard.tracks.drawing.painting import DARK
 
-OVERVIEW = "overview"
 CLIP_SIZE = 320, 480
-_CLIP_STEP_MS = 500
-"""Slow enough to read, and well under the three flashes a second that can cause seizures."""
 
 
 def encode_png(pixels: Pixels) -> bytes:
@@ -26,6 +25,15 @@ def encode_png(pixels: Pixels) -> bytes:
 
 def _encode_drawing(draw: Callable[[], Pixels]) -> bytes:
     return encode_png(draw())
+
+
+def over_images(truth: Truth, draw: Callable[[CameraImages], Gallery]) -> Gallery:
+    """Over the ground truth's camera images. `draw` must take them from nowhere but its argument."""
+    return replace(draw(camera_images(truth)), without_images=partial(draw, _no_image))
+
+
+def _no_image(_: Frame) -> None:
+    return None
 
 
 class Album:
@@ -52,8 +60,8 @@ class Album:
             layout.paste(page, step.pixels, (height - len(step.pixels)) // 2, 0)
             title = layout.words(f" {step.label}", 28)[:, :width]
             pages.append(layout.flow([[title], [page], [key[:, :width]]], gap=4))
-        data = imagecodecs.apng_encode(np.stack(pages), level=3, delay=_CLIP_STEP_MS)
-        label = f"{len(steps)} frames in a loop, {1000 // _CLIP_STEP_MS} a second"
+        data = imagecodecs.apng_encode(np.stack(pages), level=3, delay=CLIP_STEP_MS)
+        label = f"{len(steps)} frames in a loop, {1000 // CLIP_STEP_MS} a second"
         return self._add(frame, Panel(pages[0], label, kind), description, bytes(data), encode_png(pages[0]))
 
     def gallery(self, sections: Sequence[GallerySection]) -> Gallery:

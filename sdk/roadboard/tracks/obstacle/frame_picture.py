@@ -209,4 +209,8 @@ def _count(number: float, noun: str) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.1%}".replace(".0%", "%")
+    """Never rounded to none, half or all, since a missed obstacle with "sIoU 50%" would contradict itself."""
+    tenths = round(1000 * share)
+    if tenths in (0, 1000) or (tenths == 500 and share < FOUND_SIOU):
+        tenths += int(np.sign(1000 * share - tenths))
+    return f"{tenths / 10:g}%"

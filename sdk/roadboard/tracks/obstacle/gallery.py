@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from roadboard.dataset.frames import Frame
 from roadboard.dataset.images import CameraImages, camera_images
 from roadboard.dataset.truth import Truth, are_stills
 from roadboard.submission.reader import ReadOptions
 from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, TakePicture
-from roadboard.tracks.drawing.album import CLIP_SIZE, Album
+from roadboard.tracks.drawing.album import CLIP_SIZE, Album, over_images
 from roadboard.tracks.drawing.layout import Panel
 from roadboard.tracks.drawing.views import Box, View
 from roadboard.tracks.obstacle.bilinear import at_size
@@ -25,77 +26,103 @@ _CLIP_REACH = 2
 """A clip has so many more frames on each side than its strip."""
 
 
-class _Reading:
-    """A second reading of a scored submission."""
+class _Scored(NamedTuple):
+    """A frame that was read again. Its map is enlarged only while it is drawn, to spare memory."""
 
-    def __init__(self, truth: Truth, submission: Path, details: Mapping[str, Any]) -> None:
-        self._truth, self._submission, self._has_masks = truth, submission, details.get("png_masks")
-        self.threshold = Threshold.from_details(details, truth.settings["threshold"])
-        self.smallest = min_sizes_of(truth.settings).predicted
-        self.images = camera_images(truth)
+    frame: Frame
+    score_map: ScoreMap
+    labels: Labels
+    threshold: Threshold
 
-    def run(self, options: ReadOptions, take: Callable[[int, ScoreMap, Labels], None]) -> None:
-        with self._truth.reader() as reader:
+    def verdicts(self) -> Verdicts:
+        return Verdicts.of(self._enlarged(), self.labels, self.threshold)
 
-            def keep(number: int, score_map: ScoreMap) -> None:
-                frame, meant = (
-                    self._truth.frames[number],
-                    score_map.as_mask() if self._has_masks else score_map,
-                )
-                take(
-                    number, at_size(meant, frame.height, frame.width), Labels.from_bytes(reader.read(number))
-                )
+    def draw(self, smallest: int, images: CameraImages) -> FramePicture:
+        return draw_frame(self._enlarged(), self.labels, self.threshold, smallest, images(self.frame))
 
-            read_predictions(self._truth.frames, self._submission, options, keep)
+    def _enlarged(self) -> ScoreMap:
+        return at_size(self.score_map, self.frame.height, self.frame.width)
 
-    def draw(self, number: int, score_map: ScoreMap, labels: Labels) -> FramePicture:
-        image = self.images(self._truth.frames[number])
-        return draw_frame(score_map, labels, self.threshold, self.smallest, image)
+
+def _read_again(
+    truth: Truth,
+    submission: Path,
+    details: Mapping[str, Any],
+    options: ReadOptions,
+    take: Callable[[int, _Scored], None],
+) -> None:
+    threshold = Threshold.from_details(details, truth.settings["threshold"])
+    with truth.reader() as reader:
+
+        def keep(number: int, score_map: ScoreMap) -> None:
+            meant = score_map.as_mask() if details.get("png_masks") else score_map
+            take(
+                number,
+                _Scored(truth.frames[number], meant, Labels.from_bytes(reader.read(number)), threshold),
+            )
+
+        read_predictions(truth.frames, submission, options, keep)
 
 
 def draw_frames(
     truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions, take: TakePicture
 ) -> None:
-    reading = _Reading(truth, submission, details)
-    reading.run(options, lambda number, *pair: take(number, reading.draw(number, *pair).overview()))
+    smallest, images = min_sizes_of(truth.settings).predicted, camera_images(truth)
+
+    def draw(number: int, scored: _Scored) -> None:
+        take(number, scored.draw(smallest, images).overview())
+
+    _read_again(truth, submission, details, options, draw)
 
 
 def illustrate(truth: Truth, submission: Path, details: Mapping[str, Any], options: ReadOptions) -> Gallery:
-    reading, album = _Reading(truth, submission, details), Album()
     worst = [each["frame"] for each in details["worst_frames"]]
-    clips = [_widened(strip, truth.frames) for strip in details["flickers"]]
-    in_clips = {number for clip in clips for number in clip}
-    pictures: dict[int, FramePicture] = {}
+    clips = [(strip, _widened(strip, truth.frames)) for strip in details["flickers"]]
+    in_clips = {number for _, clip in clips for number in clip}
+    kept: dict[int, _Scored] = {}
     verdicts: dict[int, Verdicts] = {}
 
-    def take(number: int, score_map: ScoreMap, labels: Labels) -> None:
+    def take(number: int, scored: _Scored) -> None:
         if number in worst:
-            pictures[number] = reading.draw(number, score_map, labels)
+            kept[number] = scored
         if number in in_clips:
-            verdicts[number] = Verdicts.of(score_map, labels, reading.threshold)
+            verdicts[number] = scored.verdicts()
 
     if wanted := {*worst, *in_clips}:
-        reading.run(replace(options, only=wanted), take)
-    spread = "" if are_stills(truth.settings) else ", spread over the sequences"
+        _read_again(truth, submission, details, replace(options, only=wanted), take)
+    flickers = [
+        _Flicker([truth.frames[n] for n in strip], {truth.frames[n]: verdicts[n] for n in clip})
+        for strip, clip in clips
+    ]
+    return over_images(truth, partial(_gallery, [kept[n] for n in worst], flickers, truth.settings))
+
+
+class _Flicker(NamedTuple):
+    strip: list[Frame]
+    clip: dict[Frame, Verdicts]
+
+
+def _gallery(
+    worst: Sequence[_Scored], flickers: Sequence[_Flicker], settings: Mapping[str, Any], images: CameraImages
+) -> Gallery:
+    album, smallest = Album(), min_sizes_of(settings).predicted
+    spread = "" if are_stills(settings) else ", spread over the sequences"
     return album.gallery(
         [
             GallerySection(
                 "Worst frames",
                 f"Those that cost the most sIoU and PPV{spread}. An obstacle is missed if its sIoU is under "
                 "50%, and a predicted component is a false alarm if its PPV is. The colours show single "
-                f"pixels, so a component under {reading.smallest:,} pixels is drawn but finds nothing.",
+                f"pixels, so a component under {smallest:,} pixels is drawn but finds nothing.",
                 LEGEND,
-                [_worst(album, truth.frames[number], pictures[number]) for number in worst],
+                [_worst(album, each.frame, each.draw(smallest, images)) for each in worst],
             ),
             GallerySection(
                 "Flicker",
                 "Obstacles that are found, lost and found again. This is what VC* punishes. "
                 "Each frame gives the share of its obstacle pixels that were found.",
                 LEGEND,
-                [
-                    _flicker(album, truth.frames, reading.images, {n: verdicts[n] for n in clip}, strip)
-                    for strip, clip in zip(details["flickers"], clips, strict=True)
-                ],
+                [_flicker(album, each, images) for each in flickers],
             ),
         ]
     )
@@ -116,23 +143,19 @@ def _worst(album: Album, frame: Frame, picture: FramePicture) -> Figure:
     return Figure(caption.rstrip(), [panels], close_ups)
 
 
-def _flicker(
-    album: Album,
-    frames: Sequence[Frame],
-    images: CameraImages,
-    verdicts: Mapping[int, Verdicts],
-    strip: Sequence[int],
-) -> Figure:
-    first = frames[strip[0]]
-    size = first.height, first.width
-    boxes = [box for each in verdicts.values() if (box := each.obstacle_box())]
-    view = View.close_up(Box.around(boxes), size, CLIP_SIZE, margin=0.2)
-    steps = {}
-    for number, each in verdicts.items():
+def _flicker(album: Album, flicker: _Flicker, images: CameraImages) -> Figure:
+    first, steps = flicker.strip[0], {}
+    boxes = [box for each in flicker.clip.values() if (box := each.obstacle_box())]
+    view = View.close_up(Box.around(boxes), (first.height, first.width), CLIP_SIZE, margin=0.2)
+    for frame, each in flicker.clip.items():
         found = "no obstacle" if (share := each.found_share) is None else f"{share:.0%} found"
-        pixels = each.errors(view, view.photo(images(frames[number])))
-        steps[number] = Panel(pixels, f"{frames[number].name}: {found}", "flicker")
-    row = [album.add(frames[n], steps[n], f"Obstacles in {first.sequence}, {steps[n].label}") for n in strip]
+        steps[frame] = Panel(
+            each.errors(view, view.photo(images(frame))), f"{frame.name}: {found}", "flicker"
+        )
+    row = [
+        album.add(each, steps[each], f"Obstacles in {first.sequence}, {steps[each].label}")
+        for each in flicker.strip
+    ]
     # A long name would push the figure out of the clip.
     in_clip = [step._replace(label=step.label[-32:]) for step in steps.values()]
     clip = album.add_clip(first, in_clip, "flicker-clip", ERRORS, f"Obstacles flicker in {first.sequence}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from roadboard.dataset.truth import Truth
 from roadboard.submission.reader import ReadOptions
 from roadboard.tracks.diagnostics import Figure, Gallery, GallerySection, TakePicture
 from roadboard.tracks.drawing import layout
-from roadboard.tracks.drawing.album import CLIP_SIZE, Album
+from roadboard.tracks.drawing.album import CLIP_SIZE, Album, over_images
 from roadboard.tracks.drawing.layout import Panel
 from roadboard.tracks.drawing.painting import (
     BLUE,
@@ -83,20 +84,26 @@ def illustrate(
     classes: ClassSet,
     cameras: Cameras | None = None,
 ) -> Gallery:
-    kinds = {key: words for key, words in _SWITCHES.items() if key in details}
-    worst = [each["frame"] for each in details["worst_frames"]]
-    in_strips = {number for key in kinds for each in details[key]["largest"] for number in each["frames"]}
-    images, album = camera_images(truth), Album()
+    wanted = {each["frame"] for each in details["worst_frames"]}
+    for key in _SWITCHES.keys() & details.keys():
+        wanted.update(*(each["frames"] for each in details[key]["largest"]))
     pairs: dict[int, _Pair] = {}
-    pictures: dict[int, FramePicture] = {}
+    if wanted:
+        _read_pairs(truth, read, replace(options, only=wanted), pairs.__setitem__)
+    return over_images(truth, partial(_gallery, pairs, details, classes, cameras))
 
-    def take(number: int, pair: _Pair) -> None:
-        pairs[number] = pair
-        if number in worst:
-            pictures[number] = draw_frame(pair.true, pair.predicted, classes, images(pair.frame))
 
-    if wanted := {*worst, *in_strips}:
-        _read_pairs(truth, read, replace(options, only=wanted), take)
+def _gallery(
+    pairs: Mapping[int, _Pair],
+    details: Mapping[str, Any],
+    classes: ClassSet,
+    cameras: Cameras | None,
+    images: CameraImages,
+) -> Gallery:
+    album, worst = Album(), [pairs[each["frame"]] for each in details["worst_frames"]]
+    pictures = {
+        frame: draw_frame(true, predicted, classes, images(frame)) for frame, true, predicted in worst
+    }
     shown = {name for picture in pictures.values() for name in picture.legend}
     sections = [
         GallerySection(
@@ -109,10 +116,12 @@ def illustrate(
                 if name in shown
             }
             | ERRORS,
-            [_worst(album, truth.frames[number], pictures[number]) for number in worst],
+            [_worst(album, frame, picture) for frame, picture in pictures.items()],
         ),
     ]
-    for key, (title, seer, kind) in kinds.items():
+    for key, (title, seer, kind) in _SWITCHES.items():
+        if key not in details:
+            continue
         seen = f"{seer} last saw it" if cameras else "it was last seen"
         note = f"Times that an object has another id than when {seen}: {details[key]['count']:,}."
         figures = [
