@@ -11,7 +11,6 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard_cli.admin.common import (
     AsJson,
-    Slug,
     SplitPath,
     context_and_split,
     organizer_context,
@@ -196,59 +195,6 @@ def reveal(path: SplitPath) -> None:
         from roadboard_server.organizing import finals
 
         finals.reveal(context, split)
-
-
-@app.command()
-def finalize(
-    path: SplitPath,
-    award: Annotated[
-        list[str] | None,
-        Option(
-            metavar="LABEL",
-            help="An award's name. Repeat it for more awards, which are assigned in rank order.",
-        ),
-    ] = None,
-    despite_failures: Annotated[
-        bool,
-        Option(
-            "--despite-failures",
-            help="Finalize even if some submissions failed through a fault of the site, and leave them out.",
-        ),
-    ] = False,
-) -> None:
-    """Make the final ranking from each team's final submission, and end any freeze.
-
-    The split must have closed. This cannot be undone.
-    """
-    with context_and_split(path) as (context, split):
-        from roadboard_server.organizing import finals
-
-        finals.finalize(context, split, award or [], despite_failures)
-    print(f"The ranking of {path} is final.")
-
-
-@app.command("award")
-def set_award(
-    slug: Slug,
-    submission_id: Annotated[str, Argument(metavar="ID", help="The submission's id.")],
-    label: Annotated[
-        str, Argument(metavar="LABEL", help="The award's name. An empty one removes the award.")
-    ],
-) -> None:
-    """Give an award to a submission in a final ranking, or remove it."""
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import finals
-
-        finals.set_award(context, context.submission(submission_id), label)
-
-
-@app.command()
-def contacts(path: SplitPath) -> None:
-    """Print a final ranking as CSV, with a row for each team member's e-mail address."""
-    with context_and_split(path) as (context, split):
-        from roadboard_server.organizing import finals
-
-        sys.stdout.buffer.write(finals.contacts_csv(context, split).encode())
 
 
 @app.command()

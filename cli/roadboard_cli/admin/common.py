@@ -25,6 +25,10 @@ SplitPath = Annotated[
         metavar="CHALLENGE/SPLIT", help="The challenge's slug and the split's name, such as `pvps/test`."
     ),
 ]
+TeamOption = Annotated[
+    str | None, Option(metavar="NAME", help="The team's name. Give either this or `--entry`.")
+]
+EntryOption = Annotated[str | None, Option(metavar="ID", help="The id of one submission.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 
 

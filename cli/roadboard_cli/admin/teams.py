@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from roadboard import RoadboardError
 from roadboard_cli.admin.common import (
     AsJson,
     Email,
+    EntryOption,
     Slug,
     SplitPath,
     context_and_split,
@@ -23,10 +23,6 @@ from roadboard_cli.site_loader import configured_site
 app = typer.Typer()
 
 TeamName = Annotated[str, Argument(metavar="TEAM", help="The team's name.")]
-TeamOption = Annotated[
-    str | None, Option(metavar="NAME", help="The team's name. Give either this or `--entry`.")
-]
-EntryOption = Annotated[str | None, Option(metavar="ID", help="The id of one submission.")]
 
 
 @app.command()
@@ -88,28 +84,6 @@ def grant_slot(
         from roadboard_server.organizing import moderation
 
         moderation.grant_slot(context, context.team(team), split, reason)
-
-
-@app.command()
-def disqualify(
-    slug: Slug,
-    reason: Annotated[
-        str, Option(metavar="TEXT", help="Why. The team can read this, but the public cannot.")
-    ],
-    team: TeamOption = None,
-    entry: EntryOption = None,
-) -> None:
-    """Take one submission, or all of a team's submissions, off the leaderboards.
-
-    A disqualified team can neither submit nor change its name or members.
-    """
-    _set_disqualified(slug, team, entry, reason)
-
-
-@app.command()
-def reinstate(slug: Slug, team: TeamOption = None, entry: EntryOption = None) -> None:
-    """Undo the disqualification of a team or of one submission."""
-    _set_disqualified(slug, team, entry, None)
 
 
 @app.command()
@@ -194,15 +168,3 @@ def clear_mark(
         from roadboard_server.organizing import moderation
 
         moderation.clear_mark(context, context.team(team), reason)
-
-
-def _set_disqualified(slug: str, team: str | None, entry: str | None, reason: str | None) -> None:
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import moderation
-
-        if team and not entry:
-            moderation.set_team_disqualified(context, context.team(team), reason)
-        elif entry and not team:
-            moderation.set_entry_disqualified(context, context.submission(entry), reason)
-        else:
-            raise RoadboardError("Give either --team or --entry.")

@@ -138,6 +138,10 @@ class SplitSettings(RankingConfig):
     opens_at: Moment | None = None
     closes_at: Moment | None = None
     grace_minutes: int = Field(default=0, ge=0, le=7 * 24 * 60)
+    require_report: bool = False
+    require_code: bool = False
+    open_benchmark: bool = False
+    """Once the ranking is final, this alone decides whether the split takes submissions."""
     quota: QuotaConfig | None = None
     no_quota: bool = False
     max_upload_size: ByteSize | None = None

@@ -27,6 +27,7 @@ from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Interruption, Submission
+from roadboard_server.submissions.notifications import link_request
 from roadboard_server.submissions.private_scores import private_evaluation
 from roadboard_server.submissions.results import CHECKED_PROGRESS
 from roadboard_server.submissions.unranked_teams import SAW_LABELS, unranked_team_ids
@@ -105,6 +106,10 @@ class SubmissionSummary:
     """Its team has chosen it as its final entry."""
     is_final_entry: bool = False
     """It is its team's final entry, as things stand. Only insiders are told before the ranking is final."""
+    is_verified: bool = False
+    """An organizer has checked it."""
+    link_request: str | None = None
+    """Which links it lacks for the final ranking. Only for the team and organizers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -223,6 +228,8 @@ def inside_summary(evaluation: Evaluation, own: bool, final_id: str | None) -> S
         is_own=own,
         is_chosen=submission.is_chosen and state not in (State.FAILED, State.CANCELLED),
         is_final_entry=submission.id == final_id,
+        is_verified=submission.is_verified,
+        link_request=link_request(submission) if submission.is_offered and not submission.error else None,
     )
 
 

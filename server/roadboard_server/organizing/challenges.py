@@ -36,10 +36,19 @@ from roadboard_server.submissions import rescoring
 from roadboard_server.submissions.final_entries import count_late
 from roadboard_server.submissions.galleries import queue_redrawing
 from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
+from roadboard_server.submissions.notifications import ask_for_links
 from roadboard_server.times import utc_now
 from roadboard_server.uploads import resumable
 
-_FIXED_WHEN_FINAL = ("rank_by", "weights", "opens_at", "closes_at", "grace_minutes")
+_FIXED_WHEN_FINAL = (
+    "rank_by",
+    "weights",
+    "opens_at",
+    "closes_at",
+    "grace_minutes",
+    "require_report",
+    "require_code",
+)
 
 
 def create_challenge(
@@ -134,6 +143,13 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
     new, words = updated(old, changes)
     if split.finalized_at and (fixed := [k for k in _FIXED_WHEN_FINAL if getattr(new, k) != getattr(old, k)]):
         raise Conflict(f'The ranking of "{split.name}" is final, so its {fixed[0]} cannot change.')
+    if split.finalized_at and old.closed != new.closed == new.open_benchmark:
+        how = (
+            "close its running benchmark, turn off"
+            if new.closed
+            else "reopen it as a running benchmark, turn on"
+        )
+        raise Conflict(f'The ranking of "{split.name}" is final. To {how} open_benchmark.')
     if (new.ranking_config(), new.reported) != (old.ranking_config(), old.reported):
         require_installed(split.track)  # Only the track knows its metrics.
     if words:
@@ -141,6 +157,8 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
         if new.closed != old.closed and not split.finalized_at:
             split.closed_at = utc_now() if new.closed else None
         _require_fit(context, split)
+        if new.require_report > old.require_report or new.require_code > old.require_code:
+            ask_for_links(context.site.settings, context.session, split)
         if new.show_images and not old.show_images:
             queue_redrawing(context.session, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):

@@ -10,7 +10,7 @@ from sqlalchemy.orm import joinedload
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary, inside_summary
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, FinalEntry, Submission
 from roadboard_server.submissions.quota import Quota, quotas_by_team
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import Member, member_facts
@@ -35,6 +35,8 @@ class TeamOverview:
     disqualified_for: str | None
     saw_labels_at: datetime | None
     """Since when it has had a member who could see the hidden ground truth. Such a team is not ranked."""
+    is_finalist: bool
+    """Then disqualifying or reinstating it may amend a final ranking."""
     members: list[Member]
     splits: dict[str, SplitUse]
 
@@ -57,6 +59,9 @@ def team_overviews(context: OrganizerContext) -> list[TeamOverview]:
         members[membership.team_id].append(member_facts(membership, challenge))
     live = sa.select(Submission.team_id, Submission.split_id).where(_in_challenge(context), IS_LIVE)
     counts = Counter(map(tuple, session.execute(live)))
+    finalists = set(
+        session.scalars(sa.select(Submission.team_id).join(FinalEntry).where(_in_challenge(context)))
+    )
     team_ids = [team.id for team in teams]
     quotas = {split: quotas_by_team(session, split, team_ids, utc_now()) for split in challenge.splits}
     return [
@@ -67,6 +72,7 @@ def team_overviews(context: OrganizerContext) -> list[TeamOverview]:
             awaits_approval=team.awaits_approval,
             disqualified_for=team.disqualified_for,
             saw_labels_at=team.saw_labels_at,
+            is_finalist=team.id in finalists,
             members=sorted(members[team.id], key=lambda member: member.email),
             splits={
                 split.name: SplitUse(counts[team.id, split.id], of[team.id]) for split, of in quotas.items()

@@ -59,12 +59,15 @@ def withdraw(session: Session, user: Actor, submission: Submission) -> None:
 def edit(session: Session, user: User, submission: Submission, changes: Mapping[str, Any]) -> None:
     """`changes` are some of an EntryDetails' values."""
     changes = {key: value for key, value in changes.items() if getattr(submission, key) != value}
+    evidence = {key for key in ("report_link", "code_link") if key in changes}
     if changes.get("method", "") is None:
         raise Invalid("The method name is empty.")
-    if changes.keys() - {"description", "link"}:
+    if changes.keys() - {"description", "link", *(key for key in evidence if changes[key])}:
         require_not_final(session, submission)
     for key, value in changes.items():
         setattr(submission, key, value)
+    if evidence and submission.is_verified:
+        submission.is_verified = changes["verified"] = False
     if changes:
         words = [key if key == "description" else f"{key} → {value}" for key, value in changes.items()]
         _changed(session, user, submission, "edited a submission", f": {'; '.join(words)}")
@@ -94,7 +97,9 @@ def choose_as_final(session: Session, user: User, submission: Submission, is_cho
 
 def require_not_final(session: Session, submission: Submission) -> None:
     if session.get(FinalEntry, submission.id):
-        raise Conflict("This submission is in the final ranking, which never changes.")
+        raise Conflict(
+            "This submission is in the final ranking, so only its description and links can change."
+        )
 
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:

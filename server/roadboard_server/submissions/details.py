@@ -30,6 +30,10 @@ class EntryDetails(BaseModel):
     link: str | None = Field(
         default=None, description="An http or https link to the paper or code. Overrides the one in the file."
     )
+    report_link: str | None = Field(
+        default=None, description="An http or https link to a report on the method."
+    )
+    code_link: str | None = Field(default=None, description="An http or https link to the method's code.")
     uses_video: bool | None = Field(default=None, description="Whether it looks at more than one frame.")
     uses_outlier_exposure: bool | None = Field(default=None, description="Whether it trained on outliers.")
     uses_extra_data: bool | None = Field(default=None, description="Whether it trained on extra data.")
@@ -44,7 +48,7 @@ class EntryDetails(BaseModel):
     def _description(cls, text: str | None) -> str | None:
         return text and free_text(text, "description", 4000)
 
-    @field_validator("link")
+    @field_validator("link", "report_link", "code_link")
     @classmethod
     def _link(cls, text: str | None) -> str | None:
         link = text and free_text(text, "link", 1000)

@@ -36,6 +36,8 @@ class About:
     uses_video: bool | None
     uses_outlier_exposure: bool | None
     uses_extra_data: bool | None
+    report_link: str | None = None
+    code_link: str | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -55,6 +57,8 @@ def about_of(submission: Submission) -> About:
         uses_video=submission.uses_video,
         uses_outlier_exposure=submission.uses_outlier_exposure,
         uses_extra_data=submission.uses_extra_data,
+        report_link=web_link(submission.report_link or ""),
+        code_link=web_link(submission.code_link or ""),
     )
 
 

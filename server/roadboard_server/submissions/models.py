@@ -62,6 +62,10 @@ class Submission(Base):
     description: Mapped[str | None]
     link: Mapped[str | None]
     """Where these two are None, the file's own count."""
+    report_link: Mapped[str | None]
+    code_link: Mapped[str | None]
+    is_verified: Mapped[bool] = mapped_column(default=False)
+    """An organizer has checked it, with the report and the code that it links to now."""
     uses_video: Mapped[bool | None]
     uses_outlier_exposure: Mapped[bool | None]
     uses_extra_data: Mapped[bool | None]
@@ -99,6 +103,16 @@ class Submission(Base):
         """An old file may be kept for the sake of its private scores, which its team must not notice."""
         days = self.split.settings.keep_files_days if self.split.has_private_part and self.outcome else None
         return bool(self.blob_key) and not (days and self.submitted_at < utc_now() - timedelta(days=days))
+
+    @property
+    def missing_links(self) -> list[str]:
+        """Of those that its split requires of finalists, in words."""
+        settings = self.split.settings
+        lacks = {
+            "a link to a report": settings.require_report and not self.report_link,
+            "a link to its code": settings.require_code and not self.code_link,
+        }
+        return [name for name, is_lacking in lacks.items() if is_lacking and self.team_id]
 
     @property
     def disqualification(self) -> str | None:

@@ -2,8 +2,10 @@
 
 from sqlalchemy.orm import Session
 
+from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.settings import Settings
+from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.final_rankings import FinalPlace
 from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.teams.queries import notify_team
@@ -14,7 +16,24 @@ def notify_of_scores(settings: Settings, session: Session, evaluation: Evaluatio
     lines = _score_lines(split.ranking, evaluation)
     if split.has_private_part:
         lines += ["", "These scores are of the public part. The private part decides the final ranking."]
+    if request := link_request(evaluation.submission):
+        lines += ["", request]
     notify_of_entry(settings, session, evaluation.submission, "is scored", "\n".join(lines))
+
+
+def ask_for_links(settings: Settings, session: Session, split: Split) -> None:
+    for evaluation in final_evaluations(session, split):
+        if request := link_request(evaluation.submission):
+            notify_of_entry(settings, session, evaluation.submission, "lacks a required link", request)
+
+
+def link_request(submission: Submission) -> str | None:
+    if submission.split.finalized_at or not submission.missing_links:
+        return None
+    return (
+        f"To be in the final ranking, this submission needs {' and '.join(submission.missing_links)}. "
+        "Your team can edit its links until the organizers finalize, even after the split has closed."
+    )
 
 
 def notify_of_final_rank(

@@ -23,10 +23,22 @@ async function send(form, before) {
     return;
   }
   stored.delete(form);
-  if (done) sessionStorage.setItem("done", done);
+  const drafts = then ? [] : draftsBesides(form);
+  sessionStorage.setItem("drafts", JSON.stringify(drafts));
+  if (done) sessionStorage.setItem("done", drafts.length ? `${done} What you typed elsewhere on this page is not saved yet.` : done);
   if (then) location.assign(fill(then, values));
   else location.reload();
 }
+
+// What was typed into a page's other forms comes back after the reload that follows a save.
+const draftFields = () => [...document.querySelectorAll("form[data-sends] [name]:not([type=hidden], [type=password], [type=file], [type=radio])")];
+const keyOf = (field) => `${field.form.getAttribute("action")} ${field.name}`;
+const stateOf = (field) => (field.type === "checkbox" ? "checked" : "value");
+const initial = new Map();
+const draftsBesides = (form) =>
+  draftFields()
+    .filter((field) => field.form !== form && !field.form.dataset.shows && initial.has(field) && field[stateOf(field)] !== initial.get(field))
+    .map((field) => [keyOf(field), field[stateOf(field)]]);
 
 const isEdited = (form) => form.dataset.sends === "PATCH" && JSON.stringify(valuesOf(form)) !== JSON.stringify(stored.get(form));
 export const hasUnsavedEdits = () => [...stored.keys()].some(isEdited);
@@ -49,6 +61,15 @@ for (const form of document.querySelectorAll("form[data-sends]")) {
     await send(form, before).catch((error) => showError(form, error));
     button.disabled = false;
   });
+}
+
+const drafts = new Map(JSON.parse(sessionStorage.getItem("drafts")));
+sessionStorage.removeItem("drafts");
+for (const field of draftFields()) {
+  initial.set(field, field[stateOf(field)]);
+  if (!drafts.has(keyOf(field))) continue;
+  field[stateOf(field)] = drafts.get(keyOf(field));
+  field.closest("details")?.setAttribute("open", "");
 }
 
 for (const button of document.querySelectorAll("[data-copies]")) {
