@@ -25,15 +25,15 @@ class MaskRuns(NamedTuple):
 
 def mask_runs(codes: NDArray[Any], cutoff: int, labels: Labels, within: MaskRuns | None = None) -> MaskRuns:
     """Of the labelled pixels whose codes are below `cutoff`. `within` is a mask that holds them all."""
-    runs = labels if within is None else within
-    offsets = _code_offsets(runs.starts, labels.starts, labels.ends)
+    starts, ends, under = labels if within is None else within
+    offsets = _code_offsets(starts, labels.starts, labels.ends)
     count = -1
     # Room for the worst case takes longer to allocate than a usual frame takes to scan.
     for room in (_USUAL_RUNS, len(codes) + 1):
         if count < 0:
             edges, truths = np.empty(2 * room, np.int32), np.empty(room, np.int32)
             highest = codes.dtype.type(max(cutoff - 1, 0))
-            count = _find_edges(codes, highest, offsets, *runs, edges, truths) if cutoff else 0
+            count = _find_edges(codes, highest, offsets, starts, ends, under, edges, truths) if cutoff else 0
     return MaskRuns(edges[: 2 * count : 2].copy(), edges[1 : 2 * count : 2].copy(), truths[:count])
 
 
