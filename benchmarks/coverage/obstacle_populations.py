@@ -20,7 +20,7 @@ from roadboard.tracks.obstacle.component_metrics import measure_components
 from roadboard.tracks.obstacle.mask_runs import mask_runs
 from roadboard.tracks.obstacle.min_sizes import MinSizes
 from roadboard.tracks.obstacle.records import Labels
-from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, PLACES, nearby_name, nearby_places
+from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, sides_of, slopes_name
 from roadboard.tracks.obstacle.video_consistency import Streaks
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import Result, Statistics
@@ -130,19 +130,24 @@ class ObstaclePopulation:
         obstacle, road = (
             jackknife.leave_out(pixels[name], groups) for name in ("obstacle_pixels", "road_pixels")
         )
-        statistics = {**pixels, **{name: rows[picks] for name, rows in self.masks(method, 0.5).items()}}
+        statistics = {**pixels, **self._picked(method, 0.5, picks)}
         if obstacle.any():
             found, wrong = obstacle[0].cumsum()[1::2], road[0].cumsum()[1::2]
-            places = nearby_places(obstacle, road, int((found / (found + wrong + found[-1])).argmax()))
-            higher, best, lower = (self.masks(method, float(each)) for each in pixels["thresholds"][places])
-            statistics[PLACES] = places
-            for name in MASK_STATISTICS:
-                statistics[name] = best[name][picks]
-                statistics[nearby_name(name)] = np.stack([higher[name][picks], lower[name][picks]], axis=1)
+            best = int((found / (found + wrong + found[-1])).argmax())
+            statistics |= self._picked(method, pixels["thresholds"][best], picks)
+            statistics |= {slopes_name(name): np.zeros_like(statistics[name]) for name in MASK_STATISTICS}
+            sides = sides_of(obstacle, road, best)
+            for turn, side in enumerate(sides):
+                own = slice(turn, None, len(sides))
+                for name, there in self._picked(method, pixels["thresholds"][side.place], picks[own]).items():
+                    statistics[slopes_name(name)][own] = (there - statistics[name][own]) / side.step
         truth = SimpleNamespace(hash=truth_hash, sequences=names, settings=self.settings)
         sequences = {name: self._alone[pick] for name, pick in zip(names, picks, strict=True)}
         receipt = Receipt(roadboard.SubmissionInfo(), 0, 0)
         return track_named("obstacle").result(truth, receipt, statistics, sequences=sequences)
+
+    def _picked(self, method: int, threshold: float, picks: NDArray[Any]) -> Statistics:
+        return {name: rows[picks] for name, rows in self.masks(method, float(threshold)).items()}
 
     def short_cut_errors(self, size: int, trials: int, folder: Path) -> list[float]:
         """How far the ends of intervals move, as a share of their width, if splits are scored from files."""

@@ -11,7 +11,7 @@ from roadboard.metrics import intervals, jackknife
 from roadboard.metrics.metric import Metric
 from roadboard.metrics.rank_bootstrap import RankBootstrap, rank_ranges
 from roadboard.metrics.weighting import weighted_score
-from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS
+from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, sides_of
 from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import read_statistics
 from tests.support import obstacle
@@ -55,16 +55,23 @@ def test_the_groups_never_change_between_versions():
     assert jackknife.deal("0000002a", list("abbcde")).tolist() == [1, 4, 4, 2, 0, 3]
 
 
-def test_the_nearby_statistics_are_those_of_scoring_at_their_thresholds(tmp_path):
-    statistics = obstacle_result(tmp_path, 8).statistics
-    higher, best, lower = statistics["thresholds"][statistics["nearby_places"]]
-    assert higher > best > lower
-    for side, threshold in enumerate((higher, lower)):
-        just_below = float(np.nextafter(threshold, np.float32(-np.inf)))
-        fixed = obstacle_result(tmp_path / str(side), 8, threshold=just_below).statistics
-        assert "nearby_places" not in fixed
+def test_the_slopes_are_those_of_scoring_at_a_higher_and_a_lower_threshold_in_turn(tmp_path):
+    result = obstacle_result(tmp_path, 8)
+    statistics, groups = result.statistics, jackknife.deal(result.truth_hash, list(result.sequences))
+    best = int(np.argmax(statistics["thresholds"] <= result.details["threshold"]))
+    sums = (jackknife.leave_out(statistics[name], groups) for name in ("obstacle_pixels", "road_pixels"))
+    higher, lower = sides_of(*sums, best)
+    assert (higher.place < best < lower.place, higher.step < 0 < lower.step) == (True, True)
+    for turn, side in enumerate((higher, lower)):
+        just_below = float(np.nextafter(statistics["thresholds"][side.place], np.float32(-np.inf)))
+        fixed = obstacle_result(tmp_path / str(turn), 8, threshold=just_below).statistics
+        assert ("components_slopes" in fixed, statistics["window_sums_slopes"][turn::2].any()) == (
+            False,
+            True,
+        )
         for name in MASK_STATISTICS:
-            assert np.array_equal(statistics[f"nearby_{name}"][:, side], fixed[name])
+            moved = statistics[name] + side.step * statistics[f"{name}_slopes"]
+            assert moved[turn::2] == pytest.approx(fixed[name][turn::2])
 
 
 def test_old_statistics_give_no_interval_that_depends_on_the_threshold(tmp_path):
@@ -74,7 +81,7 @@ def test_old_statistics_give_no_interval_that_depends_on_the_threshold(tmp_path)
     assert (names, replace(result, statistics=saved).intervals) == (list(result.sequences), result.intervals)
     with np.load(tmp_path / "saved.npz") as file:
         assert (file["resamples"].shape, file["deviations"].shape) == ((10, 1000), (10, 8))
-    old = replace(result, statistics={name: saved[name] for name in saved if "nearby" not in name})
+    old = replace(result, statistics={name: saved[name] for name in saved if "slopes" not in name})
     assert (result.intervals["overall"] is None, old.intervals["overall"] is None) == (False, True)
     assert "not enough for an interval of Overall, sIoU" in old.interval_note
 

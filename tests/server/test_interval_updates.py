@@ -23,7 +23,7 @@ def make_old(site, without_file):
         for evaluation in session.scalars(sa.select(Evaluation)).all():
             path = site.blobs.path(evaluation.statistics_key)
             with np.load(path) as file:
-                old = {name: file[name] for name in file if not name.startswith(("nearby", "deviations"))}
+                old = {name: file[name] for name in file if not name.endswith(("slopes", "deviations"))}
             np.savez(path, **old)
             evaluation.intervals = evaluation.interval_note = None
             session.add(IntervalUpdate(evaluation_id=evaluation.id))

@@ -33,7 +33,7 @@ from roadboard.tracks.obstacle.road_counts import RoadCounter
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.tracks.obstacle.score_summary import ScoreSummary
 from roadboard.tracks.obstacle.sort_keys import Keys, key_type, mask_codes, scores_of
-from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, PLACES, nearby_name
+from roadboard.tracks.obstacle.threshold_choice import MASK_STATISTICS, slopes_name
 from roadboard.tracks.obstacle.thresholds import Threshold
 from roadboard.tracks.obstacle.validation import check_predictions
 from roadboard.tracks.obstacle.video_consistency import Streaks
@@ -152,10 +152,29 @@ class _Passes:
             pixel_scores[number] = self._sequence_curve(sorted_scores[names[number]], edges, row)
 
         self._for_each_sequence(measure_curve, 0.75, 0.85)
+        sides: list[threshold_choice.Side] = []
         if fixed is None and len(names) >= FEWEST_SEQUENCES:
-            statistics |= self._masks_nearby(statistics, threshold, edges, whole.best_key)
-        else:
-            self._all_masks({threshold: statistics}, threshold)
+            groups = jackknife.deal(self._truth.hash, names)
+            obstacle, road = (
+                jackknife.leave_out(statistics[f"{kind}_pixels"], groups) for kind in ("obstacle", "road")
+            )
+            sides = threshold_choice.sides_of(obstacle, road, int(edges.searchsorted(whole.best_key)))
+            statistics |= {slopes_name(name): np.zeros_like(statistics[name]) for name in MASK_STATISTICS}
+        others = [(threshold._replace(score=scores_of(edges)[side.place]), side.step) for side in sides]
+
+        def measure_masks(number: int) -> None:
+            row = {part: array[number] for part, array in statistics.items()}
+            numbers = self._sequences[names[number]]
+            if not others:
+                return self._masks(numbers, {threshold: row}, threshold)
+            other, step = others[number % len(others)]
+            there = {name: np.zeros_like(row[name]) for name in MASK_STATISTICS}
+            self._masks(numbers, {threshold: row, other: there}, threshold)
+            for name in MASK_STATISTICS:
+                row[slopes_name(name)][:] = (there[name] - row[name]) / step
+            return None
+
+        self._for_each_sequence(measure_masks, 0.85, 1)
         return Measurements(
             whole.scores(),
             dict(zip(names, pixel_scores, strict=True)),
@@ -168,39 +187,6 @@ class _Passes:
     def _for_each_sequence(self, handle: Callable[[int], None], start: float, end: float) -> None:
         numbers = reporting(range(len(self._sequences)), stage(self._progress, start, end))
         parallel_for_each(numbers, lambda: handle, self._jobs)
-
-    def _masks_nearby(
-        self, statistics: Statistics, best: Threshold, edges: Keys, best_key: Any
-    ) -> Statistics:
-        """Measures the masks at the best threshold, and returns the statistics of those on either side."""
-        groups = jackknife.deal(self._truth.hash, list(self._sequences))
-        obstacle, road = (
-            jackknife.leave_out(statistics[name], groups) for name in ("obstacle_pixels", "road_pixels")
-        )
-        places = threshold_choice.nearby_places(obstacle, road, int(edges.searchsorted(best_key)))
-        sides = [
-            best if place == places[1] else best._replace(score=scores_of(edges)[place])
-            for place in places[::2]
-        ]
-        measured = {
-            side: {name: np.zeros_like(statistics[name]) for name in MASK_STATISTICS} for side in sides
-        }
-        measured[best] = dict(statistics)
-        self._all_masks(measured, best)
-        nearby = {
-            nearby_name(name): np.stack([measured[side][name] for side in sides], axis=1)
-            for name in MASK_STATISTICS
-        }
-        return nearby | {PLACES: places}
-
-    def _all_masks(self, statistics: Mapping[Threshold, Statistics], chosen: Threshold) -> None:
-        sequences, rising = list(self._sequences.values()), sorted(statistics)
-
-        def measure(number: int) -> None:
-            rows = {each: {name: own[number] for name, own in statistics[each].items()} for each in rising}
-            self._masks(sequences[number], rows, chosen)
-
-        self._for_each_sequence(measure, 0.85, 1)
 
     def _all_scores(self) -> tuple[list[SortedBlock], dict[str, list[SortedBlock]]]:
         """The blocks for the split's curve, and for each sequence's."""
@@ -302,7 +288,6 @@ class _Passes:
     def _masks(
         self, numbers: Sequence[int], rows: Mapping[Threshold, dict[str, NDArray[Any]]], chosen: Threshold
     ) -> None:
-        """The thresholds rise, so that each mask lies within the one before."""
         frame = self._truth.frames[numbers[0]]
         window = self._truth.settings.get("window", 0)
         streaks = {
@@ -311,7 +296,7 @@ class _Passes:
         smallest = min_sizes_of(self._truth.settings).predicted
         for number in numbers:
             (codes, scale, labels), mask = self._kept.labelled(number), None
-            for threshold, row in rows.items():
+            for threshold, row in sorted(rows.items()):  # Each mask lies within the one before.
                 mask = mask_runs(*mask_codes(codes, scale, threshold), labels, mask)
                 components = measure_components(mask, labels, frame.width, smallest)
                 metrics.add_frame(row, components)

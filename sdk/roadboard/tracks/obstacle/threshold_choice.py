@@ -1,11 +1,10 @@
 """What the intervals owe to the choice of the threshold, which another split would have made otherwise.
 
-The threshold is chosen again in each resample. The masks are measured at one higher and one
-lower threshold as well, and their statistics in between are interpolated by the split's recall.
+The threshold is chosen again in each resample. Each sequence's masks are measured at one more threshold, in
+turn a higher and a lower one, which tells how their statistics change with it. Its scale is the recall.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,6 @@ from numpy.typing import NDArray
 from roadboard.metrics.jackknife import Deviations, deviations_of, multipliers
 from roadboard.tracks.result import Statistics
 
-PLACES = "nearby_places"
-"""The statistic that says which of `thresholds` are the higher one, the best one and the lower one."""
 MASK_STATISTICS = ("components", "component_sums", "matches", "windows", "window_sums")
 
 _HOPELESS = 4
@@ -23,8 +20,15 @@ _MOST_CANDIDATES = 128
 _NO_SHIFT = 1e-6
 
 
-def nearby_name(name: str) -> str:
-    return f"nearby_{name}"
+class Side(NamedTuple):
+    place: int
+    """Among the statistics' `thresholds`."""
+    step: float
+    """In recall, from the best threshold."""
+
+
+def slopes_name(name: str) -> str:
+    return f"{name}_slopes"
 
 
 def recall_deviations(obstacle: NDArray[Any], road: NDArray[Any]) -> tuple[NDArray[Any], Deviations]:
@@ -60,25 +64,22 @@ def _norm(deviations: Deviations) -> Any:
     return np.sqrt((deviations * deviations).sum(axis=-1))
 
 
-def nearby_places(obstacle: NDArray[Any], road: NDArray[Any], best: int) -> NDArray[np.int64]:
-    """A standard error to either side of the best. If that never moves, all three are the same."""
+def sides_of(obstacle: NDArray[Any], road: NDArray[Any], best: int) -> list[Side]:
+    """A standard error to each side of the best threshold that has room. None if it never moves."""
     recall, deviations = recall_deviations(obstacle, road)
-    if (error := _norm(deviations)) < _NO_SHIFT:
-        return np.full(3, best, np.int64)
+    error = float(_norm(deviations))
     higher, lower = recall.searchsorted([recall[best] - error, recall[best] + error])
-    places = [min(higher, best - 1), best, max(lower, best + 1)]
-    return np.clip(np.array(places, np.int64), 0, len(recall) - 1)
+    places = np.clip([min(higher, best - 1), max(lower, best + 1)], 0, len(recall) - 1).tolist()
+    return [
+        Side(place, np.sign(place - best) * max(abs(recall[place] - recall[best]), error))
+        for place in places
+        if place != best and error > _NO_SHIFT
+    ]
 
 
-def at_own_thresholds(sums: Statistics, places: Sequence[int]) -> Statistics:
+def at_own_thresholds(sums: Statistics) -> Statistics:
     """The sums of `leave_out`, each with its masks' statistics moved as far as its threshold deviates."""
-    recall, deviations = recall_deviations(sums["obstacle_pixels"], sums["road_pixels"])
+    _, deviations = recall_deviations(sums["obstacle_pixels"], sums["road_pixels"])
     shifts = np.append(0, deviations / np.sqrt(1 - 1 / len(deviations)))
-    higher, best, lower = recall[list(places)]
-    reaches = np.maximum([best - higher, lower - best], _NO_SHIFT)
-    shares = np.clip(np.stack([-shifts, shifts], axis=1) / reaches, 0, 1)
-    moved = {
-        name: sums[name] + np.einsum("ns,ns...->n...", shares, sums[nearby_name(name)] - sums[name][:, None])
-        for name in MASK_STATISTICS
-    }
+    moved = {name: (sums[name].T + shifts * sums[slopes_name(name)].T).T.clip(0) for name in MASK_STATISTICS}
     return {**sums, **moved}

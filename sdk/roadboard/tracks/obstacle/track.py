@@ -16,7 +16,7 @@ from roadboard.tracks.obstacle.label_values import parse_values
 from roadboard.tracks.obstacle.layouts import LAYOUTS
 from roadboard.tracks.obstacle.metric_definitions import COUNT_LABELS, METRICS, PIXEL_METRICS, VIDEO_METRICS
 from roadboard.tracks.obstacle.min_sizes import min_sizes_of
-from roadboard.tracks.obstacle.threshold_choice import PLACES, at_own_thresholds
+from roadboard.tracks.obstacle.threshold_choice import at_own_thresholds, slopes_name
 from roadboard.tracks.result import Result, Scores, Statistics
 
 
@@ -68,7 +68,7 @@ class ObstacleTrack(Track):
             bool,
         ),
     )
-    shared_statistics = ("thresholds", PLACES)
+    shared_statistics = ("thresholds",)
     frame_list_field = 10
     can_resize = True
     file_types = ("NumPy", "NumPy .npz", "HDF5", "PNG", "TIFF")
@@ -145,8 +145,8 @@ class ObstacleTrack(Track):
 
     def leave_out(self, settings: Mapping[str, Any], statistics: Statistics, groups: Groups) -> list[Scores]:
         sums = self._sums(statistics, groups)
-        if PLACES in statistics:
-            return self._scores_of_each(at_own_thresholds(sums, statistics[PLACES].tolist()))
+        if slopes_name("components") in statistics:
+            return self._scores_of_each(at_own_thresholds(sums))
         scores = self._scores_of_each(sums)
         if settings["threshold"] is not None:
             return scores
