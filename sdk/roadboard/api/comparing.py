@@ -33,8 +33,8 @@ class Comparison(PairedScores):
         warnings: Sentences on what is probably a mistake.
 
     Example:
-        >>> auprc = roadboard.compare("prepared", "new", "old").metrics["auprc"]
-        >>> print(auprc.difference, auprc.interval, auprc.verdict)
+        >>> overall = roadboard.compare("prepared", "new", "old").metrics["overall"]
+        >>> print(overall.difference, overall.interval, overall.verdict)
     """
 
     names: tuple[str, str]

@@ -43,7 +43,7 @@ def score(
 
     Example:
         >>> result = roadboard.score("prepared", "predictions.zip")
-        >>> print(result.metrics["auprc"], result.intervals["auprc"])
+        >>> print(result.metrics["overall"], result.intervals["overall"])
     """
     truth = open_truth(truth)
     track = track_named(truth.track)

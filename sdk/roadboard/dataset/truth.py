@@ -37,7 +37,7 @@ def are_stills(settings: Mapping[str, Any]) -> bool:
 
 
 def unit_of(settings: Mapping[str, Any]) -> str:
-    """What is scored apart, and resampled for intervals."""
+    """What is scored apart, and counted for intervals."""
     return "image" if are_stills(settings) else "sequence"
 
 

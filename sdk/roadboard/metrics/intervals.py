@@ -99,7 +99,7 @@ def interval_note(
     sentences = [f"Intervals count {unit}s, since the sequences of one {unit} are alike."] * are_clusters
     if count < FEWEST_SEQUENCES:
         reason = (
-            f"There are no intervals, since the split has only {counted}, and they need {FEWEST_SEQUENCES}."
+            f"The scores rest on only {counted}, so there are no intervals. They need {FEWEST_SEQUENCES}."
         )
         return " ".join([*sentences, reason])
     if count < ROUGH_BELOW:

@@ -40,7 +40,7 @@ class TruthVersion(Base):
 
     @property
     def unit(self) -> str:
-        """What its intervals resample."""
+        """What is scored apart."""
         return str(self.facts.get("unit", "sequence"))
 
     @property
