@@ -45,7 +45,7 @@ def time_scoring(
             {"score": partial(roadboard.score, truth, maps), "metric": partial(_with_metric, arrays)}, 3
         )
         times = {name: seconds / count for name, seconds in ours.items()}
-        peers = {"scikit-learn": _scikit_learn(sample), "torchmetrics": _torchmetrics(sample)}
+        peers = {"scikit-learn": scikit_learn(sample), "torchmetrics": _torchmetrics(sample)}
         expected = _with_metric(sample)
         for name, peer in (peers | ({"SegmentMeIfYouCan": _smiyc(sample, smiyc)} if smiyc else {})).items():
             found: list[float] = []
@@ -67,7 +67,7 @@ def _labelled(frames: Sequence[Still]) -> list[tuple[Any, Any]]:
     return [(scores[labels != _VOID], labels[labels != _VOID]) for scores, labels in frames]
 
 
-def _scikit_learn(frames: Sequence[Still]) -> Callable[[], float]:
+def scikit_learn(frames: Sequence[Still]) -> Callable[[], float]:
     from sklearn.metrics import average_precision_score
 
     scores, labels = map(np.concatenate, zip(*_labelled(frames), strict=True))

@@ -106,6 +106,12 @@ def time_scoring(
     return times
 
 
+def save_split(work: Path, images: Sequence[ImageLabel]) -> tuple[Path, Path]:
+    """Prepared ground truth, and a submission of its labels, displaced."""
+    _write(work / "writer", images, (_classes_and_ids(image, shift=3) for image in images))
+    return _import(_save_labels(work / "labels", images)).path, work / "writer"
+
+
 def _time_peers(
     images: Sequence[ImageLabel], checkout: Path, waymo: bool, ours: Mapping[str, Any]
 ) -> dict[str, float]:
