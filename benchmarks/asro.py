@@ -55,8 +55,7 @@ def watch(site: Any, server: Any) -> dict[tuple[int, str], dict[str, float]]:
                         "CPU s": sum(child.cpu_times()[:2]),
                         "wall s": time.time() - child.create_time(),
                     }
-                    module = next(word for word in child.cmdline() if word.endswith("_child"))
-                    own = seen[child.pid, module]
+                    own = seen[child.pid, child.name()]
                     own |= {name: max(value, own.get(name, 0)) for name, value in now.items()}
             with world.site.db.read() as session:
                 jobs = session.execute(sa.select(Job.kind, Job.state, Job.seconds).order_by(Job.id)).all()

@@ -2,20 +2,24 @@
 
 A reader asks for a page, waits a second or two, and asks for the next. Half of the uploads are resumable.
 Ten more readers are signed in. No cache serves them, so their times do not depend on how often boards change.
+The uploading clients and the S3 server stand in for other machines, so they get only idle processor time.
 """
 
 import asyncio
 import multiprocessing
+import os
 import random
 import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import httpx
 import numpy as np
+import psutil
 
 from benchmarks.measuring import machine
 from benchmarks.sites import installed, teams_of
@@ -90,7 +94,14 @@ def percentiles(seconds: Sequence[float], baseline: Sequence[float]) -> str:
     )
 
 
+def stand_aside(pid: int) -> None:
+    for thread in psutil.Process(pid).threads():
+        with suppress(ProcessLookupError):
+            os.sched_setscheduler(thread.id, os.SCHED_IDLE, os.sched_param(0))
+
+
 def send_uploads(url: str, tokens: Sequence[str], megabytes: int) -> tuple[list[float], Counter[int]]:
+    stand_aside(os.getpid())
     crowd = Crowd(url, [])
 
     async def all_at_once() -> list[float]:
@@ -143,6 +154,9 @@ def page_seconds(set_up: str, megabytes: int = 50) -> tuple[float, float]:
             f"/submissions/{ids[0]}",
         ]
         crowd = Crowd(url := str(site.client.base_url), pages)
+        for child in psutil.Process().children():
+            if child.name() == "weed":
+                stand_aside(child.pid)
         print(f"{machine()}; {set_up}; {_PEOPLE} uploads of {megabytes} MB")
         medians = asyncio.run(measure(crowd, url, [team.token for team in teams], megabytes))
         locked = sum(log.read_text().count("database is locked") for log in site.logs.values())

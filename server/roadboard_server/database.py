@@ -2,13 +2,11 @@
 
 import enum
 import fcntl
-import re
-import secrets
 import sqlite3
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -20,6 +18,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import DeclarativeBase, Mapper, Session
 
 from roadboard.util.disk import is_disk_full
+from roadboard_server.table_versions import TableVersions, Versions
 from roadboard_server.times import utc_now
 
 SQLITE_WAIT_SECONDS = 30
@@ -27,12 +26,6 @@ _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 _DISK_FULL = "53100"
 _CHANGES, _AFTER_COMMIT, _UNSEEN = "changes", "after commit", "unseen"
 
-_UNVERSIONED = (
-    "jobs|workers|uploads|reservations|upload_addresses|users|tokens|invitations|letters|rate_events"
-)
-"""Tables that are written often or by strangers, and that no visitor is shown."""
-_KEEPS_THE_VERSION = re.compile(rf"SELECT\b|(INSERT INTO|UPDATE|DELETE FROM) ({_UNVERSIONED})\b")
-_NAMES_UNVERSIONED = re.compile(rf"\b({_UNVERSIONED}|clock_timestamp)\b")
 _reads: ContextVar[list[str] | None] = ContextVar("reads", default=None)
 
 Row = TypeVar("Row")
@@ -99,8 +92,7 @@ class Base(DeclarativeBase):
     }
 
 
-_SITE_VERSION = sa.Table("site_version", Base.metadata, sa.Column("value", PlainText, primary_key=True))
-"""It has one row. The value is random, so that a restored database repeats no version."""
+TABLE_VERSIONS = TableVersions(Base.metadata)
 
 
 @sa.event.listens_for(Base, "instrument_class", propagate=True)
@@ -121,6 +113,7 @@ class Database:
             )
             sa.event.listen(self.engine, "connect", _prepare_sqlite)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
+            self._one_query_engine = self.engine
         else:
             self.engine = sa.create_engine(
                 url,
@@ -131,6 +124,7 @@ class Database:
                 connect_args={"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
             )
             sa.event.listen(self.engine, "handle_error", _as_outage)
+            self._one_query_engine = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own waiting is by sleeping and polling, in which the unlucky wait for seconds.
         self._own_turn = threading.Lock() if self.is_sqlite else nullcontext()
         self._writing_engine = self.engine.execution_options(writing=True)
@@ -140,14 +134,12 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         with Session(self.engine) as session:
-            if (reads := _reads.get()) is not None:
-                _watch(session, lambda statement, rows: reads.append(statement))
+            _record_reads(session)
             yield session
 
-    def site_version(self) -> str:
-        """It changes with every transaction that changes a table, except for a few that no visitor sees."""
-        with self.engine.connect() as connection:
-            return str(connection.exec_driver_sql("SELECT value FROM site_version").scalar_one())
+    def versions(self) -> Versions:
+        with self._one_query_engine.connect() as connection:
+            return TABLE_VERSIONS.read(connection)
 
     @contextmanager
     def write(self, *, is_slow: bool = False) -> Iterator[Session]:
@@ -163,6 +155,7 @@ class Database:
         ):
             if not is_slow:
                 self._end_if_stalled(session)
+            _record_reads(session)
             statements: set[str] = set()
             _watch(session, lambda statement, rows: statements.add(statement) if rows else None)
             sa.event.listen(session, "after_flush", _record_changes)
@@ -172,11 +165,10 @@ class Database:
             for rule in self.rules:
                 rule(session)
             session.flush()
-            if _UNSEEN not in session.info and not all(map(_KEEPS_THE_VERSION.match, statements)):
-                # Last, since other transactions wait for this row until the commit.
+            if _UNSEEN not in session.info and (tables := TABLE_VERSIONS.changed_by(statements)):
                 if is_slow:
                     self._end_if_stalled(session)
-                session.execute(_SITE_VERSION.update().values(value=secrets.token_hex(12)))
+                TABLE_VERSIONS.replace(session.connection(), tables)
         for action in session.info.get(_AFTER_COMMIT, ()):
             action()
 
@@ -215,18 +207,13 @@ def changed(session: Session, model: type[Row], *attributes: str) -> list[Row]:
 
 @contextmanager
 def recorded_reads() -> Iterator[list[str]]:
-    """The statements of the reading sessions that this context opens."""
+    """The statements of the sessions that this context opens."""
     statements: list[str] = []
     token = _reads.set(statements)
     try:
         yield statements
     finally:
         _reads.reset(token)
-
-
-def site_version_covers(statements: Iterable[str]) -> bool:
-    """Whether they give the same rows for as long as the site's version stays."""
-    return not any(map(_NAMES_UNVERSIONED.search, statements))
 
 
 def keep_site_version(session: Session) -> None:
@@ -268,6 +255,11 @@ def _watch(session: Session, note: Callable[[str, bool], object]) -> None:
         note(statement, cursor.rowcount != 0 or cursor.description is not None)
 
     sa.event.listen(session.connection(), "after_cursor_execute", after_statement)
+
+
+def _record_reads(session: Session) -> None:
+    if (reads := _reads.get()) is not None:
+        _watch(session, lambda statement, rows: reads.append(statement))
 
 
 def _record_whole_row(session: Session, row: Any) -> None:

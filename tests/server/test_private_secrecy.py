@@ -79,11 +79,11 @@ def test_two_sites_that_differ_in_private_predictions_give_the_same_bytes(
             team, files = world.team("a"), [padded(maps, note) for note in "ab"]
             entries = [team.submit(file, method=note) for file, note in zip(files, "ab", strict=True)]
             world.score_all()
-            version = world.site.db.site_version()
+            version = world.site.db.versions()
             world.finish(claim_private(world))
             last = claim_private(world, lease_seconds=-1)
             sweep(world.site) if number else world.finish(last)
-            assert world.site.db.site_version() == version
+            assert world.site.db.versions() == version
             values = {"slug": "pvps", "split": "test", "name": "test", "submission_id": entries[0]}
             values["query"] = f"?entry={entries[0]}&entry={entries[1]}"
             seen = everything(world, {"team": team, "visitor": world.visitor}, values)

@@ -7,13 +7,14 @@ import pytest
 import sqlalchemy as sa
 from fastapi import APIRouter, Request
 
-from roadboard_server.accounts.models import User
+from roadboard_server.accounts.models import Token, User
 from roadboard_server.challenges.models import AuditEvent
 from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.http.visitor_cache import CachedForVisitors, VisitorCache
+from roadboard_server.leaderboards.cache import warm_boards
 from roadboard_server.maintenance import housekeeping, sweep
 from roadboard_server.times import utc_now
-from tests.support.world import CHALLENGE, PASSWORD, TEST
+from tests.support.world import CHALLENGE, PASSWORD, TEST, entry
 
 PAGE = "/challenges/pvps/test"
 CACHED = (
@@ -26,14 +27,14 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 @pytest.fixture
 def renders(world):
-    """Whether a visitor's request does more than read the site's version."""
+    """Whether a visitor's request does more than read the tables' versions."""
     statements = []
     sa.event.listen(world.site.db.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
 
     def ask(url, status=200, **headers):
         statements.clear()
         assert world.visitor.get(url, headers=headers).status_code == status
-        return any("SELECT" in each and "site_version" not in each for each in statements)
+        return any("SELECT" in each and "table_versions" not in each for each in statements)
 
     return ask
 
@@ -55,6 +56,26 @@ def test_a_repeated_view_is_not_rendered(world, scored, renders):
     for url in CACHED:
         assert not renders(url), url
         assert not renders(url, 304, **{"If-None-Match": world.visitor.get(url).headers["ETag"]})
+
+
+def test_an_upload_outdates_no_page_until_it_is_listed(world, scored, renders):
+    warm_boards(world.site)
+    for url in (*CACHED, "/challenges/pvps/validation"):
+        renders(url)
+    scored.submit(entry(extra=[(99, b"x")]), method="Second")
+    assert not any(renders(url) for url in ("/", "/challenges/pvps", PAGE, f"{TEST}/leaderboard"))
+    world.score_all()
+    assert "Second" in world.visitor.get(PAGE).text
+
+
+def test_a_cascade_changes_the_versions_of_the_tables_that_it_reaches(world):
+    world.person("a")
+    before = world.site.db.versions()
+    with world.site.db.write() as session:
+        session.execute(sa.delete(Token))
+        session.execute(sa.delete(User).where(User.email == "a@example.org"))
+    changed = dict(world.site.db.versions().items() - before.items())
+    assert ("registrations" in changed, "splits" in changed) == (True, False)
 
 
 @on_sqlite

@@ -1,6 +1,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import contextmanager_in_threadpool
 from pydantic import BaseModel, Field, model_validator
 
 from roadboard_server.accounts.models import User
@@ -89,7 +90,8 @@ async def submit(
     entry = values.entry(user, slug, split, client)
     upload = await in_upload_thread(DirectUpload, site, entry, byte_count(request, "Content-Length", "0"))
     try:
-        with receiving(site, upload.permit) as arriving:
+        # Closing or removing a large file can wait for the disk.
+        async with contextmanager_in_threadpool(receiving(site, upload.permit)) as arriving:
             await copy_body(request, arriving.write)
             submission_id, is_repeat = await in_ending_thread(upload.accept, arriving, utc_now())
     finally:

@@ -1,10 +1,11 @@
 """Keeps what visitors are shown, and sends it again for as long as nothing behind it has changed.
 
 An answer can depend on the request, the database and the clock. A route sees no more of a visitor's request
-than the key holds. Each view reads the site's version, and repeats the answer's readings of the clock.
+than the key holds. Each view checks the versions of the tables that were read, and the readings of the clock.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -16,9 +17,10 @@ from fastapi.routing import APIRoute
 
 from roadboard.limits import KIB, MIB
 from roadboard_server.challenges.clock import ClockReadings, recorded_readings, still_hold
-from roadboard_server.database import recorded_reads, site_version_covers
+from roadboard_server.database import TABLE_VERSIONS, recorded_reads
 from roadboard_server.http.dependencies import has_credentials
 from roadboard_server.http.representations import Representations, mark_as_represented
+from roadboard_server.table_versions import Versions
 
 _MOST_BYTES = 64 * MIB
 _BYTES_BESIDE_THE_BODY = 32 * KIB
@@ -30,10 +32,15 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 @dataclass
 class _Kept:
     answer: Representations
-    version: str
-    readings: ClockReadings
     size: int
+    asked_at: int
+    versions: dict[str, str | None]
+    """Of the tables that it was made from."""
+    readings: ClockReadings
     repeats: int = 0
+
+    def has(self, versions: Versions) -> bool:
+        return all(versions.get(table) == version for table, version in self.versions.items())
 
 
 class VisitorCache:
@@ -48,31 +55,36 @@ class VisitorCache:
         site, scope = request.app.state.site, request.scope
         host = [(name, value) for name, value in scope["headers"] if name == b"host"][:1]
         key = scope["scheme"], *host, scope["path"], scope["query_string"]
-        # First, so that an answer is never older than the version that it is kept under.
-        version = await run_in_threadpool(site.db.site_version)
-        # Views that arrive together wait for one of them to do the work.
+        # First, so that an answer is never older than the versions that it is kept under.
+        asked_at, versions = time.monotonic_ns(), await run_in_threadpool(site.db.versions)
+        # Views that arrive together wait for one of them to do the work. A later view may have overtaken us.
         async with self._turns.setdefault(key, asyncio.Lock()):
             kept = self._kept.get(key)
-            if kept and kept.version == version and still_hold(kept.readings):
+            if kept and (kept.asked_at > asked_at or kept.has(versions)) and still_hold(kept.readings):
                 kept.repeats += 1
             else:
                 with recorded_reads() as statements, recorded_readings() as readings:
                     response = await render(Request({**scope, "headers": host, "client": None}))
-                if not (_is_the_same_for_all(response) and site_version_covers(statements)):
+                if (
+                    not _is_the_same_for_all(response)
+                    or (tables := TABLE_VERSIONS.read_by(statements)) is None
+                ):
                     return response
-                kept = await run_in_threadpool(_to_keep, response, version, readings, len(repr(key)))
-                self._keep(key, kept)
+                answer, size = await run_in_threadpool(_compressed, response)
+                own_versions = {table: versions.get(table) for table in tables}
+                kept = _Kept(answer, size + len(repr(key)), asked_at, own_versions, readings)
+                self._keep(key, kept, versions)
         mark_as_represented(scope)
         return kept.answer.response_to(scope)
 
-    def _keep(self, key: Hashable, new: _Kept) -> None:
+    def _keep(self, key: Hashable, new: _Kept, versions: Versions) -> None:
         """The outdated go first, then the least asked for. So made-up addresses displace each other."""
         if old := self._kept.pop(key, None):
             self.size -= old.size
         self._kept[key] = new
         self.size += new.size
         if self.size > self._most_bytes:
-            worth = {each: (kept.version == new.version, kept.repeats) for each, kept in self._kept.items()}
+            worth = {each: (kept.has(versions), kept.repeats) for each, kept in self._kept.items()}
             for each in sorted(worth, key=worth.__getitem__):
                 self.size -= self._kept.pop(each).size
                 if self.size <= self._most_bytes:
@@ -83,10 +95,10 @@ def _is_the_same_for_all(response: Response) -> bool:
     return response.status_code == 200 and hasattr(response, "body") and "Set-Cookie" not in response.headers
 
 
-def _to_keep(response: Response, version: str, readings: ClockReadings, key_size: int) -> _Kept:
+def _compressed(response: Response) -> tuple[Representations, int]:
+    """With the memory that it takes."""
     answer = Representations(response.raw_headers, bytes(response.body))
-    size = len(answer.body) + len(answer.compressed) + key_size + _BYTES_BESIDE_THE_BODY
-    return _Kept(answer, version, readings, size)
+    return answer, len(answer.body) + len(answer.compressed) + _BYTES_BESIDE_THE_BODY
 
 
 class CachedForVisitors(APIRoute):

@@ -8,8 +8,11 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    table = op.create_table("site_version", sa.Column("value", sa.Text(), primary_key=True))
-    op.bulk_insert(table, [{"value": "first"}])
+    op.create_table(
+        "table_versions",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("version", sa.Text(), nullable=False),
+    )
     op.add_column("listings", sa.Column("board_version", sa.Integer(), nullable=False, server_default="0"))
     for column in ("board_version", "since"):
         op.create_index(f"ix_listings_split_id_{column}", "listings", ["split_id", column])
