@@ -22,7 +22,6 @@ from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions.job_specs import can_run_here
 from roadboard_worker.attempts import attempt
 from roadboard_worker.extras import require_models_extra
-from roadboard_worker.jobs.messages import DrawRequest, ScoreRequest
 from roadboard_worker.process.launching import ForkServer
 
 ALIVE_FILE = "worker.alive"
@@ -37,7 +36,7 @@ _NAME = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(2)}"
 
 
 def start_fork_server() -> ForkServer:
-    return ForkServer("roadboard_worker.jobs.preloaded", [ScoreRequest.module, DrawRequest.module])
+    return ForkServer("roadboard_worker.jobs.preloaded")
 
 
 def work_through(

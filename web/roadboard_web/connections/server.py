@@ -82,9 +82,8 @@ class Server(uvicorn.Server):
             self._connections.add(connection)
             starting.add(task := asyncio.create_task(self._start(connection, client)))
             task.add_done_callback(starting.discard)
-            await asyncio.sleep(
-                0
-            )  # Or one process would take the whole of a burst, and serve nobody meanwhile.
+            # Or one process would take the whole of a burst, and serve nobody meanwhile.
+            await asyncio.sleep(0)
 
     async def _start(self, connection: Connection, client: socket.socket) -> None:
         try:

@@ -1,7 +1,8 @@
 """A process that has imported and compiled all that jobs need, and copies itself for each of them.
 
 It never opens a job's files, so nothing passes from one job to the next. Its standard input is a socket, on
-which it is told in turn to start a child and to end it. It answers with the process id and the exit status.
+which it first names the children that it can start. It is then told in turn to start one and to end it, and
+answers with the process id and the exit status.
 """
 
 import gc
@@ -19,8 +20,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from roadboard_worker.process.child import Handler, serve
+from roadboard_worker.process.messages import LONGEST_MESSAGE
 
-_LONGEST_MESSAGE = 65536
 _POLL_SECONDS = 0.05
 
 
@@ -30,8 +31,8 @@ def serve_forks(prepare: Callable[[], object], handlers: Mapping[str, Handler]) 
     _prepare_unless_left(worker, prepare)
     gc.freeze()  # Or a child's collector would touch, and so copy, all of this memory.
     with suppress(ConnectionError):
-        worker.send(b"0")
-        while (request := socket.recv_fds(worker, _LONGEST_MESSAGE, 3))[0]:
+        worker.send(json.dumps(list(handlers)).encode())
+        while (request := socket.recv_fds(worker, LONGEST_MESSAGE, 3))[0]:
             (module, *arguments), streams = json.loads(request[0]), request[1]
             if (child := os.fork()) == 0:
                 worker.close()
@@ -40,7 +41,7 @@ def serve_forks(prepare: Callable[[], object], handlers: Mapping[str, Handler]) 
                 for stream in streams:
                     os.close(stream)
                 worker.send(b"%d" % child)
-                worker.recv(_LONGEST_MESSAGE)
+                worker.recv(LONGEST_MESSAGE)
             finally:
                 os.kill(child, signal.SIGKILL)
             worker.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))

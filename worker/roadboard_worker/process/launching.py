@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from roadboard_server.settings import ENV_PREFIX
+from roadboard_worker.process.messages import LONGEST_MESSAGE
 
 _POLL_SECONDS = 0.1
 _REPLY_SECONDS = 30
@@ -51,9 +52,8 @@ def spawn(module: str, arguments: Sequence[str], streams: Sequence[int | None]) 
 class ForkServer:
     """The worker's end of `fork_server.py`. It has one child at a time."""
 
-    def __init__(self, module: str, children: Sequence[str]) -> None:
-        self._module, self.children = module, children
-        self._is_starting = True
+    def __init__(self, module: str) -> None:
+        self._module = module
         self._start()
 
     def wait_until_ready(self, stopping: threading.Event) -> None:
@@ -62,14 +62,12 @@ class ForkServer:
             _log.warning("The fork server ended with status %d; starting another", self._process.returncode)
             self.close()
             self._start()
-            self._is_starting = True
-        while self._is_starting and not stopping.is_set():
+        while self._children is None and not stopping.is_set():
             if select.select([self._socket], [], [], _POLL_SECONDS)[0]:
-                self._is_starting = False
-                self._socket.recv(1)
+                self._children = json.loads(self._socket.recv(LONGEST_MESSAGE) or "[]")
 
     def fork(self, module: str, arguments: Sequence[str], streams: Sequence[int]) -> Process | None:
-        if self._is_starting or module not in self.children:
+        if module not in (self._children or ()):
             return None
         if self.exchange(json.dumps([module, *arguments]).encode(), streams) is None:
             return None
@@ -93,6 +91,7 @@ class ForkServer:
         self._socket.close()
 
     def _start(self) -> None:
+        self._children: list[str] | None = None
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_REPLY_SECONDS)
         with theirs:

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 REQUEST_FILE = "request.pickle"
+LONGEST_MESSAGE = 65536
+"""Between a worker and its fork server."""
 
 
 @dataclass(frozen=True, kw_only=True)
