@@ -23,6 +23,7 @@ x-roadboard: &roadboard
 x-worker: &worker
   <<: *roadboard
   stop_grace_period: 30s
+  cpu_shares: 256  # Pages come first. A worker's own low priority counts only within its container.
   healthcheck:
     test: [CMD-SHELL, 'find "$$ROADBOARD_DATA_DIR/worker.alive" -mmin -1 | grep -q .']
     interval: 20s
