@@ -1,4 +1,4 @@
-"""Times `save_pictures` on real frames: python -m benchmarks.pictures DATA
+"""Times `save_pictures` and a site's gallery on real frames: python -m benchmarks.pictures DATA
 
 DATA holds road_obstacle21/{labels,images} and waymo/pvps_data_one_frame.tfrecord. The baseline is the least
 that any script must do: decode each camera image, and save it as a PNG with Pillow's defaults.
@@ -17,9 +17,10 @@ from scipy import ndimage
 
 import roadboard
 from benchmarks.measuring import machine
-from roadboard.api.reporting import save_pictures
 from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
+from roadboard.limits import readable_size
+from roadboard.report.page_pictures import for_pages
 from roadboard.tracks.panoptic.classes import CAMERA_RIG
 from roadboard.tracks.stq.regions import Regions
 
@@ -60,11 +61,11 @@ def picture_times(data: Path) -> dict[str, tuple[float, float]]:
         with TemporaryDirectory() as folder:
             truth, submission = make(data, Path(folder))
             result, out = roadboard.score(truth, submission), Path(folder, "pictures")
-            save_pictures(truth, submission, result, out)  # Compiles.
+            roadboard.save_pictures(truth, submission, result, out)  # Compiles.
             result.details["worst_frames"].clear()
             result.details.get("camera_switches", {}).get("largest", []).clear()
             start = time.process_time()
-            save_pictures(truth, submission, result, out, all_frames=True, jobs=1)
+            roadboard.save_pictures(truth, submission, result, out, all_frames=True, jobs=1)
             middle, images = time.process_time(), Images(truth.path)
             for frame in truth.frames:
                 Image.fromarray(images.pixels(frame)).save(io.BytesIO(), "PNG")
@@ -73,7 +74,27 @@ def picture_times(data: Path) -> dict[str, tuple[float, float]]:
     return times
 
 
+def gallery_costs(data: Path) -> dict[str, tuple[float, int, int, int]]:
+    """By track: CPU seconds for both versions, and bytes over the images, without them, and as PNG."""
+    costs = {}
+    for name, make in (("obstacle", _obstacles), ("panoptic", _panoptic)):
+        with TemporaryDirectory() as folder:
+            truth, submission = make(data, Path(folder))
+            details = roadboard.score(truth, submission).details
+            roadboard.illustrate(truth, submission, details)  # Compiles.
+            start = time.process_time()
+            exact = roadboard.illustrate(truth, submission, details)
+            assert exact.without_images
+            galleries = for_pages(exact), for_pages(exact.without_images()), exact
+            over, plain, png = (sum(map(len, each.images.values())) for each in galleries)
+            costs[name] = time.process_time() - start, over, plain, png
+    return costs
+
+
 if __name__ == "__main__":
     print(machine())
     for track, (ours, baseline) in picture_times(Path(sys.argv[1])).items():
         print(f"{track}: {1000 * ours:.0f} ms a frame; saving the image alone takes {1000 * baseline:.0f} ms")
+    for track, (seconds, *sizes) in gallery_costs(Path(sys.argv[1])).items():
+        over, plain, png = map(readable_size, sizes)
+        print(f"{track}: a gallery in {seconds:.1f} s; {over} over the images ({png} as PNG), {plain} plain")

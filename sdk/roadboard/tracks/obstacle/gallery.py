@@ -148,7 +148,7 @@ def _flicker(album: Album, flicker: _Flicker, images: CameraImages) -> Figure:
     boxes = [box for each in flicker.clip.values() if (box := each.obstacle_box())]
     view = View.close_up(Box.around(boxes), (first.height, first.width), CLIP_SIZE, margin=0.2)
     for frame, each in flicker.clip.items():
-        found = "no obstacle" if (share := each.found_share) is None else f"{share:.0%} found"
+        found = "no obstacle" if (share := each.found_share) is None else f"{share:.0%} of pixels found"
         steps[frame] = Panel(
             each.errors(view, view.photo(images(frame))), f"{frame.name}: {found}", "flicker"
         )
@@ -157,6 +157,6 @@ def _flicker(album: Album, flicker: _Flicker, images: CameraImages) -> Figure:
         for each in flicker.strip
     ]
     # A long name would push the figure out of the clip.
-    in_clip = [step._replace(label=step.label[-32:]) for step in steps.values()]
+    in_clip = [step._replace(label=step.label[-36:]) for step in steps.values()]
     clip = album.add_clip(first, in_clip, "flicker-clip", ERRORS, f"Obstacles flicker in {first.sequence}")
     return Figure(f"{first.sequence}, from {first.name}", [[clip], row])
