@@ -7,7 +7,7 @@ import argparse
 import resource
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -59,7 +59,7 @@ def time_start_up(data: Path | None = None, rounds: int = 7) -> dict[str, float]
     images = panoptic_speed.labels_of(data)
     with TemporaryDirectory() as scratch, on_cores(1):
         score = ["-m", "roadboard_cli", "score", *panoptic_speed.save_split(Path(scratch), images)]
-        programs = {
+        programs: dict[str, Sequence[object]] = {
             "score": score,
             "score --json": [*score, "--json"],
             "import numba": ["-c", "import numba"],
