@@ -236,9 +236,15 @@ def _finish(api: Recorder) -> None:
     api.show(ORGANIZER, f"POST {SPLIT}/freeze", json={"at": "2027-05-24T00:00:00Z"})
     api.show(ORGANIZER, f"POST {SPLIT}/reveal")
     api.site.clock.moment += timedelta(days=29)
+    for method in ("DELETE", "PUT"):
+        api.show(ORGANIZER, f"{method} {CHALLENGE}/submissions/{{submission_id}}/verified")
+    api.show(ORGANIZER, f"GET {SPLIT}/final-preview", params={"award": "Winner"})
     api.show(ORGANIZER, f"POST {SPLIT}/finalize", json={"awards": ["Winner", "Runner-up"]})
     api.show(ANYONE, f"GET {SPLIT}/final.csv")
     api.show(ANYONE, f"GET {SPLIT}/final.tex")
     api.show(ORGANIZER, f"GET {SPLIT}/contacts.csv")
     api.show(ORGANIZER, f"GET {SPLIT}/finalists.tar")
     api.show(ORGANIZER, f"POST {CHALLENGE}/submissions/{{submission_id}}/award", json={"award": "Best paper"})
+    finalist = api.names["submission_id"]
+    api.show(ORGANIZER, f"PATCH {CHALLENGE}/awards", json={finalist: "Best report"})
+    api.show(ORGANIZER, f"GET {CHALLENGE}/amendment-preview", params={"entry": finalist})

@@ -69,11 +69,10 @@ def test_a_model_is_listed_as_a_baseline_outside_quota_dates_and_the_final_ranki
         assert '<span class="tag">baseline</span>' in text
         assert "anonymous</i>" not in text
         assert "<b>" not in text.partition("=Chance")[2][:9]
-    assert world.visitor.get(f"{ROADS}/leaderboard.csv").text.rstrip().endswith(",random")
+    assert world.visitor.get(f"{ROADS}/leaderboard.csv").text.rstrip().count(",random,") == 1
     assert "& baseline &" in world.visitor.get(f"{ROADS}/leaderboard.tex").text
     assert "=Chance &lt;b&gt;" in world.page_for(organizer, "/manage/pvps/baselines")
-    organizer.do("POST", f"{ROADS}/finalize")
-    assert world.visitor.get(f"{ROADS}/leaderboard").json()["final"] == []
+    assert "nothing to rank" in organizer.post(f"{ROADS}/finalize").text
     organizer.do("DELETE", f"{BASELINES}/{run_id}")
     assert (world.visitor.board(ROADS), runs(organizer)[0]["state"]) == ([], "removed")
 

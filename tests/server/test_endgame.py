@@ -70,7 +70,7 @@ def test_a_freeze_may_lie_ahead_and_never_behind(world):
     assert world.organizer.post(f"{TEST}/freeze").status_code == 409
 
 
-def test_the_final_ranking_has_one_entry_per_team_and_never_changes(world):
+def test_the_final_ranking_has_one_entry_per_team_and_changes_only_by_amendment(world):
     organizer = world.organizer
     chooser, default, secret = (
         world.team("chooser"),
@@ -103,6 +103,7 @@ def test_the_final_ranking_has_one_entry_per_team_and_never_changes(world):
         chooser.patch(url(chosen), visibility="private"),
         chooser.upload(),
         organizer.post(f"{CHALLENGE}/submissions/{chosen}/disqualify", json={"reason": "Late"}),
+        organizer.post(f"{chooser.team_url}/disqualify", json={"reason": "Late"}),
         organizer.patch(TEST, rank_by="miou"),
         organizer.patch(TEST, closes_at=None),
         organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(relabelled(2))),
@@ -110,7 +111,6 @@ def test_the_final_ranking_has_one_entry_per_team_and_never_changes(world):
     ]
     assert {response.status_code for response in refused} == {409}
     chooser.do("PATCH", url(chosen), link="https://example.org/paper")
-    organizer.do("POST", f"{chooser.team_url}/disqualify", reason="Late")
     assert final(world) == ranking
     contacts = csv.DictReader(io.StringIO(organizer.get(f"{TEST}/contacts.csv").text))
     assert [(row["rank"], row["team"], row["email"]) for row in contacts] == [

@@ -233,6 +233,9 @@ def test_a_workers_full_disk_uses_no_attempts_for_a_day(make_world, monkeypatch,
     set_time(utc_now() + timedelta(days=1))
     attempt(world.site, world.claim(), threading.Event())
     assert team.report(submission)["error"] == results.OUR_FAULT
+    monkeypatch.undo()
+    team.submit(method="Another")
+    world.score_all()
     world.organizer.do("PATCH", TEST, closed=True)
     assert "failed on our side" in world.organizer.post(f"{TEST}/finalize").text
     world.organizer.do("POST", f"{TEST}/finalize", despite_failures=True)

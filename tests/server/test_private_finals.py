@@ -122,5 +122,10 @@ def test_a_baseline_gets_private_scores_from_real_workers(world, tmp_path):
     report = world.organizer.report(score["submission_id"])
     assert (list(report["sequences"]), bool(report["pictures"]["exhibits"])) == (part["public"], True)
     assert world.visitor.report(report["id"])["private_part"] is None
+    baseline_file = world.organizer.get(f"/api/v1/submissions/{report['id']}/file").content
+    assert "nothing to rank" in finalize(world).json()["detail"]
+    world.organizer.do("PATCH", TEST, closed=False)
+    world.team("Ann").submit(baseline_file, method="Copy")
+    world.work(CPU_QUEUES)
     assert finalize(world).is_success
     assert world.visitor.report(report["id"])["private_part"]["metrics"]["overall"] == score["private_score"]

@@ -1,11 +1,12 @@
-"""A private part, from the form for a new split to the final ranking."""
+"""A private part, from the form for a new split to an amended final ranking and a running benchmark."""
 
+import re
 import time
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import as_file, press, sees, sign_in
+from tests.support.browsing import as_file, follow, press, sees, sign_in
 from tests.support.obstacle import prepare
 from tests.support.panoptic import zip_bytes
 from tests.support.private_part import PART, PRIVATE, file_of, labels_of
@@ -15,7 +16,7 @@ from tests.support.world import TEST
 pytestmark = pytest.mark.slow
 
 
-def test_an_organizer_sets_it_up_in_the_browser(open_page, one_machine, tmp_path):
+def test_a_challenge_from_its_private_part_to_a_running_benchmark(open_page, one_machine, tmp_path):
     one_machine.serve()
     organizer = one_machine.person("organizer@example.org", is_organizer=True)
     organizer.do("POST", "/api/v1/challenges", slug="pvps", title="Roads")
@@ -34,18 +35,45 @@ def test_an_organizer_sets_it_up_in_the_browser(open_page, one_machine, tmp_path
     assert one_machine.admin("private-part", "pvps/test").split() == PRIVATE
 
     organizer.do("PATCH", TEST, closed=False, rank_by="auprc")
-    for name, noise in (("Overfit", (0, 3)), ("Steady", (0.3, 0.3))):
+    for name, noise in (("Overfit", (0, 3)), ("Steady", (0.3, 0.3)), ("Weak", (1, 1))):
         team = one_machine.person(f"{name.lower()}@example.org").start_team(name)
         assert final_report(team, team.submit(file_of(*noise), method=name))["state"] == "scored"
     page.goto("/challenges/pvps/test")
     sees(page, "These scores are of the public part")
+    rows = page.locator("table").first.locator("tbody tr")
+    expect(rows).to_contain_text(["Overfit", "Steady", "Weak"])
     organizer.do("PATCH", TEST, closed=True)
     for _ in range(600):
         if all(each["state"] == "done" for each in organizer.do("GET", PART)["scores"]):
             break
         time.sleep(0.1)
     page.goto("/manage/pvps/splits/test")
+    page.get_by_label("Awards").fill("Winner\nRunner-up\nThird\nFourth")
+    sees(page, 'Nobody gets "Fourth"')
     with page.expect_navigation():
         press(page, "Finalize")
+    page.get_by_label("Award for Overfit").fill("Most daring")
+    page.get_by_label("Stay open as a running benchmark").check()
+    with page.expect_navigation():
+        press(page, "Save the awards")
+    expect(page.get_by_label("Stay open as a running benchmark")).to_be_checked()
+    with page.expect_navigation():
+        press(page, "Save")
+
+    follow(page, "Disqualify…")
+    sees(page, "This amends the final ranking of test")
+    page.get_by_label("Reason").fill("They had the labels.")
+    page.get_by_label("Public note").fill("The winner broke the rules.")
+    with page.expect_navigation():
+        press(page, "Disqualify and amend")
+    later = one_machine.person("later@example.org").start_team("Later")
+    assert final_report(later, later.submit(file_of(0.1, 0), method="Later"))["state"] == "scored"
+
     page.goto("/challenges/pvps/test")
-    expect(page.locator("table").first.locator("tbody tr").last).to_contain_text("down 1")
+    sees(page, "The winner broke the rules.")
+    expect(page.locator("table").first).to_contain_text("Later")
+    final = page.get_by_role("region", name="Final ranking").locator("tbody tr")
+    expect(final).to_have_text([re.compile(r"Weak\s+Winner"), re.compile(r"Overfit\s+Most daring")])
+    follow(page, "See the earlier version")
+    expect(rows).to_contain_text(["Winner", "Runner-up", "down 2"])
+    expect(rows.first).to_contain_text("Steady disqualified since")

@@ -31,7 +31,10 @@ class SplitInfo(SplitSettings):
     name: str
     track: str
     frames: int = Field(description="The number of images to predict.")
-    phase: Phase = Field(description="`upcoming`, `open`, `closed` or `final`.")
+    phase: Phase = Field(
+        description="`upcoming`, `open`, `closed` or `final`. A running benchmark is `open`."
+    )
+    finalized_at: datetime | None
     frozen_at: datetime | None
     has_private_part: bool = Field(
         description="If true, scores are of the public part, and the final ranking is of the private part."
@@ -141,6 +144,7 @@ def split_info(split: Split, is_organizer: bool) -> SplitInfo:
         track=split.track.name,
         frames=split.truth.frame_count,
         phase=by_the_clock(phase_of, split),
+        finalized_at=split.finalized_at,
         frozen_at=split.frozen_at,
         has_private_part=split.has_private_part,
         ranking_metric=ranking.metric.name,

@@ -9,7 +9,7 @@ from roadboard_server.errors import NotFound
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.http.visitor_cache import CachedForVisitors
-from roadboard_server.leaderboards.boards import Board, BoardQuery, DatedQuery, board_of
+from roadboard_server.leaderboards.boards import AsOfQuery, Board, BoardQuery, DatedQuery, board_of
 from roadboard_server.leaderboards.combined import CombinedBoard, combined_board
 from roadboard_server.leaderboards.comparisons import Comparison, compare
 from roadboard_server.leaderboards.entries import BoardEntry
@@ -23,6 +23,7 @@ _SPLIT = f"{_CHALLENGE}/splits/{{split}}"
 
 View = Annotated[BoardQuery, Query()]
 CombinedView = Annotated[DatedQuery, Query()]
+FinalView = Annotated[AsOfQuery, Query()]
 TwoEntries = Annotated[
     list[str],
     Query(
@@ -43,6 +44,8 @@ def show_leaderboard(slug: str, split: str, view: View, viewer: Viewer, site: Cu
 
     If the split `has_private_part`, each row's `part` says what its scores are of. The rows of `final` then
     have their `public_score`, their `public_rank` and their `rank_change`, which is positive for a rise.
+
+    `amendments` has the date and the public note of each change to `final`.
 
     The query is the same as that of the leaderboard's page. With `as_of`, a row that has been hidden since is
     a placeholder, which has `is_hidden` and only its rank.
@@ -68,22 +71,25 @@ def show_latex_table(slug: str, split: str, view: View, viewer: Viewer, site: Cu
 
 
 @router.get(f"{_SPLIT}/final.csv", response_class=CsvResponse)
-def download_final_ranking(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> CsvResponse:
+def download_final_ranking(
+    slug: str, split: str, view: FinalView, viewer: Viewer, site: CurrentSite
+) -> CsvResponse:
     """Returns the final ranking as CSV: each team's final submission, with its award.
 
-    The answer is 404 until the ranking is final.
+    The answer is 404 until the ranking is final. With `as_of`, it is the version of that time.
     """
-    board = show_leaderboard(slug, split, BoardQuery(page=1), viewer, site)
+    board = show_leaderboard(slug, split, BoardQuery(page=1, as_of=view.as_of), viewer, site)
     return csv_download(board_csv(board.columns, _final(board)), f"{slug}-{split}-final")
 
 
 @router.get(f"{_SPLIT}/final.tex", response_class=PlainTextResponse)
-def show_final_latex_table(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> str:
+def show_final_latex_table(slug: str, split: str, view: FinalView, viewer: Viewer, site: CurrentSite) -> str:
     """Returns the final ranking as a LaTeX table. The answer is 404 until the ranking is final."""
     with site.db.read() as session:
         found = get_split(session, slug, split)
-        board = board_of(session, found, viewer, BoardQuery(page=1))
+        board = board_of(session, found, viewer, BoardQuery(page=1, as_of=view.as_of))
     title = f"{found.challenge.title}, {split}, final ranking"
+    title += f", as amended on {board.amendments[-1].at.date()}" if board.amendments else ""
     return latex_table(title, board.columns, _final(board), board.protocol)
 
 

@@ -131,6 +131,8 @@ class Split(Base):
     closed_at: Mapped[datetime | None]
     """When its `closed` setting was turned on. None if it has been on from the start."""
     finalized_at: Mapped[datetime | None]
+    final_awards: Mapped[list[str] | None]
+    """Of ranks 1, 2 and so on. An empty one is none."""
     has_private_part: Mapped[bool] = mapped_column(default=False)
     """This much is public."""
     private_part: Mapped[PrivatePart | None] = mapped_column(ModelJson(PrivatePart), deferred=True)
@@ -165,6 +167,14 @@ class Split(Base):
     def protocol(self) -> dict[str, str]:
         """As the public sees it."""
         return self.frozen_view.protocol if self.frozen_view else dict(self.truth.facts["protocol"])
+
+    @property
+    def is_benchmark(self) -> bool:
+        """It takes submissions after its final ranking."""
+        return self.finalized_at is not None and self.settings.open_benchmark
+
+    def is_after_final(self, moment: datetime) -> bool:
+        return self.finalized_at is not None and moment >= self.finalized_at
 
     @property
     def labels_public(self) -> bool:

@@ -19,7 +19,7 @@ class Phase(enum.StrEnum):
 def phase_of(split: Split, now: datetime) -> Phase:
     settings = split.settings
     if split.finalized_at:
-        return Phase.FINAL
+        return Phase.OPEN if split.is_benchmark and split.is_after_final(now) else Phase.FINAL
     is_shut = settings.closed and not (split.closed_at and now < split.closed_at)
     if is_shut or (settings.closes_at and now > settings.closes_at):
         return Phase.CLOSED
@@ -65,7 +65,7 @@ def require_open(split: Split, now: datetime, declared_at: datetime | None = Non
 def lateness(split: Split, last_byte_at: datetime, declared_at: datetime | None) -> str | None:
     """Why a file is too late by the split's present dates, if it is."""
     closing, grace_end = split.settings.closes_at, split.settings.grace_ends_at
-    if not (closing and grace_end) or last_byte_at <= closing:
+    if not (closing and grace_end) or last_byte_at <= closing or split.is_after_final(last_byte_at):
         return None
     closed = f"This split closed at {readable_time(closing)}"
     if grace_end == closing:
@@ -78,9 +78,14 @@ def lateness(split: Split, last_byte_at: datetime, declared_at: datetime | None)
 
 
 def rosters_lock_at(challenge: Challenge) -> datetime | None:
-    """The last closing, so that teams can still change between two phases."""
-    closings = []
-    for split in challenge.splits:
+    """The last closing, so that teams can still change between two phases.
+
+    With a running benchmark, only the hidden splits that are not final yet lock them.
+    """
+    closings, splits = [], challenge.splits
+    if any(split.is_benchmark for split in splits):
+        splits = [split for split in splits if not (split.finalized_at or split.labels_public)]
+    for split in splits:
         if ends := [*filter(None, (closing_of(split), split.finalized_at))]:
             closings.append(min(ends))
         elif not (split.labels_public or split.settings.closed):

@@ -21,9 +21,16 @@ from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.ranking import require_known
 from roadboard_server.challenges.schedule import is_frozen
 from roadboard_server.errors import Forbidden
-from roadboard_server.leaderboards.cache import final_standings, is_final_at, standings_of
+from roadboard_server.leaderboards.cache import (
+    amendment_notes,
+    final_changed_at,
+    final_standings,
+    is_final_at,
+    standings_of,
+)
 from roadboard_server.leaderboards.entries import BoardEntry
 from roadboard_server.leaderboards.external_results import ReportedTable, reported_tables
+from roadboard_server.leaderboards.final_rows import AmendmentNote
 from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Places, Standings
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.teams.queries import team_of
@@ -32,13 +39,7 @@ from roadboard_server.text import folded_name
 PAGE_LENGTH = 50
 
 
-class DatedQuery(BaseModel):
-    page: int | None = Field(
-        default=None,
-        ge=1,
-        le=1_000_000,
-        description="Which page, of 50 rows each. Without it, all are returned.",
-    )
+class AsOfQuery(BaseModel):
     as_of: datetime | None = Field(
         default=None, description="A time with its zone, or a day up to its end in UTC."
     )
@@ -54,6 +55,15 @@ class DatedQuery(BaseModel):
         with suppress(ValueError, TypeError):
             value = datetime.combine(date.fromisoformat(value), time.max, UTC)
         return zoned_time(value)
+
+
+class DatedQuery(AsOfQuery):
+    page: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description="Which page, of 50 rows each. Without it, all are returned.",
+    )
 
 
 class BoardQuery(DatedQuery):
@@ -99,6 +109,10 @@ class Board:
     final: list[BoardEntry] | None
     """One entry per team. Null while the ranking is not final."""
     final_interval_note: str | None
+    amendments: list[AmendmentNote]
+    """Of the final ranking, oldest first. With `as_of`, those until then."""
+    is_amended_since: bool
+    """With `as_of`: `final` is no longer the present version."""
     reported: list[ReportedTable]
     """Figures from elsewhere. They are never ranked."""
 
@@ -118,12 +132,15 @@ def board_of(
     own_id, places = team.id if team else None, _matching(standings, query)
     is_final = is_final_at(split, query.as_of)
     final = (
-        final_standings(session, split, None if ranking == split.ranking else ranking) if is_final else None
+        final_standings(session, split, None if ranking == split.ranking else ranking, query.as_of)
+        if is_final
+        else None
     )
     first = standings.shown.at([0])[0] if standings.shown else None
     truth = session.get_one(TruthVersion, first.truth_id) if first else split.truth
     frozen = None if first or query.live else split.frozen_view
-    ends = [standings.changed_at, split.finalized_at if is_final else None]
+    ends = [standings.changed_at, final_changed_at(session, split, query.as_of) if is_final else None]
+    amendments = amendment_notes(session, split, query.as_of)
     page = page_of(places, query.page)
     return Board(
         ranking_metric=ranking.metric.name,
@@ -142,6 +159,8 @@ def board_of(
         has_private_part=split.has_private_part,
         final=final.entries(range(len(final.shown)), own_id) if final else None,
         final_interval_note=final.interval_note(range(len(final.shown))) if final else None,
+        amendments=amendments,
+        is_amended_since=is_final and amendments != amendment_notes(session, split),
         reported=reported_tables(split),
     )
 

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.config import COMBINED
@@ -20,15 +19,13 @@ from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import all_challenges
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.errors import NotFound
-from roadboard_server.leaderboards import privacy
 from roadboard_server.leaderboards.combined_standings import CombinedStandings
 from roadboard_server.leaderboards.entries import BoardRow, load_rows
-from roadboard_server.leaderboards.final_rows import private_rows
+from roadboard_server.leaderboards.final_rows import AmendmentNote, read_final, read_notes
 from roadboard_server.leaderboards.lineups import Lineup, Moments
 from roadboard_server.leaderboards.standings import Standings
 from roadboard_server.site import Site
 from roadboard_server.submissions.board_rules import combined_rule_at, freeze_at, split_rule_at
-from roadboard_server.submissions.models import FinalEntry
 
 Value = TypeVar("Value")
 
@@ -148,20 +145,30 @@ def _lineup(session: Session, split: Split, view: _View, use: str) -> Lineup:
     return cache.get(key, kind, (_version_of(split), moments), update)
 
 
-def final_standings(session: Session, split: Split, ranking: Ranking | None = None) -> Standings:
-    cache, chosen = BoardCache.of(session), ranking or split.ranking
+def amendment_notes(session: Session, split: Split, as_of: datetime | None = None) -> list[AmendmentNote]:
+    if not split.finalized_at:
+        return []
+    notes: list[AmendmentNote] = BoardCache.of(session).get(
+        (split.id, "amendments"), None, _version_of(split), lambda _: read_notes(session, split)
+    )
+    return [each for each in notes if each.at <= (as_of or each.at)]
 
-    def read(old: Standings | None) -> Standings:
-        columns = FinalEntry.submission_id, FinalEntry.rank, FinalEntry.award
-        finals = session.execute(sa.select(*columns).where(FinalEntry.split_id == split.id)).all()
-        rows = cache.rows(session, split, chosen, privacy.final_listing_ids(session, split))
-        if split.has_private_part:
-            rows = private_rows(session, split, chosen, rows)
-        empty = Standings.empty(chosen, {id_: rank for id_, rank, _ in finals})
-        awards = {id_: award for id_, _, award in finals}
-        return empty.with_rows(empty.shown.changed([], [*rows.values()]), awards=awards)
 
-    return cache.get((split.id, "final", ranking is None), repr(chosen), _version_of(split), read)
+def final_changed_at(session: Session, split: Split, as_of: datetime | None) -> datetime | None:
+    notes = amendment_notes(session, split, as_of)
+    return notes[-1].at if notes else split.finalized_at
+
+
+def final_standings(
+    session: Session, split: Split, ranking: Ranking | None = None, as_of: datetime | None = None
+) -> Standings:
+    chosen, amended = ranking or split.ranking, len(amendment_notes(session, split, as_of))
+    return BoardCache.of(session).get(
+        (split.id, "final", ranking is None, amended),
+        repr(chosen),
+        _version_of(split),
+        lambda _: read_final(session, split, chosen, amended),
+    )
 
 
 def combined_standings(
@@ -182,12 +189,15 @@ def combined_standings(
 
     def standings(split: Split) -> Standings:
         if is_final:
-            return final_standings(session, split, ranking)
+            return final_standings(session, split, ranking, as_of)
         return _lineup(session, split, views[split], COMBINED).standings
 
     def update(old: CombinedStandings | None) -> CombinedStandings:
         parts = {split.name: standings(split) for split in splits}
-        ends = [split.finalized_at if is_final else parts[split.name].changed_at for split in splits]
+        ends = [
+            final_changed_at(session, split, as_of) if is_final else parts[split.name].changed_at
+            for split in splits
+        ]
         boards = {name: part.shown for name, part in parts.items()}
         updated = (old or CombinedStandings.empty(ranking, weights)).updated(boards)
         return replace(updated, is_final=is_final, changed_at=max(filter(None, ends), default=None))

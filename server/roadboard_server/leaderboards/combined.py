@@ -11,8 +11,9 @@ from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import is_frozen
 from roadboard_server.leaderboards.boards import DatedQuery, page_count, page_of
-from roadboard_server.leaderboards.cache import combined_standings
+from roadboard_server.leaderboards.cache import amendment_notes, combined_standings
 from roadboard_server.leaderboards.combined_standings import CombinedEntry, Incomplete
+from roadboard_server.leaderboards.final_rows import AmendmentNote
 from roadboard_server.submissions.board_rules import rule_changed_at
 from roadboard_server.teams.queries import team_of
 
@@ -29,6 +30,8 @@ class CombinedBoard:
     frozen_splits: list[str]
     is_final: bool
     """Once all of its splits are, it ranks the teams' final entries."""
+    amendments: dict[str, list[AmendmentNote]]
+    """Of the final rankings, for each split that has any."""
     parts: dict[str, str]
     """For each split that has a private part, what its scores are of: `public` or `private`."""
     own_incomplete: list[Incomplete]
@@ -64,6 +67,11 @@ def combined_board(
         changed_at=max(filter(None, ends), default=None),
         frozen_splits=[split.name for split in frozen],
         is_final=is_final,
+        amendments={
+            each.name: notes
+            for each in splits
+            if is_final and (notes := amendment_notes(session, each, query.as_of))
+        },
         parts={each.name: "private" if is_final else "public" for each in splits if each.has_private_part},
         own_incomplete=combined.incomplete(team.id) if team and not (is_final or query.as_of) else [],
     )

@@ -38,6 +38,8 @@ class CombinedEntry:
     rank_range: tuple[int, int] | None = None
     level_with_leader: bool | None = None
     splits: dict[str, SplitScore]
+    is_verified: bool = False
+    """An organizer has checked its submission on every split."""
     is_own: bool = False
     is_hidden: bool = False
     """On a dated leaderboard, a placeholder with only its rank."""
@@ -171,6 +173,7 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
         metrics=means,
         interval=interval,
         splits=scores,
+        is_verified=all(line.entry.is_verified for line in parts.values()),
     )
     # A row that is shown under another name on one split would tie the two names together.
     names = {(line.entry.team, line.entry.method) for line in parts.values()}

@@ -18,13 +18,14 @@ from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.ranked_rows import RankedRow
 from roadboard_server.leaderboards.stored_intervals import column_intervals, metrics_behind
 from roadboard_server.submissions.listings import About
-from roadboard_server.submissions.models import Evaluation, Listing, MetricDeviations, Submission
+from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, MetricDeviations, Submission
 from roadboard_server.text import folded_name
 
 UNRANKED = "It has no scores for this split's current ground truth."
 NO_PRIVATE_SCORES = "Its private part could not be scored."
 HIDDEN = "(hidden since)"
 MOST_NAMED_IDS = 500
+EDITABLE_TEXTS = ("description", "link", "report_link", "code_link")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,10 @@ class BoardEntry:
     """In a final ranking on a private part: its standing among the same submissions on the public part."""
     rank_change: int | None = None
     """From `public_rank` to `rank`. It is positive for a rise."""
+    is_verified: bool = False
+    """An organizer has checked it."""
+    is_disqualified: bool = False
+    """In an earlier version of a final ranking: an amendment has taken it out since."""
     is_own: bool = False
     is_hidden: bool = False
     """On a dated leaderboard, a placeholder with only its rank. Its id is empty, and its date is null."""
@@ -131,21 +136,24 @@ class BoardRow(RankedRow):
         if present.entry.about is None:
             entry = replace(self.entry, team=None, about=None, method=present.entry.method)
             return replace(self, entry=entry, is_masked=self.entry.team is not None)
-        texts: dict[str, Any] = {
-            "description": present.entry.about.description,
-            "link": present.entry.about.link,
-        }
+        texts: dict[str, Any] = {name: getattr(present.entry.about, name) for name in EDITABLE_TEXTS}
         return replace(
             self, entry=replace(self.entry, about=self.entry.about and replace(self.entry.about, **texts))
         )
 
 
 def load_rows(
-    session: Session, split: Split, ranking: Ranking, listing_ids: Collection[int], *, private: bool = False
+    session: Session,
+    split: Split,
+    ranking: Ranking,
+    listing_ids: Collection[int],
+    *,
+    final: bool = False,
+    private: bool = False,
 ) -> Mapping[int, BoardRow]:
-    """In one query, however many."""
+    """In one query, however many. With `final`, their scores are those at finalizing."""
     columns = (
-        *(Listing.id, Listing.method, Listing.team_name, Listing.about),
+        *(Listing.id, Listing.method, Listing.team_name, Listing.about, Listing.is_verified),
         *(Listing.submission_id, Submission.team_id, Submission.submitted_at, Submission.arrival),
         Submission.baseline,
         *(
@@ -162,7 +170,9 @@ def load_rows(
     is_needed = (MetricDeviations.evaluation_id == Evaluation.id) & MetricDeviations.metric.in_(
         metrics_behind(ranking)
     )
-    scored = (Evaluation.public_id if private else Evaluation.id) == Listing.evaluation_id
+    at_final = sa.select(FinalEntry.evaluation_id).where(FinalEntry.submission_id == Listing.submission_id)
+    public_id = at_final.correlate(Listing).scalar_subquery() if final else Listing.evaluation_id
+    scored = (Evaluation.public_id if private else Evaluation.id) == public_id
     query = (
         sa.select(*columns, MetricDeviations.metric, MetricDeviations.changes)
         .join_from(Listing, Evaluation, scored)
@@ -193,6 +203,7 @@ def load_rows(
             about=About(**record.about) if record.about else None,
             baseline=Provenance.from_json(record.baseline),
             unranked_for=None if record.metrics else NO_PRIVATE_SCORES if private else UNRANKED,
+            is_verified=record.is_verified,
             part="private" if private else "public" if split.has_private_part else None,
         )
         rows[listing_id] = BoardRow(

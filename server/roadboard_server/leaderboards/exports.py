@@ -10,6 +10,7 @@ from roadboard_server.submissions.details import DECLARATIONS
 
 _STANDING = ("rank_low", "rank_high", "level_with_leader", "attempts")
 _SELF_REPORTED = ("runtime_ms", "frame_dt")
+_LINKS = ("report_link", "code_link")
 _OF_PRIVATE_PART = ["part", "public_score", "public_rank", "rank_change"]
 
 
@@ -33,6 +34,8 @@ def board_csv(columns: Sequence[Metric], entries: Sequence[BoardEntry]) -> str:
             entry.unranked_for,
             entry.baseline and entry.baseline.model,
             *(getattr(entry, name) for name in of_part),
+            entry.is_verified,
+            *(getattr(entry.about, name, None) for name in _LINKS),
         ]
         for entry in entries
     )
@@ -52,6 +55,8 @@ def board_csv(columns: Sequence[Metric], entries: Sequence[BoardEntry]) -> str:
             "unranked_for",
             "baseline",
             *of_part,
+            "verified",
+            *_LINKS,
         ],
         rows,
     )
@@ -69,9 +74,12 @@ def combined_csv(board: CombinedBoard) -> str:
             *(entry.interval or (None, None)),
             entry.baseline,
             *board.parts.values(),
+            entry.is_verified,
         ]
         for entry in board.entries
     )
     by_split = [f"{split}.{board.ranking_metric}" for split in board.split_weights]
     parts = [f"{split}.part" for split in board.parts]
-    return csv_text(["rank", "team", "method", *names, *by_split, "low", "high", "baseline", *parts], rows)
+    return csv_text(
+        ["rank", "team", "method", *names, *by_split, "low", "high", "baseline", *parts, "verified"], rows
+    )

@@ -66,5 +66,7 @@ def _table(
     ]
     if any(entry.interval for entry in entries):
         figures.insert(1, interval_column(columns[0], [entry.interval for entry in entries]))
+    if any(entry.is_verified for entry in entries):
+        more = [*more, Column("Verified", ["yes" if entry.is_verified else MISSING for entry in entries])]
     units = "Scores in %." if all(metric.unit == "%" for metric in shown) else units_note(shown)
     return latex.latex_table(names, [*figures, *more], f"{title}. {units} {facts}")

@@ -14,7 +14,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.organizers import organized_ids, organizes
 from roadboard_server.errors import NotFound
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, Submission
+from roadboard_server.submissions.models import Evaluation, Listing, Submission
 from roadboard_server.submissions.unranked_teams import unranked_team_ids
 from roadboard_server.teams.models import Membership
 
@@ -36,11 +36,6 @@ def public_listings() -> sa.Select[Listing]:
         .where(sa.or_(sa.and_(Split.frozen_at.is_(None), listed_at(None)), listed_at(Split.frozen_at)))
         .options(contains_eager(Listing.evaluation).contains_eager(Evaluation.submission))
     )
-
-
-def final_listing_ids(session: Session, split: Split) -> set[int]:
-    finals = sa.select(Listing.id).join(FinalEntry, FinalEntry.submission_id == Listing.submission_id)
-    return set(session.scalars(finals.where(FinalEntry.split_id == split.id, listed_at(None))))
 
 
 def is_own(viewer: User) -> sa.ColumnElement[bool]:

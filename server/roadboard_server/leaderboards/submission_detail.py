@@ -24,6 +24,7 @@ from roadboard_server.leaderboards.placements import Replacement, replacement_of
 from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
 from roadboard_server.leaderboards.stored_intervals import intervals_of
 from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.final_versions import line_in_ranking
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Interruption, Submission
@@ -146,11 +147,12 @@ def report_of(session: Session, submission_id: str, viewer: User | None) -> Subm
     report = report_from(session, access, viewer)
     if report.state is not State.SCORED:
         return report
-    if final := session.get(FinalEntry, submission_id):
+    if final := line_in_ranking(session, submission_id):
         report = replace(report, final_rank=final.rank, award=final.award)
     is_published = access.split.finalized_at and (final or report.baseline)
     if access.split.has_private_part and (access.is_organizer or is_published):
-        private = private_evaluation(session, access.evaluation)
+        scored = session.get_one(Evaluation, final.evaluation_id) if final else access.evaluation
+        private = private_evaluation(session, scored)
         if private and private.metrics:
             intervals, _, note = intervals_of(private, access.split.ranking)
             scores = PrivateScores(private.metrics, intervals, note)
@@ -177,7 +179,8 @@ def report_from(session: Session, access: ResultAccess, viewer: User | None) -> 
         else _mark(session, submission, submission.split.frozen_at),
         about=About(**listing.about) if listing.about else None,
         baseline=Provenance.from_json(submission.baseline),
-        is_final_entry=session.get(FinalEntry, submission.id) is not None,
+        is_final_entry=line_in_ranking(session, submission.id) is not None,
+        is_verified=listing.is_verified,
         **_figures(session, access),
     )
 
@@ -280,5 +283,5 @@ def _final_id(session: Session, submission: Submission) -> str | None:
     split, of_team = submission.split, Submission.team_id == submission.team_id
     if split.finalized_at:
         final = sa.select(FinalEntry.submission_id).join(Submission)
-        return session.scalar(final.where(FinalEntry.split_id == split.id, of_team))
+        return session.scalar(final.where(FinalEntry.split_id == split.id, ~FinalEntry.is_out, of_team))
     return next((each.submission_id for each in final_evaluations(session, split, of_team)), None)

@@ -1,13 +1,12 @@
 """The submitted files that organizers take. Each download is in the audit log."""
 
-import sqlalchemy as sa
-
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Conflict
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.downloads import Download, StoredFile, archive_of, open_file
 from roadboard_server.submissions.final_entries import final_evaluations
-from roadboard_server.submissions.models import FinalEntry, Submission
+from roadboard_server.submissions.final_versions import final_lines
+from roadboard_server.submissions.models import Submission
 
 
 def submitted_file(context: OrganizerContext, submission: Submission) -> Download:
@@ -27,7 +26,7 @@ def finalists_files(context: OrganizerContext, split: Split) -> Download:
 
 def _finalists(context: OrganizerContext, split: Split) -> list[StoredFile]:
     if not split.finalized_at:
-        return [StoredFile.of(each.submission) for each in final_evaluations(context.session, split)]
-    lines = sa.select(FinalEntry).where(FinalEntry.split_id == split.id)
-    in_order = lines.order_by(FinalEntry.rank.nulls_last(), FinalEntry.submission_id)
-    return [StoredFile.of(line.submission, line.rank) for line in context.session.scalars(in_order)]
+        finals = [each.submission for each in final_evaluations(context.session, split)]
+        return [StoredFile.of(each) for each in finals if not each.missing_links]
+    lines = final_lines(context.session, split)
+    return [StoredFile.of(line.submission, line.rank) for line in lines if not line.is_out]

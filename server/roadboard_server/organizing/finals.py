@@ -6,21 +6,25 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from roadboard.tables.spreadsheet import csv_text
-from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Split
-from roadboard_server.challenges.schedule import Phase, hold_frozen_view, is_frozen, phase_of
+from roadboard_server.challenges.schedule import hold_frozen_view, is_frozen
 from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, NotFound
-from roadboard_server.jobs.models import PRIVATE_QUEUE, JobState
-from roadboard_server.jobs.presence import has_worker
-from roadboard_server.organizing.challenges import has_submissions
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking
-from roadboard_server.submissions.models import FinalEntry, Listing, Submission, Upload
-from roadboard_server.submissions.notifications import notify_of_final_rank
-from roadboard_server.submissions.private_scores import drop_private_scoring, submissions_with_private_job
+from roadboard_server.organizing.final_previews import award_label, preview_final
+from roadboard_server.submissions.final_dropouts import dropouts
+from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking, ranking_with_disqualified
+from roadboard_server.submissions.final_versions import (
+    award_of,
+    final_lines,
+    line_in_ranking,
+    store_version,
+    version_with,
+)
+from roadboard_server.submissions.models import FinalEntry, Listing, Submission
+from roadboard_server.submissions.notifications import notify_of_dropout, notify_of_final_rank
+from roadboard_server.submissions.private_scores import drop_private_scoring
 from roadboard_server.teams.queries import members_of
-from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
 
 
@@ -47,94 +51,70 @@ def reveal(context: OrganizerContext, split: Split) -> None:
         context.record("revealed a leaderboard", split.name)
 
 
-def finalize_blocker(context: OrganizerContext, split: Split) -> str | None:
-    now, grace_end = utc_now(), split.settings.grace_ends_at
-    if (phase := phase_of(split, now)) is not Phase.CLOSED:
-        return "This ranking is already final." if phase is Phase.FINAL else "The split has not closed yet."
-    if grace_end and now <= grace_end and not split.settings.closed:
-        return f"The grace period runs until {readable_time(grace_end)}."
-    is_arriving = sa.exists().where(
-        Upload.split_id == split.id, Upload.completed_at.is_not(None), ~Upload.is_finalized
-    )
-    if has_submissions(context, split, Submission.outcome.is_(None)) or context.session.scalar(
-        sa.select(is_arriving)
-    ):
-        return "Some submissions are still waiting to be scored."
-    if split.next_truth:
-        return "The split is being rescored."
-    if context.session.scalar(
-        submissions_with_private_job(split, JobState.QUEUED, JobState.RUNNING).limit(1)
-    ):
-        hint = f' No worker takes the queue "{PRIVATE_QUEUE}".' * (
-            not has_worker(context.session, PRIVATE_QUEUE)
-        )
-        return f"The private part of some submissions is still waiting to be scored.{hint}"
-    return None
-
-
-def count_our_failures(context: OrganizerContext, split: Split) -> int:
-    ours = (
-        Submission.split_id == split.id,
-        Submission.interruption.is_not(None),
-        Submission.blob_key.is_not(None),
-    )
-    count = sa.select(sa.func.count()).where(*ours, Submission.team_id.is_not(None))
-    places = final_ranking(context.session, split) if split.has_private_part else []
-    return context.session.scalars(count).one() + sum(map(_lacks_private_scores, places))
-
-
-def _lacks_private_scores(place: FinalPlace) -> bool:
-    return place.private is not None and place.private.metrics is None
-
-
-def finalize(context: OrganizerContext, split: Split, awards: Sequence[str], despite_failures: bool) -> None:
-    """`awards` are the labels of ranks 1, 2 and so on. It reveals a frozen board."""
-    require_installed(split.track)
-    if blocker := finalize_blocker(context, split):
-        raise Conflict(blocker)
-    if (failed := count_our_failures(context, split)) and not despite_failures:
-        raise Conflict(
-            f"Submissions that failed on our side or were stopped: {failed}. "
+def finalize(
+    context: OrganizerContext,
+    split: Split,
+    awards: Sequence[str],
+    despite_failures: bool,
+    digest: str | None = None,
+) -> None:
+    """`awards` are those of ranks 1, 2 and so on, and `digest` is a preview's. It reveals a frozen board."""
+    session, settings, preview = context.session, context.site.settings, preview_final(context, split, awards)
+    refusals = [*preview.blockers]
+    if digest not in (None, preview.digest):
+        refusals.insert(0, "The ranking has changed since that preview, so nothing was finalized.")
+    if preview.failures and not despite_failures:
+        refusals.append(
+            f"Submissions that failed on our side or were stopped: {preview.failures}. "
             "Retry their jobs, or finalize despite failures."
         )
-    labels: dict[int | None, str | None] = dict(enumerate(map(_label, awards), start=1))
-    finals = final_ranking(context.session, split)
-    for place in finals:
-        submission, award = place.evaluation.submission, labels.get(place.rank)
-        assert submission.team_id is not None
-        context.session.add(
-            FinalEntry(
-                submission=submission,
-                split_id=split.id,
-                rank=place.rank,
-                public_rank=place.public_rank,
-                award=award,
-                contacts=[member.email for member in members_of(context.session, submission.team_id)],
-            )
-        )
-        if _lacks_private_scores(place):  # A retry must not give scores to a line that has no rank.
-            drop_private_scoring(context.session, place.evaluation)
-        notify_of_final_rank(context.site.settings, context.session, place, len(finals), award)
+    if refusals:
+        raise Conflict(" ".join(refusals))
+    split.final_awards = labels = [*map(award_label, awards)]
+    lines = [_line(context, place) for place in ranking_with_disqualified(session, split)]
+    version = version_with([line for line in lines if not line.is_out], labels)
+    store_version(lines, version)
+    for dropout in dropouts(session, split):
+        notify_of_dropout(settings, session, split, dropout)
+    for place in final_ranking(session, split):
+        notify_of_final_rank(settings, session, place, len(version), award_of(place.rank, labels))
+    session.add_all(lines)
     reveal(context, split)
     split.finalized_at = utc_now()
     split.board_version += 1
-    context.record("finalized a ranking", f"{split.name}: {len(finals)} submissions")
+    context.record("finalized a ranking", f"{split.name}: {len(version)} submissions")
 
 
-def set_award(context: OrganizerContext, submission: Submission, label: str) -> None:
-    line = context.session.get(FinalEntry, submission.id)
+def _line(context: OrganizerContext, place: FinalPlace) -> FinalEntry:
+    submission = place.evaluation.submission
+    assert submission.team_id is not None
+    if place.lacks_private_scores:  # A retry must not give scores to a line that has no rank.
+        drop_private_scoring(context.session, place.evaluation)
+    return FinalEntry(
+        submission_id=submission.id,
+        split_id=submission.split_id,
+        evaluation_id=place.evaluation.id,
+        place=place.rank,
+        public_place=place.public_rank,
+        is_out=bool(submission.disqualification),
+        contacts=[member.email for member in members_of(context.session, submission.team_id)],
+    )
+
+
+def set_award(context: OrganizerContext, submission: Submission, text: str) -> None:
+    line, label = line_in_ranking(context.session, submission.id), award_label(text)
     if line is None:
         raise NotFound("This submission is in no final ranking.")
-    line.award = _label(label)
-    submission.split.board_version += 1
-    context.record("set an award", f"{submission.id}: {line.award or 'none'}")
+    if label != (line.award or ""):
+        line.award, line.own_award = label or None, label
+        submission.split.board_version += 1
+        context.record("set an award", f"{submission.id}: {line.award or 'none'}")
 
 
 def contacts_csv(context: OrganizerContext, split: Split) -> str:
     """A row for each member of each finalist, as the team stood at finalizing. It needs `organizer_write`."""
     if not split.finalized_at:
         raise Conflict("This ranking is not final yet.")
-    lines = sa.select(FinalEntry).where(FinalEntry.split_id == split.id)
     rows = [
         [
             line.rank,
@@ -145,15 +125,10 @@ def contacts_csv(context: OrganizerContext, split: Split) -> str:
             entry.id,
             email,
         ]
-        for line in context.session.scalars(
-            lines.order_by(FinalEntry.rank.nulls_last(), FinalEntry.submission_id)
-        )
+        for line in final_lines(context.session, split)
+        if not line.is_out
         for entry in [line.submission]
         for email in line.contacts
     ]
     context.record("exported contacts", split.name)
     return csv_text(["rank", "award", "team", "method", "visibility", "submission_id", "email"], rows)
-
-
-def _label(text: str) -> str | None:
-    return public_name(text, "award") if text.strip() else None

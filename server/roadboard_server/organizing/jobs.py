@@ -149,7 +149,7 @@ def _words(job: Job, evaluation: Evaluation | None) -> str:
 def _score_afresh(context: OrganizerContext, evaluation: Evaluation) -> None:
     """With a new evaluation, since the split may have another truth by now."""
     submission = evaluation.submission
-    if submission.split.finalized_at:
+    if submission.split.finalized_at and not submission.split.is_after_final(submission.submitted_at):
         raise Conflict("The ranking of its split is final.")
     evaluation.job.state, evaluation.is_current = JobState.CANCELLED, False
     submission.outcome = submission.error = submission.interruption = None

@@ -8,9 +8,9 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.organizers import could_see_labels, sharing_hidden_labels
 from roadboard_server.challenges.people_models import FormerOrganizer
 from roadboard_server.errors import Conflict, Invalid, NotFound
+from roadboard_server.organizing.amendments import amend
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.submissions.actions import require_not_final
-from roadboard_server.submissions.models import ExtraSlot, Submission
+from roadboard_server.submissions.models import ExtraSlot, Outcome, Submission
 from roadboard_server.submissions.notifications import notify_of_entry
 from roadboard_server.submissions.team_changes import leave
 from roadboard_server.teams.label_access import unmark_team
@@ -30,6 +30,10 @@ def approve_team(context: OrganizerContext, team: Team) -> None:
 def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str) -> None:
     if split.settings.effective_quota is None:
         raise Conflict(f'The split "{split.name}" has no quota.')
+    if split.finalized_at and not split.is_benchmark:
+        raise Conflict(
+            f'The ranking of "{split.name}" is final. To take submissions, turn on open_benchmark.'
+        )
     context.session.add(ExtraSlot(split_id=split.id, team_id=team.id))
     context.record(
         "allowed an extra submission", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}"
@@ -51,8 +55,9 @@ def remove_member(context: OrganizerContext, team: Team, email: str) -> None:
     leave(context.session, context.actor, user, team)
 
 
-def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | None) -> None:
-    """None reinstates it. A ranking that is already final stays as it is."""
+def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | None, note: str = "") -> None:
+    """None reinstates it. `note` is for the public, if a final ranking changes."""
+    amend(context, team, reason is not None, note)
     team.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
     context.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
@@ -81,19 +86,35 @@ def clear_mark(context: OrganizerContext, team: Team, reason: str) -> None:
     _tell(context, team, "Your team is ranked again", reason)
 
 
-def set_entry_disqualified(context: OrganizerContext, submission: Submission, reason: str | None) -> None:
+def set_entry_disqualified(
+    context: OrganizerContext, submission: Submission, reason: str | None, note: str = ""
+) -> None:
     """None reinstates it. Its slot stays used."""
-    require_not_final(context.session, submission)
     if reason is None and not submission.disqualified_for:
         raise Conflict(
             "This submission is not disqualified by itself. A whole team is reinstated on the teams page."
         )
+    amend(context, submission, reason is not None, note)
     submission.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
     context.record(f"{verdict} a submission", f"{submission.id}. {submission.disqualified_for or ''}")
     notify_of_entry(
         context.site.settings, context.session, submission, f"is {verdict}", submission.disqualified_for or ""
     )
+
+
+def set_verified(context: OrganizerContext, submission: Submission, is_verified: bool) -> None:
+    if submission.outcome is not Outcome.SCORED:
+        raise Conflict("Only a scored submission can be verified.")
+    if submission.is_verified != is_verified:
+        submission.is_verified = is_verified
+        links = " ".join(filter(None, (submission.report_link, submission.code_link)))
+        context.record(
+            "verified a submission" if is_verified else "took back a verification", f"{submission.id} {links}"
+        )
+        news = "is verified" if is_verified else "is no longer verified"
+        body = "Changing the link to its report or its code takes the mark away." * is_verified
+        notify_of_entry(context.site.settings, context.session, submission, news, body)
 
 
 def _checked(reason: str | None) -> str | None:

@@ -1,5 +1,8 @@
 """Each team's one final entry: its choice, or else its latest, as things stood at closing."""
 
+from collections.abc import Callable
+from operator import attrgetter
+
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -15,7 +18,7 @@ from roadboard_server.times import utc_now
 
 
 def may_still_choose(split: Split) -> bool:
-    return phase_of(split, utc_now()) in (Phase.UPCOMING, Phase.OPEN)
+    return not split.finalized_at and phase_of(split, utc_now()) in (Phase.UPCOMING, Phase.OPEN)
 
 
 def count_late(session: Session, split: Split) -> int:
@@ -27,7 +30,10 @@ def count_late(session: Session, split: Split) -> int:
 
 
 def final_evaluations(
-    session: Session, split: Split, *conditions: sa.ColumnElement[bool]
+    session: Session,
+    split: Split,
+    *conditions: sa.ColumnElement[bool],
+    is_barred: Callable[[Submission], object] = attrgetter("is_barred"),
 ) -> list[Evaluation]:
     """Oldest first. A team that hides its final entry after closing has none, nor has one without members."""
     candidates = CURRENT.where(
@@ -42,6 +48,6 @@ def final_evaluations(
     in_order = sorted(
         session.scalars(candidates), key=lambda each: (each.submission_id in chosen, each.submission.arrival)
     )
-    by_team = {each.submission.team_id: each for each in in_order if not each.submission.is_barred}
+    by_team = {each.submission.team_id: each for each in in_order if not is_barred(each.submission)}
     finals = [evaluation for evaluation in by_team.values() if evaluation.submission.is_offered]
     return sorted(finals, key=lambda evaluation: evaluation.submission.arrival)

@@ -20,10 +20,29 @@ class FinalPlace:
     public_rank: int | None
     """Where the split has a private part: among the same submissions on the public part."""
 
+    @property
+    def lacks_private_scores(self) -> bool:
+        return self.private is not None and self.private.metrics is None
+
 
 def final_ranking(session: Session, split: Split) -> list[FinalPlace]:
     """As things stand, best first."""
-    finals, ranking = final_evaluations(session, split), split.live_ranking
+    return _ranked(session, split, final_evaluations(session, split))
+
+
+def ranking_with_disqualified(session: Session, split: Split) -> list[FinalPlace]:
+    """With the submission that each team would have, if a disqualification is all that leaves it none."""
+    candidates = [
+        *final_evaluations(session, split, is_barred=lambda each: each.late_for),
+        *final_evaluations(session, split, is_barred=lambda each: each.late_for or each.disqualified_for),
+        *final_evaluations(session, split),
+    ]
+    by_team = {each.submission.team_id: each for each in candidates}
+    return _ranked(session, split, sorted(by_team.values(), key=lambda each: each.submission.arrival))
+
+
+def _ranked(session: Session, split: Split, candidates: list[Evaluation]) -> list[FinalPlace]:
+    finals, ranking = [each for each in candidates if not each.submission.missing_links], split.live_ranking
 
     def ranks(evaluations: list[Evaluation | None]) -> list[tuple[int, int | None]]:
         return ranking.ranks(

@@ -72,6 +72,8 @@ def publish_changes(session: Session) -> None:
     for team in changed(session, Team, "name", "disqualified_for"):
         for split in team.challenge.splits:
             stale[split].append(Submission.team_id == team.id)
+    for line in changed(session, FinalEntry, "is_out"):
+        stale[line.submission.split].append(Submission.id == line.submission_id)
     for split in changed(session, Split, "settings"):  # Its closing may have moved.
         if split in session:
             stale[split].append(_may_be_or_have_been_late(split))
@@ -101,7 +103,11 @@ def _may_be_or_have_been_late(split: Split) -> sa.ColumnElement[bool]:
 
 def _publish(session: Session, split: Split, condition: sa.ColumnElement[bool]) -> None:
     scored = (Submission.split_id == split.id, Submission.outcome == Outcome.SCORED, condition)
-    final_ids = set(session.scalars(sa.select(FinalEntry.submission_id).join(Submission).where(*scored)))
+    final_ids = set(
+        session.scalars(
+            sa.select(FinalEntry.submission_id).join(Submission).where(~FinalEntry.is_out, *scored)
+        )
+    )
     listings = session.scalars(sa.select(Listing).join(Submission).where(Listing.until.is_(None), *scored))
     present = {listing.submission_id: listing for listing in listings}
     now, version = database_time(session), None
@@ -143,6 +149,12 @@ def _public_facts(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "evaluation_id": evaluation.id,
         "method": submission.method,
+        "is_verified": submission.is_verified,
         "team_name": submission.team.name if is_named and submission.team else None,
-        "about": asdict(about_of(submission)) if is_named else None,
+        "about": _stored(about_of(submission)) if is_named else None,
     }
+
+
+def _stored(about: About) -> dict[str, Any]:
+    """Without absent links, so that a listing from before they existed does not pass for outdated."""
+    return {key: value for key, value in asdict(about).items() if value or not key.endswith("_link")}

@@ -280,12 +280,13 @@ class Listing(Base):
     team_name: Mapped[str | None]
     about: Mapped[dict[str, Any] | None]
     """These two are None for an anonymous entry."""
+    is_verified: Mapped[bool] = mapped_column(default=False)
 
     evaluation: Mapped[Evaluation] = relationship()
 
 
 class FinalEntry(Base):
-    """A line of a split's final ranking. Only its award ever changes."""
+    """A line of a split's final ranking. An amendment changes its ranks and its award."""
 
     __tablename__ = "final_entries"
 
@@ -295,9 +296,31 @@ class FinalEntry(Base):
     public_rank: Mapped[int | None]
     """Where the split has a private part: its rank among the same entries on the public part."""
     award: Mapped[str | None]
+    own_award: Mapped[str | None]
+    """Set by hand, so it stays whatever the rank. An empty one is none."""
     contacts: Mapped[list[str]]
+    evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id))
+    """The current one at finalizing. A running benchmark may rescore the submission later."""
+    is_out: Mapped[bool] = mapped_column(default=False)
+    """It is not in the ranking, because of a disqualification."""
+    place: Mapped[int | None]
+    public_place: Mapped[int | None]
+    """Its two ranks if no line were out. They never change."""
 
     submission: Mapped[Submission] = relationship()
+
+
+class Amendment(Base):
+    """A change to a final ranking. It is public."""
+
+    __tablename__ = "amendments"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id), index=True)
+    at: Mapped[datetime]
+    note: Mapped[str]
+    before: Mapped[dict[str, Any]]
+    """The version that it ended: a `FinalStanding` by submission."""
 
 
 class Upload(Base):

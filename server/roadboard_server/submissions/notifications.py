@@ -5,16 +5,21 @@ from sqlalchemy.orm import Session
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.settings import Settings
+from roadboard_server.submissions.final_dropouts import Dropout
 from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.final_rankings import FinalPlace
-from roadboard_server.submissions.models import Evaluation, Submission
+from roadboard_server.submissions.final_versions import FinalStanding
+from roadboard_server.submissions.models import Evaluation, FinalEntry, Submission
 from roadboard_server.teams.queries import notify_team
 
 
 def notify_of_scores(settings: Settings, session: Session, evaluation: Evaluation) -> None:
     split = evaluation.submission.split
     lines = _score_lines(split.ranking, evaluation)
-    if split.has_private_part:
+    if split.finalized_at:
+        part = " These scores are of the public part." * split.has_private_part
+        lines += ["", f"The ranking is already final, and this submission does not change it.{part}"]
+    elif split.has_private_part:
         lines += ["", "These scores are of the public part. The private part decides the final ranking."]
     if request := link_request(evaluation.submission):
         lines += ["", request]
@@ -52,6 +57,23 @@ def notify_of_final_rank(
         lines += ["", f"On the public part its rank was {place.public_rank or 'none'}{moved}:"]
         lines += _score_lines(ranking, place.evaluation)
     notify_of_entry(settings, session, submission, "is in the final ranking", "\n".join(lines))
+
+
+def notify_of_amendment(
+    settings: Settings, session: Session, line: FinalEntry, before: FinalStanding | None, note: str
+) -> None:
+    def words(rank: int | None, award: str | None) -> str:
+        return f"final rank {rank or 'none'}" + (f', with the award "{award}"' if award else "")
+
+    now = "not in the final ranking" if line.is_out else words(line.rank, line.award)
+    then = words(before.rank, before.award) if before else "not in the final ranking"
+    body = f"The organizers have amended the final ranking: {note}\n\nBefore: {then}.\nNow: {now}."
+    notify_of_entry(settings, session, line.submission, "is affected by an amendment", body)
+
+
+def notify_of_dropout(settings: Settings, session: Session, split: Split, dropout: Dropout) -> None:
+    subject = f"Your team is not in the final ranking of {split.name}"
+    notify_team(settings, session, dropout.team, subject, "\n".join(dropout.reasons), split.path)
 
 
 def _score_lines(ranking: Ranking, evaluation: Evaluation) -> list[str]:

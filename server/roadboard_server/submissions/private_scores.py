@@ -31,6 +31,8 @@ def private_evaluation(session: Session, public: Evaluation) -> Evaluation | Non
 def queue_private_scoring(session: Session, public: Evaluation) -> None:
     if not (public.submission.split.has_private_part and public.is_current and public.metrics):
         return
+    if public.submission.split.finalized_at and public.submission.team_id:
+        return
     if (earlier := private_evaluation(session, public)) is None:
         [job] = SCORE_PRIVATE.new_jobs(session, public.job.owner)
         same = ("submission_id", "file_sha256", "truth_id", "metric_revision")

@@ -89,7 +89,7 @@ def exceeds_total(session: Session, user: User, team: Team, split: Split, now: d
 
 def _binding_rule(split: Split) -> QuotaConfig | None:
     """The quota that limits who may join whom."""
-    return None if split.finalized_at else split.settings.effective_quota
+    return None if split.finalized_at and not split.is_benchmark else split.settings.effective_quota
 
 
 def _both_sides(
@@ -187,7 +187,11 @@ def _counts(split: Split, now: datetime) -> sa.ColumnElement[bool]:
     rule = split.settings.effective_quota
     if rule is None:
         return sa.false()
-    is_recent = sa.true() if rule.total else Charge.charged_at > now - timedelta(days=rule.days)
+    is_recent: sa.ColumnElement[bool] = (
+        sa.true() if rule.total else Charge.charged_at > now - timedelta(days=rule.days)
+    )
+    if split.is_benchmark:  # It starts afresh, or a used-up total would shut a team out.
+        is_recent = sa.and_(is_recent, Charge.charged_at >= split.finalized_at)
     return sa.and_(
         Charge.split_id == split.id, Charge.refunded_at.is_(None), Charge.extra_slot_id.is_(None), is_recent
     )

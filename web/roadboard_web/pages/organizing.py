@@ -1,29 +1,34 @@
 """The organizers' pages. Their forms go to the API, through static/forms.js."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from roadboard.model_catalog import MODELS
-from roadboard_server.api.organizing.moderation import OptionalId
+from roadboard_server.api.organizing.finals import AwardNames
+from roadboard_server.api.organizing.moderation import AmendmentQuery, OptionalId
 from roadboard_server.challenges.audit import events_of
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.organizers import challenges_of, organizers_of
 from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
-from roadboard_server.leaderboards.cache import final_standings
+from roadboard_server.leaderboards.cache import amendment_notes
 from roadboard_server.organizing import (
     accounts,
     baselines,
-    finals,
     jobs,
     label_guard,
     overview,
     private_parts,
 )
+from roadboard_server.organizing.amendments import preview_amendments, subject_of
 from roadboard_server.organizing.context import organizer_read
+from roadboard_server.organizing.final_previews import preview_final
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
+from roadboard_server.submissions.final_versions import final_lines
 from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.rescoring import count_given_up, progress_of
 from roadboard_web.rendering import Page
@@ -57,7 +62,6 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
     with organizer_read(site, page.user, slug) as context:
         split = context.split(name)
         require_installed(split.track)
-        final = final_standings(context.session, split)
         return page.render(
             "organizing/split.html",
             challenge=context.challenge,
@@ -66,11 +70,36 @@ def split_settings(slug: str, name: str, page: Page, site: CurrentSite) -> Respo
             part=private_parts.overview_of(context, split),
             rescoring=progress_of(context.session, split),
             has_worker=has_worker(context.session, SCORING_QUEUE),
-            blocker=finals.finalize_blocker(context, split),
-            failed=finals.count_our_failures(context, split),
+            preview=None if split.finalized_at else preview_final(context, split, []),
+            lines=final_lines(context.session, split),
+            amendments=amendment_notes(context.session, split),
             given_up=count_given_up(context.session, split),
-            final=final.entries(range(len(final.lines)), None),
             site_limit=site.settings.max_upload_size,
+        )
+
+
+@router.get("/{slug}/splits/{name}/final-preview")
+def final_preview(slug: str, name: str, award: AwardNames, page: Page, site: CurrentSite) -> Response:
+    """The part of the split's page that static/finalize.js keeps up to date."""
+    with organizer_read(site, page.user, slug) as context:
+        split = context.split(name)
+        return page.render(
+            "organizing/final_preview.html", split=split, preview=preview_final(context, split, award)
+        )
+
+
+@router.get("/{slug}/amend")
+def amendment(
+    slug: str, query: Annotated[AmendmentQuery, Query()], page: Page, site: CurrentSite
+) -> Response:
+    with organizer_read(site, page.user, slug) as context:
+        subject = subject_of(context, query.team, query.entry)
+        return page.render(
+            "organizing/amend.html",
+            challenge=context.challenge,
+            query=query,
+            target=subject,
+            previews=preview_amendments(context, subject, not query.reinstate),
         )
 
 

@@ -52,7 +52,7 @@ for (const form of document.querySelectorAll("form[data-sends]")) {
     event.preventDefault();
     const risky = [...form.querySelectorAll("[data-confirms-change]")].find((field) => field.value !== String(before[field.name] ?? ""));
     const hasOthers = [...stored].some(([other]) => other !== form && isEdited(other));
-    if (hasOthers && !form.dataset.shows) return showError(form, new Error("Save your other changes on this page first, or reload it to discard them."));
+    if (hasOthers && !form.dataset.shows && !isEdited(form)) return showError(form, new Error("Save your other changes on this page first, or reload it to discard them."));
     const question = form.dataset.confirms ?? risky?.dataset.confirmsChange;
     if (question && !confirm(question)) return;
     const button = form.querySelector("button");

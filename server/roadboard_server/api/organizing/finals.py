@@ -1,13 +1,21 @@
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from pydantic import Field
 
-from roadboard_server.challenges.config import Moment
+from roadboard_server.challenges.config import Moment, Text
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.organizing import finals
+from roadboard_server.organizing.context import organizer_read
+from roadboard_server.organizing.final_previews import FinalPreview, preview_final
 from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: the freeze and the final ranking"])
+
+AwardNames = Annotated[
+    list[str], Query(default_factory=list, description="An award's name. Repeat it, in rank order.")
+]
 
 
 class Freeze(Body):
@@ -24,6 +32,9 @@ class Awards(Body):
         default=False,
         description="Finalize even if some submissions failed through a fault of the site, and leave them "
         "out.",
+    )
+    digest: str | None = Field(
+        default=None, description="That of a preview. If the ranking has changed since, the answer is 409."
     )
 
 
@@ -48,15 +59,28 @@ def reveal(slug: str, split: str, user: SignedIn, site: CurrentSite) -> None:
         finals.reveal(context, context.split(split))
 
 
+@router.get("/splits/{split}/final-preview")
+def preview_final_ranking(
+    slug: str, split: str, award: AwardNames, user: SignedIn, site: CurrentSite
+) -> FinalPreview:
+    """Returns the ranking that finalizing would make now, and changes nothing.
+
+    `left_out` has the teams that would not be in it, and `unawarded` the awards that nobody would get. If
+    the split cannot be finalized yet, `blockers` says why.
+    """
+    with organizer_read(site, user, slug) as context:
+        return preview_final(context, context.split(split), award)
+
+
 @router.post("/splits/{split}/finalize", status_code=204)
 def finalize(slug: str, split: str, user: SignedIn, site: CurrentSite, body: Awards | None = None) -> None:
     """Makes the final ranking from each team's final submission, and ends any freeze.
 
-    The split must have closed. This cannot be undone.
+    The split must have closed, and have a final submission. Only an amendment changes it later.
     """
     with organizer_write(site, user, slug) as context:
         body = body or Awards()
-        finals.finalize(context, context.split(split), body.awards, body.despite_failures)
+        finals.finalize(context, context.split(split), body.awards, body.despite_failures, body.digest)
 
 
 @router.post("/submissions/{submission_id}/award", status_code=204)
@@ -64,6 +88,14 @@ def set_award(slug: str, submission_id: str, body: Award, user: SignedIn, site: 
     """Gives an award to a submission in a final ranking, or removes it."""
     with organizer_write(site, user, slug) as context:
         finals.set_award(context, context.submission(submission_id), body.award)
+
+
+@router.patch("/awards", status_code=204)
+def set_awards(slug: str, body: dict[Text, Text], user: SignedIn, site: CurrentSite) -> None:
+    """Sets several awards at once. The body has their names by submission id."""
+    with organizer_write(site, user, slug) as context:
+        for submission_id, award in body.items():
+            finals.set_award(context, context.submission(submission_id), award)
 
 
 @router.get("/splits/{split}/contacts.csv", response_class=CsvResponse)

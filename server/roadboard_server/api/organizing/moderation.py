@@ -7,8 +7,10 @@ from pydantic import BaseModel, Field
 from roadboard_server.api.accounts import Address
 from roadboard_server.api.submissions import History
 from roadboard_server.challenges.audit import events_of
+from roadboard_server.challenges.config import Text
 from roadboard_server.http.dependencies import LARGEST_ID, Body, CurrentSite, PageNumber, RowId, SignedIn
 from roadboard_server.organizing import moderation, overview
+from roadboard_server.organizing.amendments import AmendmentPreview, preview_amendments, subject_of
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
@@ -32,7 +34,25 @@ class Grant(Body):
     reason: str = Field(default="", description="A note for the audit log.")
 
 
-class Reason(Body):
+class Note(Body):
+    note: str = Field(
+        default="", description="For the public. It is required if this amends a final ranking."
+    )
+
+
+class AmendmentQuery(BaseModel):
+    team: int | None = Field(
+        default=None, ge=1, le=LARGEST_ID, description="A team's id. Give this or `entry`."
+    )
+    entry: Text | None = Field(default=None, description="A submission's id.")
+    reinstate: bool = Field(default=False, description="Preview a reinstatement, not a disqualification.")
+
+
+class AmendmentPreviews(BaseModel):
+    amendments: list[AmendmentPreview]
+
+
+class Reason(Note):
     reason: str = Field(description="Why. The team can read this, but the public cannot.")
 
 
@@ -80,14 +100,16 @@ def remove_member(slug: str, team_id: RowId, body: Address, user: SignedIn, site
 def disqualify_team(slug: str, team_id: RowId, body: Reason, user: SignedIn, site: CurrentSite) -> None:
     """Disqualifies a team. Its submissions leave the leaderboards, and it cannot submit."""
     with organizer_write(site, user, slug) as context:
-        moderation.set_team_disqualified(context, context.team(team_id), body.reason)
+        moderation.set_team_disqualified(context, context.team(team_id), body.reason, body.note)
 
 
 @router.post("/teams/{team_id}/reinstate", status_code=204)
-def reinstate_team(slug: str, team_id: RowId, user: SignedIn, site: CurrentSite) -> None:
+def reinstate_team(
+    slug: str, team_id: RowId, user: SignedIn, site: CurrentSite, body: Note | None = None
+) -> None:
     """Undoes a team's disqualification."""
     with organizer_write(site, user, slug) as context:
-        moderation.set_team_disqualified(context, context.team(team_id), None)
+        moderation.set_team_disqualified(context, context.team(team_id), None, (body or Note()).note)
 
 
 @router.get("/submissions")
@@ -107,14 +129,42 @@ def list_submissions(
 def disqualify_entry(slug: str, submission_id: str, body: Reason, user: SignedIn, site: CurrentSite) -> None:
     """Disqualifies one submission. It leaves the leaderboard, but still counts against the quota."""
     with organizer_write(site, user, slug) as context:
-        moderation.set_entry_disqualified(context, context.submission(submission_id), body.reason)
+        moderation.set_entry_disqualified(context, context.submission(submission_id), body.reason, body.note)
 
 
 @router.post("/submissions/{submission_id}/reinstate", status_code=204)
-def reinstate_entry(slug: str, submission_id: str, user: SignedIn, site: CurrentSite) -> None:
+def reinstate_entry(
+    slug: str, submission_id: str, user: SignedIn, site: CurrentSite, body: Note | None = None
+) -> None:
     """Undoes a submission's disqualification."""
     with organizer_write(site, user, slug) as context:
-        moderation.set_entry_disqualified(context, context.submission(submission_id), None)
+        moderation.set_entry_disqualified(
+            context, context.submission(submission_id), None, (body or Note()).note
+        )
+
+
+@router.get("/amendment-preview")
+def preview_amendment(
+    slug: str, query: Annotated[AmendmentQuery, Query()], user: SignedIn, site: CurrentSite
+) -> AmendmentPreviews:
+    """Returns each final ranking as a disqualification or a reinstatement would leave it."""
+    with organizer_read(site, user, slug) as context:
+        subject = subject_of(context, query.team, query.entry)
+        return AmendmentPreviews(amendments=preview_amendments(context, subject, not query.reinstate))
+
+
+@router.put("/submissions/{submission_id}/verified", status_code=204)
+def verify_entry(slug: str, submission_id: str, user: SignedIn, site: CurrentSite) -> None:
+    """Marks a submission as verified, until its team changes the link to its report or its code."""
+    with organizer_write(site, user, slug) as context:
+        moderation.set_verified(context, context.submission(submission_id), True)
+
+
+@router.delete("/submissions/{submission_id}/verified", status_code=204)
+def unverify_entry(slug: str, submission_id: str, user: SignedIn, site: CurrentSite) -> None:
+    """Takes that mark away."""
+    with organizer_write(site, user, slug) as context:
+        moderation.set_verified(context, context.submission(submission_id), False)
 
 
 @router.get("/identical-files")

@@ -1,0 +1,206 @@
+"""Previewing a final ranking, amending it, and going on after it."""
+
+import pytest
+import sqlalchemy as sa
+
+from roadboard_server.accounts.models import OutboxEmail
+from roadboard_server.challenges.models import Split
+from roadboard_server.submissions import rescoring
+from roadboard_server.submissions.models import Evaluation
+from roadboard_server.teams.models import Team
+from tests.support.world import CHALLENGE, TEST, final, fresh_entry, url
+
+PAGE, MANAGE = "/challenges/pvps/test", "/manage/pvps/splits/test"
+AWARDS = ["Gold", "Silver"]
+
+
+@pytest.fixture
+def world(make_world):
+    return make_world(
+        smtp_url="smtp://127.0.0.1:1", public_url="https://example.org", mail_from="b@example.org"
+    )
+
+
+def enter(world, name, mistakes, **details):
+    team = world.team(name)
+    team.entry = team.submit(fresh_entry(mistakes=mistakes), method=name.lower(), **details)
+    team.moderation = f"{CHALLENGE}/submissions/{team.entry}"
+    world.score_all()
+    return team
+
+
+def finalize(world):
+    world.organizer.do("PATCH", TEST, closed=True)
+    world.organizer.do("POST", f"{TEST}/finalize", awards=AWARDS)
+
+
+def preview(world, *awards):
+    return world.organizer.get(f"{TEST}/final-preview", params={"award": awards}).json()
+
+
+def mail(world, subject):
+    with world.site.db.read() as session:
+        return session.scalars(sa.select(OutboxEmail.body).where(OutboxEmail.subject.contains(subject))).all()
+
+
+def standing(world):
+    return [(rank, method, award) for rank, _, method, award in final(world)]
+
+
+def test_the_preview_gives_every_reason_and_is_what_gets_stored(world):
+    organizer = world.organizer
+    ann, bob, cy, dee, eve = (enter(world, name, 0) for name in ("Ann", "Bob", "Cy", "Dee", "Eve"))
+    bob.do("PUT", f"{url(bob.entry)}/final")
+    world.team("Flo").submit(b"no submission")
+    world.score_all()
+    organizer.do("POST", f"{cy.team_url}/remove-member", email=cy.email)
+    organizer.do("POST", f"{dee.moderation}/disqualify", reason="Copied")
+    assert preview(world)["blockers"] == ["The split has not closed yet."]
+    organizer.do("PATCH", TEST, closed=True)
+    stale = preview(world)["digest"]
+    eve.do("POST", f"{url(eve.entry)}/withdraw")
+
+    seen = preview(world, *AWARDS, "Bronze")
+    assert [(each["submission_id"], each["rank"], each["why"]) for each in seen["entries"]] == [
+        (ann.entry, 1, "latest"),
+        (bob.entry, 1, "chosen"),
+    ]
+    assert {each["team"]: each["reasons"] for each in seen["left_out"]} == {
+        "Team Cy": ["The team has no members."],
+        "Team Dee": ["A submission is disqualified."],
+        "Team Eve": ["A submission was withdrawn after closing."],
+        "Team Flo": ["A submission has failed."],
+    }
+    assert seen["unawarded"] == [
+        'Nobody gets "Silver" for rank 2, because the tie at rank 1 skips it.',
+        'Nobody gets "Bronze" for rank 3, because too few teams are ranked.',
+    ]
+    assert "The team has no members." in world.page_for(organizer, MANAGE)
+    assert "has changed" in organizer.post(f"{TEST}/finalize", json={"digest": stale}).json()["detail"]
+    organizer.do("POST", f"{TEST}/finalize", digest=seen["digest"], awards=AWARDS)
+    assert standing(world) == [(1, "ann", "Gold"), (1, "bob", "Gold")]
+    organizer.do("POST", f"{dee.moderation}/reinstate", note="The appeal was upheld.")
+    assert standing(world)[-1] == (1, "dee", "Gold")
+
+
+def test_an_empty_split_cannot_be_finalized(world):
+    world.organizer.do("PATCH", TEST, closed=True)
+    assert "nothing to rank" in world.organizer.post(f"{TEST}/finalize").json()["detail"]
+    assert ">Finalize<" not in world.page_for(world.organizer, MANAGE)
+
+
+def test_finalists_supply_links_after_closing_and_are_verified_with_them(world):
+    organizer, code = world.organizer, "https://example.org/code"
+    ann, bob = enter(world, "Ann", 0), enter(world, "Bob", 1)
+    organizer.do("PATCH", TEST, require_code=True, closed=True)
+    assert len(mail(world, "lacks a required link")) == 2
+    assert "needs a link to its code" in world.page_for(ann, f"{PAGE}/submit")
+    assert bob.patch(url(bob.entry), code_link="javascript:alert(1)").status_code == 422
+    bob.do("PATCH", url(bob.entry), code_link=code)
+    organizer.do("POST", f"{TEST}/freeze")
+    organizer.do("PUT", f"{bob.moderation}/verified")
+    assert not world.visitor.board()[1]["is_verified"]
+    assert not world.visitor.report(bob.entry)["is_verified"]
+    finalize(world)
+    assert standing(world) == [(1, "bob", "Gold")]
+    assert "lacks a link to its code" in mail(world, "not in the final ranking")[0]
+    bob.do("PATCH", url(bob.entry), description="More words")
+    assert f"true,,{code}" in world.visitor.get(f"{TEST}/final.csv").text.lower()
+    assert "Verified" in world.visitor.get(f"{TEST}/final.tex").text
+    assert bob.patch(url(bob.entry), code_link="").status_code == 409
+    bob.do("PATCH", url(bob.entry), code_link=f"{code}2")
+    assert not world.visitor.board()[1]["is_verified"]
+
+
+@pytest.mark.parametrize("subject", ["team_url", "moderation"])
+def test_a_disqualification_amends_the_ranking_and_the_earlier_one_stays(world, subject):
+    organizer, visitor = world.organizer, world.visitor
+    ann, _, cy = enter(world, "Ann", 0), enter(world, "Bob", 1), enter(world, "Cy", 2)
+    ann.do("PUT", f"{url(ann.entry)}/final")
+    ann.submit(method="fallback")
+    world.score_all()
+    finalize(world)
+    organizer.do("PATCH", f"{CHALLENGE}/awards", **{ann.entry: "Gold", cy.entry: "Best paper"})
+    first, link = standing(world), visitor.get(f"{TEST}/leaderboard").json()["changed_at"]
+    target = getattr(ann, subject)
+    assert "public note" in organizer.post(f"{target}/disqualify", json={"reason": "Secret"}).json()["detail"]
+    assert "set by hand" in world.page_for(organizer, f"/manage/pvps/amend?entry={ann.entry}")
+    assert standing(world) == first
+
+    organizer.do("POST", f"{target}/disqualify", reason="Secret", note="It used <b>test</b> labels.")
+    assert standing(world) == [(1, "bob", "Gold"), (2, "cy", "Best paper")]
+    assert len(mail(world, "affected by an amendment")) == 3
+    assert ann.email not in organizer.get(f"{TEST}/contacts.csv").text
+    assert "ann" not in [row["method"] for row in visitor.board()]
+    page = visitor.get(PAGE).text
+    assert ("&lt;b&gt;test" in page, "Secret" in page) == (True, False)
+    [amendment] = visitor.get(f"{TEST}/leaderboard").json()["amendments"]
+    for as_of in (link, amendment["earlier_as_of"]):
+        rows = visitor.get(f"{TEST}/leaderboard", params={"as_of": as_of}).json()["final"]
+        assert [(row["rank"], row["method"], row["award"]) for row in rows] == first
+    assert "1,Team Ann,ann" in visitor.get(f"{TEST}/final.csv", params={"as_of": link}).text
+    assert "amended since" in visitor.get(PAGE, params={"as_of": link}).text
+    assert "Reinstate…" in world.page_for(organizer, MANAGE)
+
+    organizer.do("POST", f"{target}/reinstate", note="The appeal was upheld.")
+    assert standing(world) == first
+    assert len(visitor.get(f"{TEST}/leaderboard").json()["amendments"]) == 2
+
+
+def test_an_amendment_does_not_give_an_anonymous_finalist_away(world):
+    ann = enter(world, "Ann", 1)
+    hidden = ann.submit(method="masked", visibility="anonymous")
+    world.score_all()
+    finalize(world)
+
+    def disqualify(subject, note):
+        return world.organizer.post(f"{subject}/disqualify", json={"reason": "Copied", "note": note})
+
+    assert "give it away" in disqualify(ann.team_url, "Cheating").json()["detail"]
+    assert disqualify(f"{CHALLENGE}/submissions/{hidden}", "TEAM ANN cheated").status_code == 422
+    assert disqualify(f"{CHALLENGE}/submissions/{hidden}", "It cannot stay").is_success
+    as_of = world.visitor.get(f"{TEST}/leaderboard").json()["amendments"][0]["earlier_as_of"]
+    [row] = world.visitor.get(f"{TEST}/leaderboard", params={"as_of": as_of}).json()["final"]
+    assert (row["team"], row["about"], row["is_disqualified"]) == (None, None, True)
+
+
+def test_a_disqualification_from_an_earlier_release_waits_for_the_organizer(world):
+    _, bob, _ = enter(world, "Ann", 0), enter(world, "Bob", 1), enter(world, "Cy", 2)
+    finalize(world)
+    with world.site.db.write() as session:
+        session.scalar(sa.select(Team).where(Team.name == "Team Ann")).disqualified_for = "Copied"
+    world.organizer.do("POST", f"{bob.team_url}/disqualify", reason="Copied", note="One team copied.")
+    assert standing(world) == [(1, "ann", "Gold"), (2, "cy", "Silver")]
+    assert "but is still in it" in world.page_for(world.organizer, MANAGE)
+
+
+def test_a_running_benchmark_never_touches_the_final_ranking(world):
+    organizer = world.organizer
+    organizer.do("PATCH", TEST, quota={"total": 1})
+    ann = enter(world, "Ann", 2)
+    finalize(world)
+    before = world.visitor.get(f"{TEST}/final.csv").text
+    assert "turn on open_benchmark" in organizer.patch(TEST, closed=False).json()["detail"]
+    assert ann.upload(method="ann").status_code == 409
+    organizer.do("PATCH", TEST, open_benchmark=True)
+    later = ann.submit(method="ann")
+    enter(world, "Bob", 1)
+    assert ann.upload(method="ann").status_code == 403
+    assert ann.request("PUT", f"{url(later)}/final").status_code == 409
+    assert [row["method"] for row in world.visitor.board()] == ["ann", "bob"]
+    page = world.visitor.get(PAGE).text
+    assert page.index("<h2>Running benchmark") < page.index('<h2 id="final">')
+
+    with world.site.db.write() as session:  # As if an earlier release had scored them.
+        session.execute(sa.update(Split).values(metric_revision=Split.metric_revision - 1))
+        session.execute(sa.update(Evaluation).values(metric_revision=Evaluation.metric_revision - 1))
+    rescoring.take_up_new_metrics(world.site)
+    world.score_all()
+    with world.site.db.write() as session:
+        current = sa.select(Evaluation).where(Evaluation.submission_id == ann.entry, Evaluation.is_current)
+        rescored = session.scalar(current)
+        rescored.metrics = dict.fromkeys(rescored.metrics, 0.0)
+    ann.do("POST", f"{url(later)}/withdraw")
+    assert world.visitor.get(f"{TEST}/final.csv").text == before
+    organizer.do("PATCH", TEST, open_benchmark=False)
+    assert world.visitor.get(CHALLENGE).json()["splits"][1]["phase"] == "final"
