@@ -94,10 +94,11 @@ def require_same_scores(organizer, url, then):
     """After the rescoring that an upgrade starts."""
     now, split = organizer.do("GET", f"{url}?live=true"), url.removesuffix("/leaderboard")
     assert known_part(now["final"], then["final"]) == then["final"]
-    if then["entries"][0]["interval"]:
-        for new, old in zip(*(each["final"] or each["entries"] for each in (now, then)), strict=True):
-            assert new["interval"] != old["interval"]
-            assert new["interval"] == pytest.approx(old["interval"], abs=0.1)
+    for table in ("entries", "final"):
+        rows = {row["submission_id"]: row for row in now[table] or ()}
+        for old in (row for row in then[table] or () if row["interval"]):
+            new = rows[old["submission_id"]]
+            assert old["interval"] != new["interval"] == pytest.approx(old["interval"], abs=0.1)
             assert new["level_with_leader"] is not None
     assert organizer.do("GET", f"{split}/rescoring")["rescoring"] is None
     scores = {entry["submission_id"]: entry["metrics"] for entry in now["entries"]}
