@@ -6,6 +6,7 @@ Roadboard's time includes reading the ground truth and the submission.
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -18,6 +19,7 @@ import cv2
 import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 import roadboard
 from benchmarks.measuring import cpu_seconds, in_turns, machine, on_cores
@@ -82,7 +84,8 @@ def time_writing(data: Path | None = None) -> dict[str, float]:
 def time_scoring(
     data: Path | None = None, deeplab2: Path | None = None, waymo: bool = False
 ) -> dict[str, float]:
-    """`import`, and scoring the PNGs of `writer`, `OpenCV` and `libpng`. With its checkout also `DeepLab2`,
+    """`import`, and scoring the PNGs of `writer`, `OpenCV` and `libpng`, against `Pillow`'s decoding.
+    With its checkout also `DeepLab2`,
     and `Waymo` if asked. Each prediction is its label, displaced."""
     images = labels_of(data)
     with TemporaryDirectory() as scratch, on_cores(1):
@@ -99,6 +102,10 @@ def time_scoring(
         for name in ("writer", *_ENCODERS):
             times[name] = _median_seconds(partial(roadboard.score, truth, work / name, jobs=1))
         times = {name: total / len(images) for name, total in times.items()}
+        pngs = [image.label.panoptic_label for image in _sample(images)]
+        times["Pillow"] = _median_seconds(lambda: [Image.open(io.BytesIO(png)).load() for png in pngs]) / len(
+            pngs
+        )
         if deeplab2:
             sample = _sample(images)
             ours = roadboard.score(_import(_save_labels(work / "labels", sample)), work / "writer")
@@ -222,7 +229,7 @@ def main() -> None:
         print(f"add, {name}: {1000 * writing[name]:.2f} ms, {writing['OpenCV'] / writing[name]:.1f}x as fast")
     print(", ".join(f"{name}: {writing[f'{name}_bytes'] / 1000:.1f} kB" for name in ("writer", *_ENCODERS)))
     scoring = time_scoring(arguments.data, arguments.deeplab2, arguments.waymo)
-    peers = {name: scoring[name] for name in ("DeepLab2", "Waymo") if name in scoring}
+    peers = {name: scoring[name] for name in ("Pillow", "DeepLab2", "Waymo") if name in scoring}
     for name in ("import", *peers):
         print(f"{name}: {1000 * scoring[name]:.2f} ms")
     for name in ("writer", *_ENCODERS):

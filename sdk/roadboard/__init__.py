@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from roadboard.api.importing import import_labels
     from roadboard.api.reporting import illustrate, save_pictures, write_report
     from roadboard.api.scoring import combine, score
+    from roadboard.api.subsetting import subset
     from roadboard.api.tabulating import table
     from roadboard.array_metrics.obstacle import ObstacleMetric
     from roadboard.array_metrics.panoptic import PanopticMetric
@@ -37,6 +38,7 @@ else:
         "open_truth": "api.arguments",
         "save_pictures": "api.reporting",
         "score": "api.scoring",
+        "subset": "api.subsetting",
         "table": "api.tabulating",
         "write_report": "api.reporting",
         "pack": "tracks.obstacle.pack",
@@ -85,6 +87,7 @@ __all__ = [
     "pack",
     "save_pictures",
     "score",
+    "subset",
     "table",
     "write_report",
 ]
