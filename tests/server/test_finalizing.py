@@ -8,7 +8,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.submissions import rescoring
 from roadboard_server.submissions.models import Evaluation
 from roadboard_server.teams.models import Team
-from tests.support.world import CHALLENGE, TEST, final, fresh_entry, url
+from tests.support.world import CHALLENGE, TEST, VALIDATION, final, fresh_entry, url
 
 PAGE, MANAGE = "/challenges/pvps/test", "/manage/pvps/splits/test"
 AWARDS = ["Gold", "Silver"]
@@ -204,3 +204,25 @@ def test_a_running_benchmark_never_touches_the_final_ranking(world):
     assert world.visitor.get(f"{TEST}/final.csv").text == before
     organizer.do("PATCH", TEST, open_benchmark=False)
     assert world.visitor.get(CHALLENGE).json()["splits"][1]["phase"] == "final"
+
+
+def test_the_combined_final_ranking_follows_an_amendment(world):
+    organizer = world.organizer
+    organizer.do("PATCH", CHALLENGE, combined={"splits": ["validation", "test"]})
+    teams = {"ann": enter(world, "Ann", 0), "bob": enter(world, "Bob", 1)}
+    for method, team in teams.items():
+        team.submit(fresh_entry("validation"), VALIDATION, method=method)
+    world.score_all()
+    finalize(world)
+    organizer.do("PATCH", VALIDATION, closed=True)
+    organizer.do("POST", f"{VALIDATION}/finalize")
+
+    def combined(**query):
+        board = world.visitor.get(f"{CHALLENGE}/combined", params=query).json()
+        return [(row["rank"], row["method"]) for row in board["entries"]], board["changed_at"]
+
+    first, link = combined()
+    organizer.do("POST", f"{teams['ann'].moderation}/disqualify", reason="Copied", note="A copy.")
+    assert (first, combined()[0]) == ([(1, "ann"), (2, "bob")], [(1, "bob")])
+    assert combined(as_of=link)[0] == first
+    assert "The final ranking of test was amended" in world.visitor.get("/challenges/pvps/combined").text
