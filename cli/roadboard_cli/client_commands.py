@@ -239,17 +239,8 @@ def _print_plan(plan: UploadPlan) -> None:
             lines += [
                 f"Left of the total of {quota['total']}, which does not renew: {quota['total_remaining']}"
             ]
-        earlier = preview["replaces"]
-        condition = ", if it scores better" if earlier and preview.get("list_by") == "best" else ""
-        lines += [f"Replaces: {_entry(earlier) if earlier else 'nothing'}{condition}"]
-        lines += [
-            f'Your team already has a method "{name}". Did you mean it?'
-            for name in preview["similar_methods"]
-        ]
-        if preview.get("names_team"):
-            lines += [
-                "Your team has used this method name in public, so readers can guess whose submission it is."
-            ]
+        lines += [f"Replaces: {_entry(preview['replaces']) if preview['replaces'] else 'nothing'}"]
+        lines += [each["text"] for each in preview.get("consequences", ())]
         if preview["same_file"]:
             lines += [f"Your team has already submitted this very file: {_entry(preview['same_file'])}"]
     if plan.unfinished:

@@ -42,8 +42,12 @@ class _RouteWriter:
         self._described_answers: list[Json] = []
 
     def section(self, route: str, operation: Json, example: Example) -> str:
-        [(status, success)] = [each for each in operation["responses"].items() if each[0].startswith("2")]
+        # A dry run's 200 comes beside any other status.
+        status = max(each for each in operation["responses"] if each.startswith("2"))
+        success = operation["responses"][status]
         query = [each for each in operation.get("parameters", []) if each["in"] == "query"]
+        has_preview = any(each["name"] == "dry_run" for each in query)
+        query = [each for each in query if each["name"] not in ("dry_run", "confirm")]
         query_schema = {
             "properties": {each["name"]: each["schema"] for each in query},
             "required": [each["name"] for each in query if each["required"]],
@@ -56,6 +60,7 @@ class _RouteWriter:
             sentences(
                 f"**Who:** {example.access.value}.",
                 f"**Answer:** {status}{f', like that of `{earlier}`' * bool(earlier)}.",
+                "It has a [preview](previews.md#in-the-api)." * has_preview,
             ),
             self._keys(route, "Query", query_schema),
             self._keys(route, "Body", self._json_schema(operation.get("requestBody", {}))),

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from roadboard.errors import RoadboardError
 from roadboard_server.broker import Broker
 from roadboard_server.challenges.models import TruthVersion
+from roadboard_server.challenges.watching import tell_of_end
 from roadboard_server.database import Database
 from roadboard_server.jobs.queues import wake_workers
 from roadboard_server.migrations.upgrade import upgrade
@@ -34,7 +35,7 @@ def open_site(settings: Settings) -> Site:
             db = Database(url, stall_seconds=max(settings.lease_seconds, 3))
             upgrade(db)
             site = Site(settings, db, blobs, Broker(settings), secret_key(db))
-            db.rules += [publish_changes, partial(wake_workers, site.broker)]
+            db.rules += [publish_changes, partial(wake_workers, site.broker), partial(tell_of_end, site)]
             with db.read() as session:
                 if session.scalar(sa.select(TruthVersion.id).limit(1)) is None:
                     claim_store(blobs, site.id)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from roadboard_cli.admin.common import Email, Slug, organizer_context, print_rows
+from roadboard_cli.admin.previews import previewed
 from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
@@ -87,6 +88,7 @@ def promote(email: Email) -> None:
 
 
 @app.command()
+@previewed
 def organizers(
     slug: Slug,
     add: Annotated[
@@ -105,25 +107,20 @@ def organizers(
 
     Organizers can see the hidden ground truth, so a team that has one as a member is not ranked.
     """
-    with organizer_context(slug) as context:
-        from roadboard_server.accounts.users import get_user
+    with organizer_context(slug, changes=bool(add or invite or remove)) as context:
         from roadboard_server.challenges.organizers import organizers_of
         from roadboard_server.organizing import co_organizers
         from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
-        from roadboard_server.teams.label_access import teams_at_stake
 
-        marked = []
         for email in add or ():
-            marked += teams_at_stake(context.session, get_user(context.session, email), context.challenge)
             co_organizers.add_organizer(context, email)
         for email in invite or ():
             invite_organizer(context, email)
         for email in remove or ():
             co_organizers.remove_organizer(context, email)
-        print_rows([user.email] for user in organizers_of(context.session, context.challenge))
-        print_rows([email, "invited"] for email in invited_addresses(context))
-        for team in marked:
-            print(f'The team "{team.name}" now has an organizer, so it is not ranked.', file=sys.stderr)
+        rows = [[user.email] for user in organizers_of(context.session, context.challenge)]
+        rows += [[email, "invited"] for email in invited_addresses(context)]
+    print_rows(rows)
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import compress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from roadboard_cli.admin.common import (
     print_rows,
     slug_and_name,
 )
+from roadboard_cli.admin.previews import previewed
 from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
@@ -28,6 +30,7 @@ RevealLabels = Annotated[
 
 
 @app.command()
+@previewed
 def apply(
     file: Annotated[Path, Argument(metavar="CHALLENGE.toml", help="The challenge file.")],
     rescore: Annotated[
@@ -63,6 +66,7 @@ def apply(
 
 
 @app.command()
+@previewed
 def rescore(
     path: SplitPath,
     truth: Annotated[
@@ -97,13 +101,16 @@ def rescore(
         from roadboard_server.organizing.truth_updates import RescoreAction, set_truth, steer_rescoring
         from roadboard_server.submissions.rescoring import progress_of
 
-        with organizer_write(site, SystemActor.HOST, slug) as context:
-            split = context.split(name)
-            for how, is_asked in zip(RescoreAction, (retry, skip_failed, abandon), strict=True):
-                if is_asked:
-                    steer_rescoring(context, split, how)
+        steps = list(compress(RescoreAction, (retry, skip_failed, abandon)))
+        with organizer_read(site, SystemActor.HOST, slug) as context:
+            context.split(name)  # Ground truth for an unknown name would make a split.
+        if steps and not truth:
+            with organizer_write(site, SystemActor.HOST, slug) as context:
+                for how in steps:
+                    steer_rescoring(context, context.split(name), how)
         if truth:
-            set_truth(site, SystemActor.HOST, slug, name, existing(truth), may_reveal=reveal_labels)
+            source = existing(truth)
+            set_truth(site, SystemActor.HOST, slug, name, source, may_reveal=reveal_labels, first=steps)
             with organizer_read(site, SystemActor.HOST, slug) as context:
                 for remark in remarks_on(context, context.split(name)):
                     print(remark, file=sys.stderr)
@@ -162,6 +169,7 @@ def private_part(
 
 
 @app.command()
+@previewed
 def freeze(
     path: SplitPath,
     at: Annotated[
@@ -185,10 +193,12 @@ def freeze(
             moment = None if at is None else zoned_time(at)
         except ValueError as error:
             raise RoadboardError(f"--at: {error}") from None
-        print(f"The leaderboard freezes at {readable_time(finals.freeze(context, split, moment))}.")
+        frozen_at = finals.freeze(context, split, moment)
+    print(f"The leaderboard freezes at {readable_time(frozen_at)}.")
 
 
 @app.command()
+@previewed
 def reveal(path: SplitPath) -> None:
     """End a leaderboard's freeze, or cancel one that has not started."""
     with context_and_split(path) as (context, split):

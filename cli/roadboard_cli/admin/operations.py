@@ -11,6 +11,7 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard.limits import readable_size
 from roadboard_cli.admin.common import AsJson, Slug, organizer_context, print_json, print_rows
+from roadboard_cli.admin.previews import previewed
 from roadboard_cli.site_loader import configured_settings, configured_site
 
 app = typer.Typer()
@@ -69,6 +70,7 @@ def clean_up(
 
 
 @app.command()
+@previewed
 def jobs(
     slug: Slug,
     retry: Annotated[
@@ -114,6 +116,7 @@ def jobs(
 
 
 @app.command()
+@previewed
 def baselines(
     slug: Slug,
     remove: Annotated[

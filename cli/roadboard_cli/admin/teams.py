@@ -18,6 +18,7 @@ from roadboard_cli.admin.common import (
     print_rows,
     slug_and_name,
 )
+from roadboard_cli.admin.previews import previewed
 from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
@@ -65,6 +66,7 @@ def approve_team(slug: Slug, team: TeamName) -> None:
 
 
 @app.command()
+@previewed
 def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
     """Remove a member from a team. This also works after the challenge has closed."""
     with organizer_context(slug) as context:
@@ -155,6 +157,7 @@ def overlaps(slug: Slug, as_json: AsJson = False) -> None:
 
 
 @app.command()
+@previewed
 def clear_mark(
     slug: Slug,
     team: TeamName,

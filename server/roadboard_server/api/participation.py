@@ -7,10 +7,11 @@ from roadboard_server.challenges import participants
 from roadboard_server.challenges.participants import Admission
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import organizer_invitations
 from roadboard_server.organizing.organizer_invitations import ReceivedInvitation
 
-router = APIRouter(tags=["Accounts"])
+router = APIRouter(tags=["Accounts"], route_class=WithPreview)
 
 
 class AdmissionRequest(Body):

@@ -1,6 +1,6 @@
 """All routes of the API."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 
 from roadboard_server.api import (
     accounts,
@@ -16,10 +16,11 @@ from roadboard_server.api import (
 )
 from roadboard_server.api.organizing import baselines, finals, jobs, moderation, people, setup
 from roadboard_server.http import errors
+from roadboard_server.http.previews import refuse_unknown_dry_run
 
 PREFIX = "/api/v1"
 
-router = APIRouter(responses=errors.DOCUMENTED)
+router = APIRouter(responses=errors.DOCUMENTED, dependencies=[Depends(refuse_unknown_dry_run)])
 for subject in (
     accounts,
     participation,

@@ -11,6 +11,7 @@ from roadboard_server.challenges.config import given_values
 from roadboard_server.challenges.queries import get_split
 from roadboard_server.errors import NotFound
 from roadboard_server.http.dependencies import CurrentSite, SignedIn, Viewer
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.leaderboards.privacy import result_access
 from roadboard_server.leaderboards.submission_detail import (
     SubmissionDetail,
@@ -26,7 +27,7 @@ from roadboard_server.submissions.galleries import read_picture
 from roadboard_server.submissions.models import Submission
 from roadboard_server.uploads.duplicates import entry_id
 
-router = APIRouter(tags=["Submissions"])
+router = APIRouter(tags=["Submissions"], route_class=WithPreview)
 
 _SPLIT = "/challenges/{slug}/splits/{split}"
 _SUBMISSION = "/submissions/{submission_id}"

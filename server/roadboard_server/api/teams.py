@@ -6,13 +6,14 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.submissions.team_changes import join, leave, rename
 from roadboard_server.teams import rosters
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import Member, member_facts, memberships_of, require_team
 from roadboard_server.uploads.preview import method_names
 
-router = APIRouter(prefix="/challenges/{slug}", tags=["Teams"])
+router = APIRouter(prefix="/challenges/{slug}", tags=["Teams"], route_class=WithPreview)
 
 
 class Acceptance(Body):

@@ -107,6 +107,7 @@ def preview_upload(slug: str, split: str, plan: PreviewRequest, user: SignedIn, 
     `replaces` is the submission whose place on the leaderboard it would take, and `same_file` is an earlier
     submission of the same file. `similar_methods` lists your team's method names of which this one may be a
     typo. `names_team` warns that an anonymous submission has a method name that your team has used in public.
+    `consequences` says all that in sentences, and whether your team's final submission would change.
     """
     sha256 = sha256_digest(plan.sha256) if plan.sha256 else ""
     claims = FileClaims(plan.size, sha256, plan.method_in_file, plan.account_in_file)

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.watching import tell_of_lock
 from roadboard_server.database import PlainText, advisory_lock
 from roadboard_server.errors import NotFound
 
@@ -52,6 +53,7 @@ def split_named(challenge: Challenge, name: str) -> Split:
 def lock_challenge(session: Session, slug: str) -> None:
     """All changes to one challenge, its teams and its results take turns. Call it before reading them."""
     advisory_lock(session, f"challenge {slug.lower()}")
+    tell_of_lock(session, slug)
 
 
 def locked_challenge(session: Session, slug: str) -> Challenge:

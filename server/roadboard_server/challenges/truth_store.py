@@ -18,6 +18,7 @@ from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
 from roadboard_server.database import Database, advisory_lock
 from roadboard_server.errors import Conflict
+from roadboard_server.site import Site
 from roadboard_server.storage.base import BlobStore
 
 _MOST_RECENT = 32
@@ -33,6 +34,22 @@ def store_truth(blobs: BlobStore, truth: Truth) -> None:
     if not _is_stored(blobs, folder):
         for name in (RECORDS, MANIFEST):
             blobs.put_copy(truth.path / name, f"{folder}/{name}")
+
+
+def truth_keys(truth_hash: str) -> list[str]:
+    return [f"{TruthVersion(hash=truth_hash).blob_folder}/{name}" for name in (RECORDS, MANIFEST)]
+
+
+def remove_unless_used(site: Site, key: str) -> bool:
+    """For a blob of ground truth or of its images, which can be taken up again at any time."""
+    kind, name, *_ = key.split("/")
+    column = TruthVersion.hash if kind == "truth" else Split.images_hash
+    with site.db.write(is_slow=True) as session:
+        advisory_lock(session, "truths")
+        if session.scalar(sa.select(column).where(column == name)):
+            return False
+        site.blobs.remove(key)
+        return True
 
 
 def _fingerprints(truth: Truth) -> bytes:

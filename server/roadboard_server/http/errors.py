@@ -8,6 +8,7 @@ from typing import Any
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
@@ -15,6 +16,8 @@ from starlette.exceptions import HTTPException
 from roadboard_server.challenges.config import explain
 from roadboard_server.database import is_out_of_space
 from roadboard_server.errors import InsufficientStorage, ServiceError, Unavailable
+from roadboard_server.previews.consequences import ActionPreview
+from roadboard_server.previews.trials import NotDone
 from roadboard_server.storage.base import StoreUnreachable
 
 MEDIA_TYPE = "application/problem+json"
@@ -28,6 +31,8 @@ class ProblemDetails(BaseModel):
     title: str
     status: int
     detail: str
+    preview: SkipJsonSchema[ActionPreview | None] = None
+    """With an action whose consequences were not confirmed."""
 
 
 _CONTENT = {MEDIA_TYPE: {"schema": ProblemDetails.model_json_schema()}}
@@ -59,7 +64,8 @@ def describe(error: Exception) -> tuple[ProblemDetails, Mapping[str, str]]:
             HTTPStatus.INTERNAL_SERVER_ERROR,
             "Something went wrong on our side. Try again later.",
         )
-    return ProblemDetails(title=status.phrase, status=status, detail=detail), headers
+    preview = error.preview if isinstance(error, NotDone) else None
+    return ProblemDetails(title=status.phrase, status=status, detail=detail, preview=preview), headers
 
 
 def _outage(error: Exception) -> ServiceError | None:
@@ -71,4 +77,5 @@ def _outage(error: Exception) -> ServiceError | None:
 
 
 def problem_response(problem: ProblemDetails, headers: Mapping[str, str]) -> JSONResponse:
-    return JSONResponse(problem.model_dump(), problem.status, headers, MEDIA_TYPE)
+    body = problem.model_dump(mode="json", exclude=None if problem.preview else {"preview"})
+    return JSONResponse(body, problem.status, headers, MEDIA_TYPE)

@@ -99,6 +99,23 @@ def replacing_row(session: Session, split: Split, submission_id: str) -> BoardRo
     return _lineup(session, split, _view(session, split), "public").replacing(submission_id)
 
 
+def committed_lineup(session: Session, split: Split, *, live: bool, live_rule: bool) -> Lineup:
+    """`live` looks past a freeze at the submissions, and `live_rule` at how they are ranked."""
+    view = _view(session, split, live=live_rule)._replace(moments=Moments.of(split, live=live))
+    return _lineup(
+        session, split, view, "live" if view.rule == _view(session, split, live=True).rule else "own"
+    )
+
+
+def uncommitted_lineup(session: Session, split: Split, old: Lineup | None, *, live_rule: bool) -> Lineup:
+    """The live one, past the cache: the transaction may be rolled back, and its ids be used again."""
+    view = _view(session, split, live=live_rule)
+    if old is None or repr((old.standings.ranking, old.best_by)) != view.rule:
+        old = Lineup(Standings.empty(view.ranking), view.best_by)
+    load = partial(load_rows, session, split, view.ranking)
+    return old.updated(session, split, Moments.of(split, live=True), load)
+
+
 class _View(NamedTuple):
     moments: Moments
     ranking: Ranking

@@ -12,7 +12,7 @@ from roadboard.dataset.truth import MANIFEST, RECORDS
 from roadboard_server.challenges.image_store import image_keys
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
-from roadboard_server.database import advisory_lock
+from roadboard_server.challenges.truth_store import remove_unless_used
 from roadboard_server.jobs.models import JobState
 from roadboard_server.site import Site
 from roadboard_server.storage.base import Blob
@@ -61,18 +61,10 @@ def clean_up(site: Site, is_dry_run: bool) -> Iterator[Blob]:
 
 
 def _delete(site: Site, key: str) -> bool:
-    kind, name, *_ = key.split("/")
-    column = {"truth": TruthVersion.hash, "images": Split.images_hash}.get(kind)
-    if column is None:
-        site.blobs.remove(key)
-        return True
-    # An old truth, or its images, can be taken up again at any time.
-    with site.db.write(is_slow=True) as session:
-        advisory_lock(session, "truths")
-        if session.scalar(sa.select(column).where(column == name)):
-            return False
-        site.blobs.remove(key)
-        return True
+    if key.startswith(("truth/", "images/")):
+        return remove_unless_used(site, key)
+    site.blobs.remove(key)
+    return True
 
 
 def expire_files(site: Site) -> None:

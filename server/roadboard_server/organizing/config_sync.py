@@ -22,17 +22,16 @@ from roadboard_server.challenges.config import (
     given_values,
     read_config,
 )
-from roadboard_server.challenges.image_store import store_images
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizers_of
 from roadboard_server.challenges.queries import (
     all_challenges,
     find_split,
 )
-from roadboard_server.challenges.truth_store import store_truth
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing import accounts, challenges, label_guard, private_parts
 from roadboard_server.organizing.context import OrganizerContext, organizer_read
+from roadboard_server.organizing.stored_truths import storing
 from roadboard_server.organizing.transactions import organizer_write
 from roadboard_server.site import Site
 from roadboard_server.submissions.final_entries import count_late
@@ -65,30 +64,28 @@ def apply_challenge(
         for name, split in config.splits.items()
         if split.private is not None
     }
-    for truth in truths.values():
-        store_truth(site.blobs, truth)
-    images = {name: store_images(site.blobs, truth) for name, truth in truths.items()}
-
     given = given_values(config, ChallengeSettings)
     settings = ChallengeSettings().model_copy(update=given)
-    with organizer_write(
-        site, SystemActor.HOST, config.slug, may_reveal=may_reveal, if_missing=settings
-    ) as context:
-        required_before, is_new = context.challenge.required_rules_version, context.is_new
-        earlier = list(context.challenge.splits)
-        notes = _apply_splits(context, config, truths, lists, may_rescore)
-        challenges.edit_challenge(
-            context, _lost(context.challenge, ChallengeSettings()) | given, is_minor_edit
-        )
-        context.challenge.file_keys = list(given)
-        notes += _drop_splits(context, config, earlier)
-        if is_new:
-            _require_no_copy(context)
-        for name, images_hash in images.items():
-            challenges.give_images(context, context.split(name), images_hash)
-        if config.organizers:
-            accounts.set_organizers(context, config.organizers)
-        accounts.give_orphans_to_first_organizer(site, context.session)
+    with storing(site) as store:
+        images = {name: store(truth) for name, truth in truths.items()}
+        with organizer_write(
+            site, SystemActor.HOST, config.slug, may_reveal=may_reveal, if_missing=settings
+        ) as context:
+            required_before, is_new = context.challenge.required_rules_version, context.is_new
+            earlier = list(context.challenge.splits)
+            notes = _apply_splits(context, config, truths, lists, may_rescore)
+            challenges.edit_challenge(
+                context, _lost(context.challenge, ChallengeSettings()) | given, is_minor_edit
+            )
+            context.challenge.file_keys = list(given)
+            notes += _drop_splits(context, config, earlier)
+            if is_new:
+                _require_no_copy(context)
+            for name, images_hash in images.items():
+                challenges.give_images(context, context.split(name), images_hash)
+            if config.organizers:
+                accounts.set_organizers(context, config.organizers)
+            accounts.give_orphans_to_first_organizer(site, context.session)
     with organizer_read(site, SystemActor.HOST, config.slug) as context:
         session, challenge = context.session, context.challenge
         notes += [note for split in challenge.splits for note in label_guard.remarks_on(context, split)]

@@ -109,6 +109,7 @@ class BucketStore(BlobStore):
     def remove(self, key: str) -> None:
         with self._reaching():
             self._bucket.delete(key)
+        (self.spool / "cache" / key).unlink(missing_ok=True)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

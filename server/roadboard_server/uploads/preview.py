@@ -1,7 +1,8 @@
 """What an upload would do, told before a byte is sent."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -15,10 +16,13 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Invalid
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
+from roadboard_server.previews.consequences import Consequence, Kind, submission_words
+from roadboard_server.previews.final_changes import final_sentence
 from roadboard_server.site import Site
 from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.eligibility import account_problem, method_name
 from roadboard_server.submissions.evaluations import CURRENT
+from roadboard_server.submissions.final_entries import final_evaluations
 from roadboard_server.submissions.models import IS_LIVE, IS_OFFERED, Evaluation, Listing, Submission
 from roadboard_server.submissions.quota import Quota, quota_of
 from roadboard_server.teams.models import Team
@@ -53,6 +57,8 @@ class Preview:
     similar_methods: list[str]
     """The team's earlier names of which a new one may be a typo."""
     has_worker: bool
+    consequences: list[Consequence]
+    """As in the preview of any other action. They hold once the file is scored."""
 
 
 @dataclass(frozen=True)
@@ -96,19 +102,19 @@ def preview(
         Submission.disqualified_for.is_(None),
     )
     is_listed += (Submission.visibility == details.visibility,)
-    if split.settings.list_by == "best":
+    if split.list_by == "best":  # A freeze hides a change of the ranking.
         scored = CURRENT.where(*theirs, *is_listed, Evaluation.metrics.is_not(None))
-        rivals, ranking = session.scalars(scored.order_by(Submission.arrival)).all(), split.live_ranking
+        rivals, ranking = session.scalars(scored.order_by(Submission.arrival)).all(), split.ranking
         ranks = ranking.ranks([ranking.scores(each.metrics or {}) for each in rivals])
         is_listed += tuple(Submission.id == rivals[n].submission_id for n, _ in ranks[:1])
     by_folded = {folded_name(name): name for name in known}
     similar = [] if method in known else difflib.get_close_matches(folded_name(method), by_folded, cutoff=0.8)
-    return Preview(
+    found = Preview(
         team=team.name,
         method=method,
         quota=quota_of(session, user, split, utc_now()),
         replaces=latest(*is_listed),
-        list_by=split.settings.list_by,
+        list_by=split.list_by,
         names_team=details.visibility is Visibility.ANONYMOUS and _is_known_name(session, team, method),
         same_file=Earlier(repeated.id, repeated.method, repeated.submitted_at)
         if repeated
@@ -116,7 +122,38 @@ def preview(
         is_repeat=repeated is not None,
         similar_methods=[by_folded[name] for name in similar],
         has_worker=has_worker(session, SCORING_QUEUE),
+        consequences=[],
     )
+    if repeated:
+        return found
+    is_offered = details.visibility is not Visibility.PRIVATE
+    final = _as_final(session, team, split) if is_offered else []
+    return replace(found, consequences=[*_consequences(found, split), *final])
+
+
+def _consequences(found: Preview, split: Split) -> Iterator[Consequence]:
+    for name in found.similar_methods:
+        text = f'Your team already has a method "{name}". Did you mean it?'
+        yield Consequence(kind=Kind.METHOD_NAME, text=text)
+    if found.names_team:
+        text = "Your team has used this method name in public, so readers can guess whose submission this is."
+        yield Consequence(kind=Kind.METHOD_NAME, text=text)
+    if old := found.replaces:
+        words = submission_words(old.method, old.submitted_at)
+        condition = ", if it scores better" * (found.list_by == "best")
+        text = f"On the leaderboard of {split.name}, this replaces {words}{condition}."
+        yield Consequence(kind=Kind.REPLACED, text=text, split=split.name, submissions=[old.id])
+
+
+def _as_final(session: Session, team: Team, split: Split) -> Iterator[Consequence]:
+    """A team's latest submission is its final one, unless it has chosen another."""
+    if split.finalized_at:
+        return
+    for evaluation in final_evaluations(session, split, Submission.team_id == team.id):
+        if not (old := evaluation.submission).is_chosen:
+            words = submission_words(old.method, old.submitted_at)
+            text = final_sentence("Your team", split.name, "this one", words)
+            yield Consequence(kind=Kind.FINAL, text=text, split=split.name)
 
 
 def _is_known_name(session: Session, team: Team, method: str) -> bool:

@@ -2,9 +2,10 @@
 
 export class ApiError extends Error {
   // The status is 0 where no answer came.
-  constructor(message, status) {
+  constructor(message, status, preview) {
     super(message);
     this.status = status;
+    this.preview = preview;
   }
 }
 
@@ -35,7 +36,7 @@ export function request(method, url, { json, body, headers = {}, onProgress, sig
       else if (call.status === 0) reject(new ApiError("The connection was lost. Try again.", 0));
       else if (call.status === 401) reject(new ApiError("You are signed out. Reload this page to sign in again.", 401));
       else if (call.status < 300) resolve(call);
-      else reject(new ApiError(call.response?.detail ?? `The server answered with status ${call.status}.`, call.status));
+      else reject(new ApiError(call.response?.detail ?? `The server answered with status ${call.status}.`, call.status, call.response?.preview));
     };
     signal?.addEventListener("abort", abort);
     watch();

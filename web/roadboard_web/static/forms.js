@@ -1,12 +1,13 @@
 // Sends each form with `data-sends` to the API, and makes the copy buttons work.
 
 import { request, showError, valuesOf } from "./api.js";
+import { sendIfConfirmed } from "./previews.js";
 
 const stored = new Map();
 const fill = (template, values) => template.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(values[key]));
 
 async function send(form, before) {
-  const { sends, shows, done, then } = form.dataset;
+  const { sends, shows, done, then, confirms } = form.dataset;
   const values = valuesOf(form);
   const url = fill(form.getAttribute("action"), values);
   const [file] = form.querySelector("[type=file]")?.files ?? [];
@@ -15,7 +16,10 @@ async function send(form, before) {
   const bar = form.querySelector("progress");
   const onProgress = ({ loaded, total }) => Object.assign(bar, { hidden: false, value: loaded / total || 0 });
   const json = sends === "PATCH" ? Object.fromEntries(changes) : values;
-  const { response } = await request(sends, url, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
+  const sendTo = (address) => request(sends, address, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
+  const call = await sendIfConfirmed(url, sendTo, confirms);
+  if (!call) return;
+  const { response } = call;
   if (shows) {
     const output = form.querySelector("output");
     output.value = shows === "link" ? new URL(response.link, location) : response[shows];
@@ -50,11 +54,8 @@ for (const form of document.querySelectorAll("form[data-sends]")) {
   stored.set(form, before);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const risky = [...form.querySelectorAll("[data-confirms-change]")].find((field) => field.value !== String(before[field.name] ?? ""));
     const hasOthers = [...stored].some(([other]) => other !== form && isEdited(other));
     if (hasOthers && !form.dataset.shows && !isEdited(form)) return showError(form, new Error("Save your other changes on this page first, or reload it to discard them."));
-    const question = form.dataset.confirms ?? risky?.dataset.confirmsChange;
-    if (question && !confirm(question)) return;
     const button = form.querySelector("button");
     button.disabled = true;
     showError(form, null);

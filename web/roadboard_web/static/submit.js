@@ -42,9 +42,7 @@ async function showPreview(form) {
   const { method, visibility } = detailsOf(form);
   const asking = method && request("POST", `${form.action}/preview`, { json: { details: { method, visibility } } });
   const preview = (await Promise.resolve(asking).catch(() => null))?.response;
-  const lines = (preview?.similar_methods ?? []).map((name) => `Your team already has a method “${name}”. Did you mean it?`);
-  if (preview?.names_team) lines.push("Your team has used this method name in public, so readers can guess whose submission this is.");
-  if (preview?.replaces) lines.push(`On the leaderboard, this replaces your submission from ${preview.replaces.submitted_at.slice(0, 16).replace("T", " ")} UTC${preview.list_by === "best" ? " if it scores better" : ""}.`);
+  const lines = (preview?.consequences ?? []).map(({ text }) => text);
   notice.textContent = lines.join(" ");
   notice.hidden = !lines.length;
 }

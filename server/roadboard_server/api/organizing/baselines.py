@@ -5,11 +5,14 @@ from pydantic import Field, create_model, field_validator
 
 from roadboard.model_catalog import MODELS, RUN_OPTIONS, RunSettings
 from roadboard_server.http.dependencies import Body, CurrentSite, RowId, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import baselines
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}/baselines", tags=["Organizing: baselines"])
+router = APIRouter(
+    prefix="/challenges/{slug}/baselines", tags=["Organizing: baselines"], route_class=WithPreview
+)
 
 
 _OPTION_FIELDS: dict[str, Any] = {

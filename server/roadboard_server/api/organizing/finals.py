@@ -5,13 +5,18 @@ from pydantic import Field
 
 from roadboard_server.challenges.config import Moment, Text
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.organizing import finals
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.final_previews import FinalPreview, preview_final
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: the freeze and the final ranking"])
+router = APIRouter(
+    prefix="/challenges/{slug}",
+    tags=["Organizing: the freeze and the final ranking"],
+    route_class=WithPreview,
+)
 
 AwardNames = Annotated[
     list[str], Query(default_factory=list, description="An award's name. Repeat it, in rank order.")

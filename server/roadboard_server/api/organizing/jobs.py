@@ -1,11 +1,12 @@
 from fastapi import APIRouter
 
 from roadboard_server.http.dependencies import CurrentSite, RowId, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import jobs
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"])
+router = APIRouter(prefix="/challenges/{slug}/jobs", tags=["Organizing: jobs"], route_class=WithPreview)
 
 
 @router.get("")

@@ -9,6 +9,7 @@ from roadboard_server.api.submissions import History
 from roadboard_server.challenges.audit import events_of
 from roadboard_server.challenges.config import Text
 from roadboard_server.http.dependencies import LARGEST_ID, Body, CurrentSite, PageNumber, RowId, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import moderation, overview
 from roadboard_server.organizing.amendments import AmendmentPreview, preview_amendments, subject_of
 from roadboard_server.organizing.context import organizer_read
@@ -16,7 +17,9 @@ from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and submissions"])
+router = APIRouter(
+    prefix="/challenges/{slug}", tags=["Organizing: teams and submissions"], route_class=WithPreview
+)
 
 OptionalId = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 

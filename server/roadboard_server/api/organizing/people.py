@@ -4,12 +4,13 @@ from pydantic import BaseModel, Field
 from roadboard_server.api.accounts import Address
 from roadboard_server.challenges.organizers import organizers_of
 from roadboard_server.http.dependencies import CurrentSite, SignedIn
+from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import accounts, co_organizers
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
 from roadboard_server.organizing.transactions import organizer_write
 
-router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: people"])
+router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: people"], route_class=WithPreview)
 
 
 class OrganizerList(BaseModel):

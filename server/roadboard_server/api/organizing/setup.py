@@ -15,6 +15,7 @@ from roadboard_server.challenges.config import (
     given_values,
 )
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
+from roadboard_server.http.previews import MAY_LOSE, WithPreview
 from roadboard_server.http.streaming import (
     byte_count,
     copy_body,
@@ -31,7 +32,7 @@ from roadboard_server.submissions.rescoring import Rescoring, progress_of
 from roadboard_server.uploads.admission import require_size
 from roadboard_server.uploads.direct import receiving
 
-router = APIRouter(prefix="/challenges", tags=["Organizing: challenges and splits"])
+router = APIRouter(prefix="/challenges", tags=["Organizing: challenges and splits"], route_class=WithPreview)
 
 _SPLIT = "/{slug}/splits/{split}"
 
@@ -132,7 +133,7 @@ def delete_split(slug: str, split: str, user: SignedIn, site: CurrentSite) -> No
         challenges.delete_split(context, context.split(split))
 
 
-@router.put(f"{_SPLIT}/truth", openapi_extra=raw_body())
+@router.put(f"{_SPLIT}/truth", openapi_extra=raw_body() | MAY_LOSE)
 async def set_truth(
     slug: str,
     split: str,
