@@ -1,6 +1,10 @@
 import asyncio
+import os
 from unittest import mock
 
+from fastapi import Request
+
+from roadboard_server.http.streaming import copy_body
 from roadboard_server.page_priority import PAGE_PRIORITY, PagePriority
 from roadboard_server.settings import Settings
 from roadboard_web.connections.request_timing import Paced
@@ -34,3 +38,10 @@ def test_only_the_making_of_a_page_has_priority():
         scope |= {"client": None, "state": {"connection": mock.Mock(closes_after_answer=False)}}
         asyncio.run(Paced(app, Settings())(scope, mock.AsyncMock(), mock.AsyncMock()))
     assert seen == [True, False, True, False, False]
+
+
+def test_only_the_writing_of_an_upload_has_a_low_priority():
+    seen, own = [], os.nice(0)
+    request = Request({"type": "http"}, mock.AsyncMock(return_value={"type": "http.request", "body": b"x"}))
+    asyncio.run(copy_body(request, lambda batch: seen.append((batch, os.nice(0)))))
+    assert (seen, os.nice(0)) == ([(b"x", min(19, own + 10))], own)

@@ -1,7 +1,10 @@
 """Large request bodies, which are streamed and never held in memory."""
 
 import asyncio
+import os
+import sys
 from collections.abc import AsyncGenerator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from typing import Any, TypeVar
 
@@ -18,12 +21,18 @@ from roadboard_server.page_priority import PAGE_PRIORITY
 
 Result = TypeVar("Result")
 
-_THREADS = {"steps": 4, "writes": 2, "endings": 3}
-"""Few write at once. The others then stop reading, so the event loop soon comes round to a page.
-
-All together they are fewer than the database's connections, which they hold while they wait for a lock.
-"""
+_THREADS = {"steps": 4, "endings": 3}
+_WRITERS_NICENESS = 10
 _limiters: RunVar[dict[str, anyio.CapacityLimiter]] = RunVar("upload threads")
+
+
+def _lower_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere it would be that of the whole process.
+        os.nice(_WRITERS_NICENESS)
+
+
+_writers = ThreadPoolExecutor(2, "upload writer", _lower_priority)
+"""Few write at once. The others then stop reading, so the event loop soon comes round to a page."""
 
 
 def raw_body(media_type: str = "application/octet-stream") -> dict[str, Any]:
@@ -54,11 +63,12 @@ async def in_ending_thread(function: Callable[..., Result], *arguments: Any) -> 
 
 
 async def _in_thread(kind: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    def after_pages() -> Result:
-        PAGE_PRIORITY.give_way()
-        return function(*arguments)
+    return await anyio.to_thread.run_sync(_after_pages, function, *arguments, limiter=_limiter(kind))
 
-    return await anyio.to_thread.run_sync(after_pages, limiter=_limiter(kind))
+
+def _after_pages(function: Callable[..., Result], *arguments: Any) -> Result:
+    PAGE_PRIORITY.give_way()
+    return function(*arguments)
 
 
 def _limiter(kind: str) -> anyio.CapacityLimiter:
@@ -71,13 +81,13 @@ async def copy_body(request: Request, write: Callable[[bytearray], None]) -> Non
     """`write` gets all that arrives, in batches and in a thread, while the next batch is received."""
     lift_body_limit(request)
     batches = _batches(request)
-    writing: asyncio.Task[None] | None = None
+    writing: asyncio.Future[None] | None = None
     async with aclosing(batches):
         try:
             async for batch in batches:
                 if writing:
                     await writing
-                writing = asyncio.create_task(_in_thread("writes", write, batch))
+                writing = asyncio.wrap_future(_writers.submit(_after_pages, write, batch))
         finally:
             if writing:
                 await writing
