@@ -54,6 +54,8 @@ class ForkServer:
 
     def __init__(self, module: str) -> None:
         self._module = module
+        self._children: list[str] | None = None
+        """None until it is ready."""
         self._start()
 
     def wait_until_ready(self, stopping: threading.Event) -> None:
@@ -91,7 +93,7 @@ class ForkServer:
         self._socket.close()
 
     def _start(self) -> None:
-        self._children: list[str] | None = None
+        self._children = None
         self._socket, theirs = socket.socketpair()
         self._socket.settimeout(_REPLY_SECONDS)
         with theirs:
