@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import DeclarativeBase, Mapper, Session
 
 from roadboard.util.disk import is_disk_full
-from roadboard_server.table_versions import TableVersions, Versions
+from roadboard_server.table_versions import TableVersions, Use, Versions
 from roadboard_server.times import utc_now
 
 SQLITE_WAIT_SECONDS = 30
@@ -26,7 +26,7 @@ _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 _DISK_FULL = "53100"
 _CHANGES, _AFTER_COMMIT, _UNSEEN = "changes", "after commit", "unseen"
 
-_reads: ContextVar[list[str] | None] = ContextVar("reads", default=None)
+_reads: ContextVar[Use | None] = ContextVar("reads", default=None)
 
 Row = TypeVar("Row")
 
@@ -156,8 +156,7 @@ class Database:
             if not is_slow:
                 self._end_if_stalled(session)
             _record_reads(session)
-            statements: set[str] = set()
-            _watch(session, lambda statement, rows: statements.add(statement) if rows else None)
+            changes = _record_writes(session)
             sa.event.listen(session, "after_flush", _record_changes)
             # Unlike `session.deleted`, this has the orphans that a flush deletes.
             sa.event.listen(session, "persistent_to_deleted", _record_whole_row)
@@ -165,7 +164,7 @@ class Database:
             for rule in self.rules:
                 rule(session)
             session.flush()
-            if _UNSEEN not in session.info and (tables := TABLE_VERSIONS.changed_by(statements)):
+            if _UNSEEN not in session.info and (tables := TABLE_VERSIONS.changed_by(changes)):
                 if is_slow:
                     self._end_if_stalled(session)
                 TABLE_VERSIONS.replace(session.connection(), tables)
@@ -206,14 +205,19 @@ def changed(session: Session, model: type[Row], *attributes: str) -> list[Row]:
 
 
 @contextmanager
-def recorded_reads() -> Iterator[list[str]]:
-    """The statements of the sessions that this context opens."""
-    statements: list[str] = []
-    token = _reads.set(statements)
+def recorded_reads() -> Iterator[Use]:
+    """Of the sessions that this context opens."""
+    token = _reads.set(reads := Use())
     try:
-        yield statements
+        yield reads
     finally:
         _reads.reset(token)
+
+
+def depend_on(part: str) -> None:
+    """For each reading of a value that a statement may change with the option `changes_only=part`."""
+    if reads := _reads.get():
+        reads.parts.add(part)
 
 
 def keep_site_version(session: Session) -> None:
@@ -247,19 +251,25 @@ def database_time(session: Session) -> datetime:
     return utc_now()
 
 
-def _watch(session: Session, note: Callable[[str, bool], object]) -> None:
-    """Gives each statement that the session runs, and whether it may have changed any row."""
-
-    def after_statement(connection: object, cursor: Any, statement: str, *details: object) -> None:
-        # With RETURNING, SQLite counts the rows only as they are fetched.
-        note(statement, cursor.rowcount != 0 or cursor.description is not None)
-
-    sa.event.listen(session.connection(), "after_cursor_execute", after_statement)
-
-
 def _record_reads(session: Session) -> None:
-    if (reads := _reads.get()) is not None:
-        _watch(session, lambda statement, rows: reads.append(statement))
+    if reads := _reads.get():
+        sa.event.listen(
+            session.connection(), "after_cursor_execute", lambda *call: reads.statements.add(call[2])
+        )
+
+
+def _record_writes(session: Session) -> Use:
+    writes = Use()
+
+    @sa.event.listens_for(session.connection(), "after_cursor_execute", named=True)
+    def note(cursor: Any, statement: str, context: Any, **others: object) -> None:
+        if part := context.execution_options.get("changes_only"):
+            writes.parts.add(part)
+        # With RETURNING, SQLite counts the rows only as they are fetched.
+        elif cursor.rowcount != 0 or cursor.description is not None:
+            writes.statements.add(statement)
+
+    return writes
 
 
 def _record_whole_row(session: Session, row: Any) -> None:

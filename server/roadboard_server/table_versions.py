@@ -5,7 +5,7 @@ Tables are found by their names in the SQL that is run, so no query and no chang
 
 import re
 import secrets
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
@@ -23,6 +23,15 @@ _REPLACE = sa.text(
     "INSERT INTO table_versions (name, version) VALUES (:name, :version) "
     "ON CONFLICT (name) DO UPDATE SET version = excluded.version"
 )
+
+
+@dataclass
+class Use:
+    """What was read, or what was changed."""
+
+    statements: set[str] = field(default_factory=set)
+    parts: set[str] = field(default_factory=set)
+    """Values that have a version of their own, because they change far more often than their table."""
 
 
 class TableVersions:
@@ -44,15 +53,15 @@ class TableVersions:
             _REPLACE, [{"name": name, "version": secrets.token_hex(12)} for name in sorted(tables)]
         )
 
-    def read_by(self, statements: Iterable[str]) -> set[str] | None:
-        """None if their rows can change while every version stays."""
-        words = {word for statement in statements for word in re.findall(r"\w+", statement.lower())}
-        return None if words & (_UNVERSIONED | _CLOCKS) else words & self._tables.keys()
+    def read_by(self, reads: Use) -> set[str] | None:
+        """None if the rows can change while every version stays."""
+        words = {word for statement in reads.statements for word in re.findall(r"\w+", statement.lower())}
+        return None if words & (_UNVERSIONED | _CLOCKS) else (words & self._tables.keys()) | reads.parts
 
-    def changed_by(self, statements: Iterable[str]) -> set[str]:
+    def changed_by(self, writes: Use) -> set[str]:
         """A statement of an unknown form counts as a change to all."""
-        changed: set[str] = set()
-        for statement in (each for each in statements if not each.startswith("SELECT")):
+        changed = set(writes.parts)
+        for statement in (each for each in writes.statements if not each.startswith("SELECT")):
             if not (target := _CHANGE.match(statement)) or target[1] not in self._tables:
                 return self._tables.keys() - _UNVERSIONED
             changed |= self._with_cascades(target[1]) if statement.startswith("DELETE") else {target[1]}

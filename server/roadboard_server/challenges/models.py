@@ -1,7 +1,8 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, SQLColumnExpression, UniqueConstraint
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from roadboard.tracks.base import Track
@@ -15,7 +16,7 @@ from roadboard_server.challenges.config import (
 )
 from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.ranking import Ranking
-from roadboard_server.database import Base, ModelJson
+from roadboard_server.database import Base, ModelJson, depend_on
 from roadboard_server.times import utc_now
 
 
@@ -122,8 +123,7 @@ class Split(Base):
     next_truth_id: Mapped[int | None] = mapped_column(ForeignKey(TruthVersion.id))
     next_metric_revision: Mapped[int | None]
     """These two are set during a rescoring."""
-    board_version: Mapped[int] = mapped_column(default=0)
-    """Goes up with every change to its listings or awards. Never shown: it moves during a freeze."""
+    _board_version: Mapped[int] = mapped_column("board_version", default=0)
     frozen_at: Mapped[datetime | None]
     """May lie ahead. Revealing the board clears it."""
     frozen_view: Mapped[FrozenView | None] = mapped_column(ModelJson(FrozenView))
@@ -140,6 +140,26 @@ class Split(Base):
     challenge: Mapped[Challenge] = relationship(back_populates="splits", lazy="joined", innerjoin=True)
     truth: Mapped[TruthVersion] = relationship(foreign_keys=truth_id, lazy="joined", innerjoin=True)
     next_truth: Mapped[TruthVersion | None] = relationship(foreign_keys=next_truth_id)
+
+    @hybrid_property
+    def board_version(self) -> int:
+        """Goes up with every change to its listings or awards. Never shown: it moves during a freeze."""
+        depend_on(self.board_key)
+        return self._board_version
+
+    @board_version.inplace.setter
+    def _set_board_version(self, version: int) -> None:
+        self._board_version = version
+
+    @board_version.inplace.expression
+    @classmethod
+    def _board_version_column(cls) -> SQLColumnExpression[int]:
+        return cls._board_version
+
+    @property
+    def board_key(self) -> str:
+        """Names its `board_version` to the visitor cache, so that a new score outdates no other pages."""
+        return f"board {self.id}"
 
     @property
     def track(self) -> Track:

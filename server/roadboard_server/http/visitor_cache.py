@@ -63,12 +63,9 @@ class VisitorCache:
             if kept and (kept.asked_at > asked_at or kept.has(versions)) and still_hold(kept.readings):
                 kept.repeats += 1
             else:
-                with recorded_reads() as statements, recorded_readings() as readings:
+                with recorded_reads() as reads, recorded_readings() as readings:
                     response = await render(Request({**scope, "headers": host, "client": None}))
-                if (
-                    not _is_the_same_for_all(response)
-                    or (tables := TABLE_VERSIONS.read_by(statements)) is None
-                ):
+                if not _is_the_same_for_all(response) or (tables := TABLE_VERSIONS.read_by(reads)) is None:
                     return response
                 answer, size = await run_in_threadpool(_compressed, response)
                 own_versions = {table: versions.get(table) for table in tables}

@@ -140,6 +140,7 @@ def reread_listings(session: Session, evaluation: Evaluation) -> None:
 def _next_version(session: Session, split: Split) -> int:
     """Counted by the database, which holds the row until the commit. So versions commit in their order."""
     raised = sa.update(Split).where(Split.id == split.id).values(board_version=Split.board_version + 1)
+    raised = raised.execution_options(changes_only=split.board_key)
     return session.scalars(raised.returning(Split.board_version)).one()
 
 
