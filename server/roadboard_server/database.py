@@ -22,6 +22,7 @@ from roadboard_server.table_versions import TableVersions, Use, Versions
 from roadboard_server.times import utc_now
 
 SQLITE_WAIT_SECONDS = 30
+_CONNECTIONS_OF_A_SERVER, _FEWEST_CONNECTIONS, _CONNECTIONS_FOR_READING = 15, 6, 2
 _STALLED_TRANSACTION, _READ_ONLY_AFTER_FAILOVER = "25P03", "25006"
 _DISK_FULL = "53100"
 _CHANGES, _AFTER_COMMIT, _UNSEEN = "changes", "after commit", "unseen"
@@ -104,7 +105,9 @@ def _never_reuse_ids(mapper: Mapper[Any], model: type) -> None:
 
 
 class Database:
-    def __init__(self, url: str | sa.URL, stall_seconds: float = 15) -> None:
+    def __init__(self, url: str | sa.URL, stall_seconds: float = 15, processes: int = 1) -> None:
+        """`processes` share a server's connections, since PostgreSQL by default allows only 100."""
+        connections = max(_CONNECTIONS_OF_A_SERVER // processes, _FEWEST_CONNECTIONS)
         self._stall_ms = int(1000 * stall_seconds)
         self.is_sqlite = sa.make_url(url).get_backend_name() == "sqlite"
         if self.is_sqlite:
@@ -118,6 +121,8 @@ class Database:
             self.engine = sa.create_engine(
                 url,
                 hide_parameters=True,  # They would reach the logs, with addresses and hashes.
+                pool_size=connections,
+                max_overflow=0,  # Those would be opened anew for each use, just when the site is busy.
                 pool_pre_ping=True,
                 isolation_level="READ COMMITTED",
                 # Without the last, a machine that has vanished would hang a query for a quarter of an hour.
@@ -126,7 +131,8 @@ class Database:
             sa.event.listen(self.engine, "handle_error", _as_outage)
             self._one_query_engine = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # SQLite's own waiting is by sleeping and polling, in which the unlucky wait for seconds.
-        self._own_turn = threading.Lock() if self.is_sqlite else nullcontext()
+        # On PostgreSQL, writers that wait for a lock must leave connections for pages.
+        self._own_turn = threading.Semaphore(1 if self.is_sqlite else connections - _CONNECTIONS_FOR_READING)
         self._writing_engine = self.engine.execution_options(writing=True)
         self.rules: list[Callable[[Session], None]] = []
         """Each runs at the end of every writing transaction, and acts on what that has `changed`."""

@@ -32,7 +32,7 @@ def open_site(settings: Settings) -> Site:
         try:
             blobs = open_store(settings)
             url = settings.database_url or sa.URL.create("sqlite", database=str(folder / DATABASE_FILE))
-            db = Database(url, stall_seconds=max(settings.lease_seconds, 3))
+            db = Database(url, stall_seconds=max(settings.lease_seconds, 3), processes=settings.processes)
             upgrade(db)
             site = Site(settings, db, blobs, Broker(settings), secret_key(db))
             db.rules += [publish_changes, partial(wake_workers, site.broker), partial(tell_of_end, site)]
