@@ -45,9 +45,17 @@ def final_evaluations(
         *conditions,
     )
     chosen = set(chosen_at_closing(session, split, *conditions).values())
-    in_order = sorted(
-        session.scalars(candidates), key=lambda each: (each.submission_id in chosen, each.submission.arrival)
-    )
-    by_team = {each.submission.team_id: each for each in in_order if not is_barred(each.submission)}
+    keys = candidates.with_only_columns(Submission.team_id, Submission.id, Submission.arrival, Evaluation.id)
+    in_order = sorted(session.execute(keys), key=lambda row: (row[1] in chosen, row[2]))
+    # A large split has too many to load. A team's others matter only if its foremost is barred.
+    foremost = {team_id: evaluation_id for team_id, _, _, evaluation_id in in_order}
+    loaded = session.scalars(CURRENT.where(Evaluation.id.in_(foremost.values()))).all()
+    by_team = {each.submission.team_id: each for each in loaded if not is_barred(each.submission)}
+    if undecided := foremost.keys() - by_team.keys():
+        others = {
+            each.id: each for each in session.scalars(candidates.where(Submission.team_id.in_(undecided)))
+        }
+        theirs = (others[evaluation_id] for *_, evaluation_id in in_order if evaluation_id in others)
+        by_team |= {each.submission.team_id: each for each in theirs if not is_barred(each.submission)}
     finals = [evaluation for evaluation in by_team.values() if evaluation.submission.is_offered]
     return sorted(finals, key=lambda evaluation: evaluation.submission.arrival)
