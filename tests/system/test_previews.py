@@ -112,6 +112,9 @@ def test_commands_print_and_ask(one_machine, tmp_path):
     done = run("admin", "apply", file, env=one_machine.env)
     assert (done.returncode, "minor edit" in done.stderr, rules()) == (0, True, "Be fair")
 
+    tried = one_machine.admin("disqualify", "pvps", "--team", "Team a", "--reason", "No", "--dry-run")
+    assert ("Leaves the leaderboard" in tried, len(team.board())) == (True, 1)
+
     prepare(OTHER_FRAMES, wrong := tmp_path / "wrong")
     refused = run("admin", "rescore", "pvps/test", wrong, env=one_machine.env)
     assert (refused.returncode, "--yes" in refused.stderr) == (1, True)

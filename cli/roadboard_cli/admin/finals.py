@@ -19,6 +19,7 @@ from roadboard_cli.admin.common import (
     print_rows,
     slug_and_name,
 )
+from roadboard_cli.admin.previews import previewed
 
 if TYPE_CHECKING:
     from roadboard.metrics.metric import Metric
@@ -35,6 +36,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Print what would change, and 
 
 
 @app.command()
+@previewed
 def finalize(
     path: SplitPath,
     award: Annotated[
@@ -102,6 +104,7 @@ def _print_ranking(preview: "FinalPreview", metric: "Metric") -> None:
 
 
 @app.command("award")
+@previewed
 def set_award(
     slug: Slug,
     submission_id: SubmissionId,
@@ -126,6 +129,7 @@ def contacts(path: SplitPath) -> None:
 
 
 @app.command()
+@previewed
 def disqualify(
     slug: Slug,
     reason: Annotated[
@@ -145,6 +149,7 @@ def disqualify(
 
 
 @app.command()
+@previewed
 def reinstate(
     slug: Slug, team: TeamOption = None, entry: EntryOption = None, note: Note = "", dry_run: DryRun = False
 ) -> None:
@@ -170,21 +175,23 @@ def _set_disqualified(
 ) -> None:
     if bool(team) == bool(entry):
         raise RoadboardError("Give either --team or --entry.")
-    with organizer_context(slug, changes=not dry_run) as context:
+    with organizer_context(slug) as context:
         from roadboard_server.organizing import moderation
         from roadboard_server.organizing.amendments import preview_amendments, subject_of
         from roadboard_server.teams.models import Team
 
         subject = subject_of(context, team, entry)
         previews = preview_amendments(context, subject, reason is not None)
-        for preview in previews:
-            _print_amendment(preview)
-        if dry_run:
-            print("Nothing has changed." if previews else "No final ranking would change.")
-        elif isinstance(subject, Team):
+        if dry_run:  # It ends with the transaction, and needs no note.
+            note = note or "A dry run."
+            for preview in previews:
+                _print_amendment(preview)
+        if isinstance(subject, Team):
             moderation.set_team_disqualified(context, subject, reason, note)
         else:
             moderation.set_entry_disqualified(context, subject, reason, note)
+    for preview in previews:
+        _print_amendment(preview)
 
 
 def _print_amendment(preview: "AmendmentPreview") -> None:
