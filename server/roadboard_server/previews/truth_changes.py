@@ -95,6 +95,9 @@ def _forecast(site: Site, session: Session, split: Split, truth: TruthVersion) -
     yield Consequence(kind=Kind.RESCORING, text=text, split=split.name, submissions=list(fits))
     # A few files with spare frames are no reason to think that wholly other ground truth is meant.
     is_hopeless = max(fits.values(), default=_Fit.FITS) < (_Fit.UNKNOWN if shared else _Fit.FITS)
+    if shared == len(wanted):  # Then those that wait for their first scores will fit.
+        is_waiting = sa.exists().where(Submission.split_id == split.id, Submission.outcome.is_(None))
+        is_hopeless &= not session.scalar(sa.select(is_waiting))
     for fit, words in _LOSSES.items():
         if ids := [id_ for id_, each in fits.items() if each is fit]:
             yield Consequence(
