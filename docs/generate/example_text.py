@@ -12,7 +12,8 @@ from docs.generate.markdown import WIDTH
 _HEADERS = re.compile(r"tus-.*|upload-.*|location|roadboard-.*|retry-after")
 _LONG_SECRET = re.compile(r"\b(rb_[\w-]{12})[\w-]{31}|\b([0-9a-f]{12})[0-9a-f]{52}\b")
 _RANDOM = re.compile(
-    r"(?<=rb_)[\w-]{12}|\b[0-9a-f]{12}(?=…)|\b[0-9a-f]{20}\b|(?P<code>\b[0-9a-f]{4}(-[0-9a-f]{4}){3}\b)"
+    r'(?<=rb_)[\w-]{12}|\b[0-9a-f]{12}(?=…)|\b[0-9a-f]{20}\b|(?<=digest": ")[0-9a-f]{16}'
+    r"|(?P<code>\b[0-9a-f]{4}(-[0-9a-f]{4}){3}\b)"
 )
 _MOST_PLAIN_ITEMS, _MOST_SCORES, _MOST_LINES, _LONGEST_TEXT = 4, 3, 8, 90
 _MORE = "…"
