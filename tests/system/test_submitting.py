@@ -48,7 +48,7 @@ def test_tuspy_resumes_after_the_server_is_killed(one_machine, team, tmp_path):
 
     team.do("POST", f"/api/v1/submissions/{submission['id']}/cancel")
     url = begin(team, len(LARGE))
-    with socket.create_connection(("127.0.0.1", one_machine.client.base_url.port)) as dead:
+    with socket.create_connection(("127.0.0.1", one_machine.client.base_url.port), timeout=60) as dead:
         lines = [
             f"PATCH {url} HTTP/1.1",
             "Host: x",

@@ -81,16 +81,15 @@ async def copy_body(request: Request, write: Callable[[bytearray], None]) -> Non
     """`write` gets all that arrives, in batches and in a thread, while the next batch is received."""
     lift_body_limit(request)
     batches = _batches(request)
-    writing: asyncio.Future[None] | None = None
     async with aclosing(batches):
+        receiving = asyncio.ensure_future(anext(batches, None))
         try:
-            async for batch in batches:
-                if writing:
-                    await writing
-                writing = asyncio.wrap_future(_writers.submit(_after_pages, write, batch))
-        finally:
-            if writing:
-                await writing
+            while batch := await receiving:
+                receiving = asyncio.ensure_future(anext(batches, None))
+                await asyncio.wrap_future(_writers.submit(_after_pages, write, batch))
+        finally:  # A refusal must not wait for a client that may send no more.
+            receiving.cancel()
+            await asyncio.gather(receiving, return_exceptions=True)
 
 
 async def _batches(request: Request) -> AsyncGenerator[bytearray]:
