@@ -172,14 +172,15 @@ def ranks_and_link(world, url, as_of=None):
 @pytest.mark.slow
 def test_every_permalink_keeps_its_ranks(world, database_url):
     class Lasting(Happenings):
-        """Without what a link may not or cannot follow: turning anonymous, and a mark that is cleared."""
+        """Without what a link may not or cannot follow: a new name in anonymity, and a cleared mark."""
 
         KINDS = ("score",) * 4 + ("hide", "hide", "change_team", "freeze", "configure", "relist", "weigh")
 
         def hide(self):
-            name, value = self.random.choice([("visibility", Visibility.PRIVATE), ("method", "V")])
             with world.site.db.write() as session:
-                setattr(self.pick(session, Submission), name, value)
+                submission = self.pick(session, Submission)
+                other = ("method", "V") if submission.arrival % 2 else ("visibility", Visibility.ANONYMOUS)
+                setattr(submission, *self.random.choice([("visibility", Visibility.PRIVATE), other, other]))
 
         def weigh(self):
             splits = {"validation": self.count, "test": 9}

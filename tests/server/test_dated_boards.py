@@ -59,6 +59,18 @@ def test_a_placeholder_keeps_the_ranks_and_gives_nothing_away(world, how):
     assert ranks(sort="date", reverse=True) == ranks(sort="miou") == [2, 3, 1]
 
 
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_submission_that_turns_anonymous_moves_no_dated_rank(world, which):
+    team = world.team("a")
+    ids = [team.submit(fresh_entry(mistakes=mistakes), method="M") for mistakes in (0, 2)]
+    world.team("b").submit(fresh_entry(mistakes=1), method="Other")
+    world.score_all()
+    link = {"as_of": world.visitor.do("GET", f"{TEST}/leaderboard")["changed_at"]}
+    team.do("PATCH", url(ids[which]), visibility="anonymous")
+    rows = world.visitor.get(f"{TEST}/leaderboard", params=link).json()["entries"]
+    assert [(row["rank"], row["team"]) for row in rows] == [(1, "Team b"), (2, None if which else "Team a")]
+
+
 def test_a_dated_link_keeps_a_freeze_after_it_has_ended(world):
     team = world.team("a")
     first = team.submit(method="M")

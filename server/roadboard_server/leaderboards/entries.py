@@ -85,7 +85,7 @@ class BoardRow(RankedRow):
     listed_as: tuple[str | None, str]
     """Its team's name and its method's. Not for showing, nor is its time: they may be hidden by now."""
     is_masked: bool = False
-    """It was listed under its team's name, and is anonymous now."""
+    """It was listed under its team's name, and is now anonymous under another method name."""
     hidden_entry: BoardEntry | None = field(default=None, repr=False)
     """What a placeholder stands for."""
 
@@ -135,7 +135,9 @@ class BoardRow(RankedRow):
         """An old row, with no more about its team than the present one tells."""
         if present.entry.about is None:
             entry = replace(self.entry, team=None, about=None, method=present.entry.method)
-            return replace(self, entry=entry, is_masked=self.entry.team is not None)
+            # Under the same name, its place tells no more than the name does, so it keeps that place.
+            is_masked = self.entry.team is not None and entry.method != self.entry.method
+            return replace(self, entry=entry, is_masked=is_masked)
         texts: dict[str, Any] = {name: getattr(present.entry.about, name) for name in EDITABLE_TEXTS}
         return replace(
             self, entry=replace(self.entry, about=self.entry.about and replace(self.entry.about, **texts))
