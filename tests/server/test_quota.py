@@ -1,5 +1,6 @@
 import itertools
 import random
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -250,6 +251,16 @@ def test_a_total_never_renews_but_takes_refunds_and_extras(world, set_time):
     world.organizer.do("POST", f"{team.team_url}/slots", split="test")
     team.submit()
     assert team.upload().status_code == 403
+
+
+def test_simultaneous_uploads_cannot_pass_the_total(world):
+    world.organizer.do("PATCH", TEST, quota={"submissions": 9, "days": 30, "total": 2})
+    first = world.team("a")
+    members = [first, world.person("b").join(first)] * 3
+    with ThreadPoolExecutor(len(members)) as pool:
+        statuses = sorted(pool.map(lambda member: member.upload().status_code, members))
+    assert statuses == [202] * 2 + [403] * 4
+    assert len(first.do("GET", f"{TEST}/submissions")["submissions"]) == 2
 
 
 def test_a_total_follows_people_between_teams(world, set_time):
