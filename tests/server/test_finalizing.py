@@ -1,14 +1,29 @@
 """Previewing a final ranking, amending it, and going on after it."""
 
+import html
+import re
+from datetime import UTC, datetime
+
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
+from roadboard_cli.main import app
 from roadboard_server.accounts.models import OutboxEmail
-from roadboard_server.challenges.models import Split
-from roadboard_server.submissions import rescoring
+from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.submissions.models import Evaluation
 from roadboard_server.teams.models import Team
-from tests.support.world import CHALLENGE, TEST, VALIDATION, final, fresh_entry, url
+from tests.support.upgrades import correct_the_metrics
+from tests.support.world import (
+    CHALLENGE,
+    CHALLENGE_FILE,
+    TEST,
+    VALIDATION,
+    final,
+    fresh_entry,
+    url,
+    write_challenge,
+)
 
 PAGE, MANAGE = "/challenges/pvps/test", "/manage/pvps/splits/test"
 AWARDS = ["Gold", "Silver"]
@@ -147,6 +162,67 @@ def test_a_disqualification_amends_the_ranking_and_the_earlier_one_stays(world, 
     assert len(visitor.get(f"{TEST}/leaderboard").json()["amendments"]) == 2
 
 
+def test_an_award_that_is_put_back_follows_the_rank_and_one_that_leaves_is_named(world):
+    ann, bob = enter(world, "Ann", 0), enter(world, "Bob", 1)
+    finalize(world)
+    for award in ("Slip", "Silver"):
+        world.organizer.do("PATCH", f"{CHALLENGE}/awards", **{ann.entry: "Jury prize", bob.entry: award})
+    page = world.page_for(world.organizer, f"/manage/pvps/amend?entry={ann.entry}")
+    assert 'Nobody gets "Jury prize"' in html.unescape(page)
+    world.organizer.do("POST", f"{ann.moderation}/disqualify", reason="Copied", note="A copy.")
+    assert standing(world) == [(1, "bob", "Gold")]
+    assert "if reinstated" in ann.post(f"{url(ann.entry)}/withdraw").json()["detail"]
+
+
+@pytest.mark.parametrize("closing", ["closed = true", "closes_at = 2020-01-01T00:00:00Z"])
+def test_a_benchmark_that_leaves_the_challenge_file_closes(world, tmp_path, set_time, closing):
+    set_time(datetime(2019, 1, 1, tzinfo=UTC))
+    ann = enter(world, "Ann", 0)
+    set_time(datetime(2021, 1, 1, tzinfo=UTC))
+    file = write_challenge(tmp_path, f"{CHALLENGE_FILE}open_benchmark = true\n{closing}")
+    apply_challenge(world.site, file)
+    world.organizer.do("POST", f"{TEST}/finalize")
+    ann.submit()
+    file.write_text(CHALLENGE_FILE.partition("[splits.test]")[0])
+    apply_challenge(world.site, file)
+    assert "closed" in ann.upload().json()["detail"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_commands_preview_finalize_verify_and_amend(world, tmp_path, monkeypatch):
+    ann, bob = enter(world, "Ann", 0), enter(world, "Bob", 1)
+    monkeypatch.setenv("ROADBOARD_DATA_DIR", str(tmp_path / "data"))
+
+    def admin(*arguments):
+        done = CliRunner().invoke(app, ["admin", *arguments])
+        return " ".join(f"{done.stdout} {done.exception or ''}".split())
+
+    finalizing = "finalize", "pvps/test", "--award", "Gold"
+    assert "The split has not closed yet." in admin(*finalizing, "--dry-run")
+    world.organizer.do("PATCH", TEST, closed=True)
+    seen = admin(*finalizing, "--dry-run")
+    assert f"1 Team Ann ann 100.00 {ann.entry} latest Gold" in seen
+    assert "has changed" in admin(*finalizing, "--digest", "stale")
+    assert final(world) is None
+    admin(*finalizing, "--digest", re.search(r"--digest (\w+)", seen)[1])
+    first = standing(world)
+    assert first == [(1, "ann", "Gold"), (2, "bob", None)]
+
+    for flags in ([], ["--undo"]):
+        admin("verify", "pvps", bob.entry, *flags)
+        assert world.visitor.report(bob.entry)["is_verified"] == (not flags)
+
+    disqualifying = "disqualify", "pvps", "--team", "Team Ann", "--reason", "Copied"
+    assert "Team Bob bob 2 1 Gold" in admin(*disqualifying, "--dry-run")
+    assert "needs a public note" in admin(*disqualifying)
+    assert standing(world) == first
+    admin(*disqualifying, "--note", "A copy.")
+    assert standing(world) == [(1, "bob", "Gold")]
+    admin("reinstate", "pvps", "--team", "Team Ann", "--note", "No copy.")
+    assert standing(world) == first
+
+
 def test_an_amendment_does_not_give_an_anonymous_finalist_away(world):
     ann = enter(world, "Ann", 1)
     hidden = ann.submit(method="masked", visibility="anonymous")
@@ -191,10 +267,7 @@ def test_a_running_benchmark_never_touches_the_final_ranking(world):
     page = world.visitor.get(PAGE).text
     assert page.index("<h2>Running benchmark") < page.index('<h2 id="final">')
 
-    with world.site.db.write() as session:  # As if an earlier release had scored them.
-        session.execute(sa.update(Split).values(metric_revision=Split.metric_revision - 1))
-        session.execute(sa.update(Evaluation).values(metric_revision=Evaluation.metric_revision - 1))
-    rescoring.take_up_new_metrics(world.site)
+    correct_the_metrics(world)
     world.score_all()
     with world.site.db.write() as session:
         current = sa.select(Evaluation).where(Evaluation.submission_id == ann.entry, Evaluation.is_current)
@@ -213,12 +286,16 @@ def test_the_combined_final_ranking_follows_an_amendment(world):
     for method, team in teams.items():
         team.submit(fresh_entry("validation"), VALIDATION, method=method)
     world.score_all()
-    finalize(world)
     organizer.do("PATCH", VALIDATION, closed=True)
     organizer.do("POST", f"{VALIDATION}/finalize")
+    organizer.do("POST", f"{TEST}/freeze")
+    weights = {"validation": 1, "test": 3}
+    organizer.do("PATCH", CHALLENGE, combined={"splits": weights})
+    finalize(world)
 
     def combined(**query):
         board = world.visitor.get(f"{CHALLENGE}/combined", params=query).json()
+        assert board["split_weights"] == weights
         return [(row["rank"], row["method"]) for row in board["entries"]], board["changed_at"]
 
     first, link = combined()
@@ -226,3 +303,6 @@ def test_the_combined_final_ranking_follows_an_amendment(world):
     assert (first, combined()[0]) == ([(1, "ann"), (2, "bob")], [(1, "bob")])
     assert combined(as_of=link)[0] == first
     assert "The final ranking of test was amended" in world.visitor.get("/challenges/pvps/combined").text
+    earlier = world.visitor.get("/challenges/pvps/combined", params={"as_of": link}).text
+    assert ("amended since" in earlier, "later disqualified" in earlier) == (True, True)
+    assert f"/submissions/{teams['ann'].entry}" not in earlier

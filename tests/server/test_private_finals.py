@@ -1,7 +1,9 @@
 """The final ranking on a private part."""
 
 import csv
+import hashlib
 import io
+from itertools import product
 
 import pytest
 import sqlalchemy as sa
@@ -9,10 +11,13 @@ import sqlalchemy as sa
 from roadboard_server.accounts.models import OutboxEmail
 from roadboard_server.jobs.models import CPU_QUEUES, GPU_QUEUE
 from roadboard_server.maintenance import sweep
+from roadboard_server.operations.backups import back_up, restore
 from roadboard_server.organizing.config_sync import apply_challenge
+from roadboard_server.settings import Settings
 from tests.support.private_part import PART, apply, claim_private, file_of, score_both
 from tests.support.toy_roads import prepare_roads
-from tests.support.world import CHALLENGE, TEST, final
+from tests.support.upgrades import correct_the_metrics
+from tests.support.world import CHALLENGE, TEST, Person, final, opened_world, url
 
 NOISE = {"overfit": (0, 3), "steady": (0.3, 0.3), "weak": (1, 1)}
 
@@ -108,6 +113,60 @@ def test_the_combined_leaderboard_turns_to_the_private_parts_once_all_are_final(
         assert f"<b>{part} part</b>" in world.visitor.get("/challenges/pvps/combined").text
 
 
+def test_amendments_and_a_benchmark_publish_no_other_private_score(world, tmp_path):
+    apply(world, tmp_path, more='open_benchmark = true\nlist_by = "best"')
+    teams = enter(world)
+    steady, barred = teams["steady"], teams["weak"]
+    best = steady.entry
+    final_entry = steady.submit(file_of(0.5, 0.4), method="steady")
+    score_both(world)
+    world.organizer.do("POST", f"{barred.team_url}/disqualify", reason="Copied")
+    secrets = [
+        world.organizer.report(each)["private_part"]["metrics"]["auprc"] for each in (best, barred.entry)
+    ]
+    finalize(world)
+    link = world.visitor.do("GET", f"{TEST}/leaderboard")["changed_at"]
+    published = world.visitor.report(final_entry)["private_part"]
+    world.organizer.do("POST", f"{teams['overfit'].team_url}/disqualify", reason="Copied", note="A copy.")
+    later = steady.submit(file_of(0, 0), method="steady")
+    correct_the_metrics(world)
+    world.score_all()
+    assert claim_private(world) is None
+    assert world.visitor.report(final_entry)["private_part"] == published
+    assert [row["submission_id"] for row in world.visitor.board()] == [later]
+
+    views = [f"{TEST}/{name}" for name in ("leaderboard", "leaderboard.csv", "final.csv", "submissions")]
+    views += [*map(url, (best, barred.entry, later)), "/api/v1/comparison"]
+    for person, view, query in product(
+        (world.visitor, steady, barred), views, ({"entry": [best, final_entry]}, {}, {"as_of": link})
+    ):
+        text = person.get(view, params=query).text
+        assert [each for each in secrets if str(each) in text] == []
+    assert str(published["metrics"]["auprc"]) in world.visitor.get(f"{TEST}/leaderboard").text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_amended_private_ranking_moves_to_postgresql_whole(world, tmp_path, postgres):
+    apply(world, tmp_path)
+    winner = enter(world)["steady"]
+    score_both(world)
+    finalize(world, awards=["Winner"])
+    link = world.visitor.do("GET", f"{TEST}/leaderboard")["changed_at"]
+    world.organizer.do("POST", f"{winner.team_url}/disqualify", reason="Copied", note="A copy.")
+
+    def views(site):
+        organizer = Person(site.client, token=world.organizer.token)
+        boards = [site.visitor.get(f"{TEST}/leaderboard", params={"as_of": at}).json() for at in (None, link)]
+        return [*boards, organizer.do("GET", PART)]
+
+    assert back_up(world.site, tmp_path / "backup") == []
+    settings = Settings(data_dir=tmp_path / "moved", database_url=postgres.new_database())
+    restore(tmp_path / "backup", settings)
+    with opened_world(settings) as moved:
+        assert views(moved) == views(world)
+
+
 @pytest.mark.slow
 def test_a_baseline_gets_private_scores_from_real_workers(world, tmp_path):
     pytest.importorskip("torch")
@@ -122,7 +181,10 @@ def test_a_baseline_gets_private_scores_from_real_workers(world, tmp_path):
     report = world.organizer.report(score["submission_id"])
     assert (list(report["sequences"]), bool(report["pictures"]["exhibits"])) == (part["public"], True)
     assert world.visitor.report(report["id"])["private_part"] is None
-    baseline_file = world.organizer.get(f"/api/v1/submissions/{report['id']}/file").content
+    address = f"/api/v1/submissions/{report['id']}/file"
+    baseline_file = world.organizer.get(address).content
+    assert hashlib.sha256(baseline_file).hexdigest() == report["file"]["sha256"]
+    assert world.team("Bob").get(address).status_code == 403
     assert "nothing to rank" in finalize(world).json()["detail"]
     world.organizer.do("PATCH", TEST, closed=False)
     world.team("Ann").submit(baseline_file, method="Copy")

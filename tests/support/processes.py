@@ -16,6 +16,9 @@ from tests.support.command import COMMAND, run
 from tests.support.services import wait_until
 from tests.support.world import Person, World
 
+PATIENCE = 600
+"""The seconds that a job may take. A worker's first waits for compiling, which a busy machine slows."""
+
 _PAUSE_IN_CHILD = """
 import resource, time
 
@@ -131,5 +134,5 @@ def has_ended(process):
 
 
 def final_report(person, submission_id):
-    wait_until(lambda: person.report(submission_id)["state"] not in ("queued", "running"), 120)
+    wait_until(lambda: person.report(submission_id)["state"] not in ("queued", "running"), PATIENCE)
     return person.report(submission_id)

@@ -1,16 +1,18 @@
 """A private part, from the form for a new split to an amended final ranking and a running benchmark."""
 
 import re
-import time
+import tarfile
 
 import pytest
 from playwright.sync_api import expect
 
+from roadboard import Client
 from tests.support.browsing import as_file, follow, press, sees, sign_in
 from tests.support.obstacle import prepare
 from tests.support.panoptic import zip_bytes
 from tests.support.private_part import PART, PRIVATE, file_of, labels_of
-from tests.support.processes import final_report
+from tests.support.processes import PATIENCE, final_report
+from tests.support.services import wait_until
 from tests.support.world import TEST
 
 pytestmark = pytest.mark.slow
@@ -35,23 +37,25 @@ def test_a_challenge_from_its_private_part_to_a_running_benchmark(open_page, one
     assert one_machine.admin("private-part", "pvps/test").split() == PRIVATE
 
     organizer.do("PATCH", TEST, closed=False, rank_by="auprc")
-    for name, noise in (("Overfit", (0, 3)), ("Steady", (0.3, 0.3)), ("Weak", (1, 1))):
+    files = {"Overfit": file_of(0, 3), "Steady": file_of(0.3, 0.3), "Weak": file_of(1, 1)}
+    for name, file in files.items():
         team = one_machine.person(f"{name.lower()}@example.org").start_team(name)
-        assert final_report(team, team.submit(file_of(*noise), method=name))["state"] == "scored"
+        assert final_report(team, team.submit(file, method=name))["state"] == "scored"
     page.goto("/challenges/pvps/test")
     sees(page, "These scores are of the public part")
     rows = page.locator("table").first.locator("tbody tr")
     expect(rows).to_contain_text(["Overfit", "Steady", "Weak"])
     organizer.do("PATCH", TEST, closed=True)
-    for _ in range(600):
-        if all(each["state"] == "done" for each in organizer.do("GET", PART)["scores"]):
-            break
-        time.sleep(0.1)
+    wait_until(lambda: all(each["state"] == "done" for each in organizer.do("GET", PART)["scores"]), PATIENCE)
     page.goto("/manage/pvps/splits/test")
     page.get_by_label("Awards").fill("Winner\nRunner-up\nThird\nFourth")
     sees(page, 'Nobody gets "Fourth"')
     with page.expect_navigation():
         press(page, "Finalize")
+    with Client(str(one_machine.client.base_url), organizer.token) as client:
+        archive = client.download_finalists("pvps/test", tmp_path)
+    with tarfile.open(archive) as tar:
+        assert tar.extractfile(tar.getmembers()[0]).read() == files["Steady"]
     page.get_by_label("Award for Overfit").fill("Most daring")
     page.get_by_label("Stay open as a running benchmark").check()
     with page.expect_navigation():
@@ -76,4 +80,4 @@ def test_a_challenge_from_its_private_part_to_a_running_benchmark(open_page, one
     expect(final).to_have_text([re.compile(r"Weak\s+Winner"), re.compile(r"Overfit\s+Most daring")])
     follow(page, "See the earlier version")
     expect(rows).to_contain_text(["Winner", "Runner-up", "down 2"])
-    expect(rows.first).to_contain_text("Steady disqualified since")
+    expect(rows.first).to_contain_text("Steady later disqualified")

@@ -193,6 +193,11 @@ class Split(Base):
         """It takes submissions after its final ranking."""
         return self.finalized_at is not None and self.settings.open_benchmark
 
+    @property
+    def is_settled(self) -> bool:
+        """Its ranking is final, and it does not go on as a benchmark."""
+        return self.finalized_at is not None and not self.settings.open_benchmark
+
     def is_after_final(self, moment: datetime) -> bool:
         return self.finalized_at is not None and moment >= self.finalized_at
 

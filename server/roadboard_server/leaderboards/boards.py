@@ -25,6 +25,7 @@ from roadboard_server.leaderboards.cache import (
     amendment_notes,
     final_changed_at,
     final_standings,
+    is_amended_since,
     is_final_at,
     standings_of,
 )
@@ -140,7 +141,6 @@ def board_of(
     truth = session.get_one(TruthVersion, first.truth_id) if first else split.truth
     frozen = None if first or query.live else split.frozen_view
     ends = [standings.changed_at, final_changed_at(session, split, query.as_of) if is_final else None]
-    amendments = amendment_notes(session, split, query.as_of)
     page = page_of(places, query.page)
     return Board(
         ranking_metric=ranking.metric.name,
@@ -159,8 +159,8 @@ def board_of(
         has_private_part=split.has_private_part,
         final=final.entries(range(len(final.shown)), own_id) if final else None,
         final_interval_note=final.interval_note(range(len(final.shown))) if final else None,
-        amendments=amendments,
-        is_amended_since=is_final and amendments != amendment_notes(session, split),
+        amendments=amendment_notes(session, split, query.as_of),
+        is_amended_since=is_final and is_amended_since(session, split, query.as_of),
         reported=reported_tables(split),
     )
 

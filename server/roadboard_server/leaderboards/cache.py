@@ -171,6 +171,10 @@ def amendment_notes(session: Session, split: Split, as_of: datetime | None = Non
     return [each for each in notes if each.at <= (as_of or each.at)]
 
 
+def is_amended_since(session: Session, split: Split, as_of: datetime | None) -> bool:
+    return as_of is not None and any(each.at > as_of for each in amendment_notes(session, split))
+
+
 def final_changed_at(session: Session, split: Split, as_of: datetime | None) -> datetime | None:
     notes = amendment_notes(session, split, as_of)
     return notes[-1].at if notes else split.finalized_at

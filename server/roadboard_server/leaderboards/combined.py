@@ -11,7 +11,7 @@ from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import is_frozen
 from roadboard_server.leaderboards.boards import DatedQuery, page_count, page_of
-from roadboard_server.leaderboards.cache import amendment_notes, combined_standings
+from roadboard_server.leaderboards.cache import amendment_notes, combined_standings, is_amended_since
 from roadboard_server.leaderboards.combined_standings import CombinedEntry, Incomplete
 from roadboard_server.leaderboards.final_rows import AmendmentNote
 from roadboard_server.submissions.board_rules import rule_changed_at
@@ -32,6 +32,8 @@ class CombinedBoard:
     """Once all of its splits are, it ranks the teams' final entries."""
     amendments: dict[str, list[AmendmentNote]]
     """Of the final rankings, for each split that has any."""
+    is_amended_since: bool
+    """With `as_of`: this is no longer the present version of the final ranking."""
     parts: dict[str, str]
     """For each split that has a private part, what its scores are of: `public` or `private`."""
     own_incomplete: list[Incomplete]
@@ -46,7 +48,9 @@ def combined_board(
     places = page_of(range(len(combined.rows)), query.page)
     is_final, frozen = combined.is_final, [split for split in splits if by_the_clock(is_frozen, split)]
     until = min(filter(None, [query.as_of, *(split.frozen_at for split in frozen)]), default=None)
-    ends = combined.changed_at, rule_changed_at(session, challenge.id, None, until)
+    # Finalizing ends a freeze a moment later, and a link from before that would get the frozen weights.
+    ruled = [None, *(split.id for split in splits if is_final)]
+    ends = combined.changed_at, *(rule_changed_at(session, challenge.id, each, until) for each in ruled)
     return CombinedBoard(
         ranking_metric=combined.ranking.metric.name,
         columns=combined.ranking.columns,
@@ -72,6 +76,7 @@ def combined_board(
             for each in splits
             if is_final and (notes := amendment_notes(session, each, query.as_of))
         },
+        is_amended_since=is_final and any(is_amended_since(session, each, query.as_of) for each in splits),
         parts={each.name: "private" if is_final else "public" for each in splits if each.has_private_part},
         own_incomplete=combined.incomplete(team.id) if team and not (is_final or query.as_of) else [],
     )

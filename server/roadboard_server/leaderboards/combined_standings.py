@@ -40,6 +40,8 @@ class CombinedEntry:
     splits: dict[str, SplitScore]
     is_verified: bool = False
     """An organizer has checked its submission on every split."""
+    is_disqualified: bool = False
+    """In an earlier version of the final ranking: an amendment has taken it out since."""
     is_own: bool = False
     is_hidden: bool = False
     """On a dated leaderboard, a placeholder with only its rank."""
@@ -76,7 +78,7 @@ class _Joined(RankedRow):
 
 
 _Parts = dict[str, frozenset[BoardRow]]
-"""By split. A dated board has two rows of a method if one of them has become anonymous."""
+"""By split. A dated board has two rows of a method if one of them is masked."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,7 @@ def _join(parts: dict[str, BoardRow], weights: dict[str, float], columns: list[M
         interval=interval,
         splits=scores,
         is_verified=all(line.entry.is_verified for line in parts.values()),
+        is_disqualified=any(line.entry.is_disqualified for line in parts.values()),
     )
     # A row that is shown under another name on one split would tie the two names together.
     names = {(line.entry.team, line.entry.method) for line in parts.values()}

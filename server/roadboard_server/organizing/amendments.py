@@ -50,7 +50,7 @@ class AmendmentPreview:
     split: str
     entries: list[AmendedEntry]
     unawarded: list[str]
-    """A sentence for each award that nobody gets."""
+    """A sentence for each award that a submission has now, and nobody would get."""
 
 
 class _Plan(NamedTuple):
@@ -77,7 +77,7 @@ def preview_amendments(
         AmendmentPreview(
             split.name,
             [_amended(line, after) for line in lines if not line.is_out or line.submission_id in after],
-            unawarded(after.values(), split.final_awards or []),
+            [*_lost_awards(split, lines, after)],
         )
         for split, lines, _, after in _plans(context, subject, disqualifies)
     ]
@@ -122,6 +122,14 @@ def _plans(context: OrganizerContext, subject: Subject, disqualifies: bool) -> I
         lines = final_lines(context.session, split)
         staying = [each for each in lines if not (is_out if each is line else each.is_out)]
         yield _Plan(split, lines, submission, version_with(staying, split.final_awards or []))
+
+
+def _lost_awards(split: Split, lines: Sequence[FinalEntry], after: Version) -> Iterator[str]:
+    held, given = {line.award for line in lines}, {each.award for each in after.values()}
+    yield from unawarded(after.values(), [each if each in held else "" for each in split.final_awards or []])
+    for line in lines:
+        if line.award and line.own_award and line.award not in given:
+            yield f'Nobody gets "{line.award}", because it was set by hand. You can give it again afterwards.'
 
 
 def _amended(line: FinalEntry, after: Version) -> AmendedEntry:

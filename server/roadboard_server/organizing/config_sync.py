@@ -158,7 +158,7 @@ def _drop_splits(context: OrganizerContext, config: ChallengeConfig, earlier: li
             continue
         if challenges.has_submissions(context, split, true()):
             _require_no_renaming(context, split, [each for each in in_file if each not in earlier])
-            challenges.edit_split(context, split, {"closed": True})
+            challenges.edit_split(context, split, {"closed": True, "open_benchmark": False})
             split.file_keys = sorted({*split.file_keys, "closed"})
         else:
             challenges.delete_split(context, split)

@@ -106,7 +106,10 @@ def set_award(context: OrganizerContext, submission: Submission, text: str) -> N
     if line is None:
         raise NotFound("This submission is in no final ranking.")
     if label != (line.award or ""):
-        line.award, line.own_award = label or None, label
+        line.award = label or None
+        line.own_award = (
+            None if line.award == award_of(line.rank, submission.split.final_awards or []) else label
+        )
         submission.split.board_version += 1
         context.record("set an award", f"{submission.id}: {line.award or 'none'}")
 

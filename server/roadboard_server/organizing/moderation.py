@@ -30,7 +30,7 @@ def approve_team(context: OrganizerContext, team: Team) -> None:
 def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str) -> None:
     if split.settings.effective_quota is None:
         raise Conflict(f'The split "{split.name}" has no quota.')
-    if split.finalized_at and not split.is_benchmark:
+    if split.is_settled:
         raise Conflict(
             f'The ranking of "{split.name}" is final. To take submissions, turn on open_benchmark.'
         )

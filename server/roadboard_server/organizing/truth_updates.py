@@ -70,7 +70,7 @@ def steer_rescoring(context: OrganizerContext, split: Split, how: RescoreAction)
     require_installed(split.track)
     is_second_try = (
         how is RescoreAction.RETRY
-        and not split.finalized_at
+        and not split.is_settled
         and rescoring.count_given_up(context.session, split)
     )
     if split.next_truth is None and is_second_try:

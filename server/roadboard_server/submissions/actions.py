@@ -96,10 +96,9 @@ def choose_as_final(session: Session, user: User, submission: Submission, is_cho
 
 
 def require_not_final(session: Session, submission: Submission) -> None:
-    if session.get(FinalEntry, submission.id):
-        raise Conflict(
-            "This submission is in the final ranking, so only its description and links can change."
-        )
+    if line := session.get(FinalEntry, submission.id):
+        standing = "would enter the final ranking if reinstated" if line.is_out else "is in the final ranking"
+        raise Conflict(f"This submission {standing}, so only its description and links can change.")
 
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:

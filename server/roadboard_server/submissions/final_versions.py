@@ -81,7 +81,7 @@ def unawarded(standings: Collection[FinalStanding], awards: Sequence[str]) -> li
         elif rank not in ranks:
             why = f"the tie at rank {max(each for each in ranks if each < rank)} skips it"
         elif award not in given:
-            why = "the award of that rank's submission was set by hand"
+            why = "the submission at that rank keeps what was set by hand"
         else:
             continue
         sentences.append(f'Nobody gets "{award}" for rank {rank}, because {why}.')

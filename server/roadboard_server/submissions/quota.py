@@ -89,7 +89,7 @@ def exceeds_total(session: Session, user: User, team: Team, split: Split, now: d
 
 def _binding_rule(split: Split) -> QuotaConfig | None:
     """The quota that limits who may join whom."""
-    return None if split.finalized_at and not split.is_benchmark else split.settings.effective_quota
+    return None if split.is_settled else split.settings.effective_quota
 
 
 def _both_sides(

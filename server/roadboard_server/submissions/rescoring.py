@@ -51,9 +51,8 @@ class Rescoring:
 def is_outdated(split: Split) -> bool:
     """Whether this release scores otherwise than its board, or the rescoring under way, does."""
     track = track_or_stand_in((split.next_truth or split.truth).track_name)
-    return (split.is_benchmark or not split.finalized_at) and (
-        split.next_metric_revision or split.metric_revision
-    ) < track.metric_revision
+    revision = split.next_metric_revision or split.metric_revision
+    return not split.is_settled and revision < track.metric_revision
 
 
 def is_for_new_metrics(split: Split) -> bool:

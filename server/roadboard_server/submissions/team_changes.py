@@ -82,7 +82,7 @@ def leave(session: Session, actor: audit.Actor, user: User, team: Team) -> None:
 def rename(session: Session, user: User, team: Team, name: str) -> None:
     require_unlocked(team)
     if session.scalar(sa.select(FinalEntry).join(Submission).where(Submission.team_id == team.id).limit(1)):
-        raise Conflict("Your team is in a final ranking, which never changes.")
+        raise Conflict("Your team has been a finalist, so its name cannot change.")
     name = public_name(name, "team name")
     audit.record(session, user, team.challenge, "renamed a team", f"{team.name} → {name}")
     team.folded_name, team.name = require_free_name(session, team.challenge, name, team), name
