@@ -279,6 +279,20 @@ def test_a_running_benchmark_never_touches_the_final_ranking(world):
     assert world.visitor.get(CHALLENGE).json()["splits"][1]["phase"] == "final"
 
 
+def test_a_failed_rescoring_of_a_benchmark_can_be_retried(world):
+    organizer, ann = world.organizer, enter(world, "Ann", 0)
+    finalize(world)
+    organizer.do("PATCH", TEST, open_benchmark=True)
+    correct_the_metrics(world)
+    organizer.do("POST", f"{CHALLENGE}/jobs/{world.claim().job_id}/cancel")
+    organizer.do("POST", f"{TEST}/rescoring", action="skip-failed")
+    old = ann.report(ann.entry)["receipt"]["metric_revision"]
+    assert "Retry them" in world.page_for(organizer, MANAGE)
+    organizer.do("POST", f"{TEST}/rescoring", action="retry")
+    world.score_all()
+    assert ann.report(ann.entry)["receipt"]["metric_revision"] == old + 1
+
+
 def test_the_combined_final_ranking_follows_an_amendment(world):
     organizer = world.organizer
     organizer.do("PATCH", CHALLENGE, combined={"splits": ["validation", "test"]})
