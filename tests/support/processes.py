@@ -16,8 +16,8 @@ from tests.support.command import COMMAND, run
 from tests.support.services import wait_until
 from tests.support.world import Person, World
 
-PATIENCE = 600
-"""The seconds that a job may take. A worker's first waits for compiling, which a busy machine slows."""
+PATIENCE = 120
+"""The seconds that a job may take."""
 
 _PAUSE_IN_CHILD = """
 import resource, time

@@ -1,14 +1,22 @@
+import subprocess
 from contextlib import ExitStack, closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.command import COMMAND
 from tests.support.fixtures import *  # noqa: F403
 from tests.support.processes import Installation
 from tests.support.requirements import find_program
 from tests.support.services import free_port, start_redis
 
 QUICK_RECOVERY = {"lease_seconds": 3, "sweep_seconds": 0.3, "retry_seconds": 0.5}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """Or the first test with a worker would spend its waits on compiling."""
+    subprocess.run([COMMAND, "warm-up"], check=True, capture_output=True)
 
 
 @pytest.fixture
