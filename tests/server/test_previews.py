@@ -7,9 +7,12 @@ import pytest
 import sqlalchemy as sa
 from fastapi.routing import iter_route_contexts
 
+from roadboard_server.challenges.watching import watched_by
 from roadboard_server.database import Base
 from roadboard_server.http.previews import WithPreview
+from roadboard_server.previews.trials import NotDone, Trial
 from roadboard_server.times import utc_now
+from tests.support.private_part import NAMES, apply, file_of, labels_of, score_both
 from tests.support.services import free_port
 from tests.support.world import (
     CHALLENGE,
@@ -114,6 +117,28 @@ def test_a_team_is_told_what_else_its_edit_does(world):
     assert told(preview(team, "PATCH", url(other), visibility="private")) == {"no-final": [other]}
 
 
+def test_renaming_a_waiting_submission_tells_which_row_it_will_replace(world):
+    team = world.team("a")
+    [old] = scored(world, team, "M")
+    scored(world, world.team("b"), "O")
+    waiting = team.submit(method="N")
+    assert told(preview(team, "PATCH", url(waiting), method="M")) == {"replaced": [old]}
+    assert told(preview(team, "PATCH", url(waiting), method="M", visibility="anonymous")) == {}
+    assert told(preview(team, "PATCH", url(waiting), method="O")) == {}
+    team.do("PATCH", url(waiting), method="M")
+    world.score_all()
+    assert old not in [row["submission_id"] for row in team.board()]
+
+
+def test_a_new_link_tells_that_the_mark_goes(world):
+    [entry] = scored(world, team := world.team("a"), "M")
+    assert told(preview(team, "PATCH", url(entry), code_link="https://example.org")) == {}
+    world.organizer.do("PUT", f"{CHALLENGE}/submissions/{entry}/verified")
+    assert told(preview(team, "PATCH", url(entry), code_link="https://example.org")) == {
+        "unverified": [entry]
+    }
+
+
 def test_a_team_learns_nothing_of_others_or_from_behind_a_freeze(world):
     team, rival = world.team("a"), world.team("b")
     team.submit(fresh_entry(mistakes=1), method="M")
@@ -129,7 +154,7 @@ def test_a_team_learns_nothing_of_others_or_from_behind_a_freeze(world):
         ]
 
     before = previews()
-    assert "once its freeze ends" in words(before[0])
+    assert "Once the freeze ends" in words(before[0])
     scored(world, rival, "Best")
     scored(world, rival, "Secret", visibility="private")
     world.organizer.do("PATCH", TEST, list_by="best")
@@ -154,6 +179,8 @@ def test_all_risky_settings_of_one_save_are_told_together(world):
     assert told(preview(organizer, "PATCH", TEST, closed=True, show_classes=True)) == {}
     assert told(preview(organizer, "PATCH", TEST, require_code=True)) == {"final-ranking": [entry]}
     assert told(preview(organizer, "DELETE", VALIDATION)) == {"split": []}
+    organizer.do("PATCH", TEST, keep_files_days=9)
+    assert told(preview(organizer, "PATCH", TEST, keep_files_days=10)) == {}
     assert "minor edit" in words(preview(organizer, "PATCH", CHALLENGE, rules="Be, fair"))
     assert told(preview(organizer, "PATCH", CHALLENGE, rules="Be, fair", minor_edit=True)) == {}
 
@@ -195,6 +222,22 @@ def test_ground_truth_that_unranks_everything_needs_confirming(world):
     assert organizer.request("PUT", f"{TEST}/truth", content=zipped_truth(OTHER_FRAMES)).status_code == 409
 
 
+def test_the_forecast_holds_with_a_private_part(world, tmp_path):
+    apply(world, tmp_path)
+    entry = world.team("a").submit(file_of(0.3, 1), method="M")
+    score_both(world)
+    before = everything(world)
+    for labels, kinds in (
+        (labels_of(width=14), {"rescoring": False}),
+        (labels_of([*NAMES, "drive6"]), {"rescoring": False, "unfit": True}),
+    ):
+        with watched_by(Trial(None, is_dry_run=True)), pytest.raises(NotDone) as stop:
+            apply(world, tmp_path, labels=labels, may_rescore=True)
+        found = stop.value.preview.consequences
+        assert {each.kind: each.is_loss for each in found if each.submissions == [entry]} == kinds
+    assert everything(world) == before
+
+
 def test_a_dry_run_leaves_nothing_behind(make_world, monkeypatch):
     world = make_world(
         smtp_url=f"smtp://127.0.0.1:{free_port()}",
@@ -212,12 +255,27 @@ def test_a_dry_run_leaves_nothing_behind(make_world, monkeypatch):
     assert "Mail goes to 1 team" in words(
         preview(organizer, "POST", f"{team.team_url}/disqualify", reason="No")
     )
+    refused = organizer.request(
+        "PUT", f"{TEST}/truth?new=true&dry_run=true", content=zipped_truth(OTHER_FRAMES)
+    )
+    assert refused.status_code == 409
     preview(team, "POST", f"{url(waiting)}/cancel")
     preview(team, "PATCH", url(entry), method="Never")
     assert (everything(world), woken, team.board()[0]["method"]) == (before, [], "M")
     assert world.visitor.board() == board
     team.do("PATCH", url(entry), method="Real")  # On SQLite, its listing has the id that "Never" had.
     assert team.board()[0]["method"] == "Real"
+
+
+def test_finalizing_tells_who_is_left_out_and_which_award_is_skipped(world):
+    teams = [world.team(name) for name in "abc"]
+    for team in teams:
+        scored(world, team, "M")
+    teams[2].do("POST", f"{CHALLENGE}/team/leave")
+    world.organizer.do("PATCH", TEST, closed=True)
+    found = words(preview(world.organizer, "POST", f"{TEST}/finalize", awards=["Gold", "Silver"]))
+    assert 'leaves out 1 team: "Team c" (The team has no members.)' in found
+    assert 'Nobody gets "Silver"' in found
 
 
 def test_an_amendment_tells_who_gets_the_award(world):

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import subprocess
 
 import pytest
@@ -55,7 +56,7 @@ def test_pages_ask_and_take_no_for_an_answer(open_page, one_machine, challenge_f
     assert all(part in question for part in ("as its final submission", "cannot be undone"))
     page.get_by_text("Edit", exact=True).click()
     page.locator("[name=method]").fill("M")
-    assert "Is left off the leaderboard" in declined("Save")
+    assert "is left off the leaderboard" in declined("Save")
     assert (team.report(other)["method"], team.report(other)["withdrawn"]) == ("N", False)
     answers += [lambda: team.do("POST", f"{url(new)}/withdraw"), yes]
     with page.expect_navigation():
@@ -70,7 +71,7 @@ def test_pages_ask_and_take_no_for_an_answer(open_page, one_machine, challenge_f
 
     page, answers, questions = answering(open_page, one_machine, organizer, "/manage/pvps/splits/test")
     page.locator("[type=file]").set_input_files(as_file(zipped_truth(OTHER_FRAMES)))
-    assert "will have no rank: 3 of 3" in declined("Replace and rescore")
+    assert "3 of 3 submissions will have no rank" in declined("Replace and rescore")
     assert organizer.do("GET", f"{TEST}/rescoring")["rescoring"] is None
     page.locator("[name=closes_at]").fill("2020-01-01T00:00")
     page.locator("[name=keep_files_days]").fill("9")
@@ -81,6 +82,27 @@ def test_pages_ask_and_take_no_for_an_answer(open_page, one_machine, challenge_f
     with page.expect_navigation():
         press(page, save)
     assert team.board() == []
+
+    assert organizer.request(
+        "PUT", f"{CHALLENGE}/splits/new/truth", content=zipped_truth(OTHER_FRAMES)
+    ).is_success
+    page.goto("/manage/pvps/splits/new")
+    page.locator("[name=private_share]").fill("0.4")
+    page.locator("[name=show_classes]").check()
+    asked = len(questions)
+    with page.expect_navigation():
+        press(page, save)
+    expect(page.locator("[name=private_share]")).to_have_value("0.4")
+    assert len(questions) == asked
+
+    page, answers, questions = answering(open_page, one_machine, organizer, "/manage/pvps")
+    page.locator("[name=rules]").fill("Be, fair")
+    assert "blocks 1 team" in declined("Save")
+    expect(page.locator("[name=minor_edit]")).to_be_focused()
+    page.keyboard.press("Space")
+    with page.expect_navigation():
+        press(page, "Save")
+    assert (len(questions), team.do("GET", CHALLENGE)["rules"]) == (1, "Be, fair")
 
 
 def test_commands_print_and_ask(one_machine, tmp_path):
@@ -99,9 +121,12 @@ def test_commands_print_and_ask(one_machine, tmp_path):
         os.write(ours, typed)
         streams = {"stdin": theirs, "stdout": theirs, "stderr": subprocess.PIPE}
         done = subprocess.run([COMMAND, "admin", "apply", file], env=one_machine.env, timeout=120, **streams)
+        shown = b""
+        while b"Go ahead?" not in shown and select.select([ours], [], [], 5)[0]:
+            shown += os.read(ours, 4096)
         for each in (ours, theirs):
             os.close(each)
-        assert b"minor edit" in done.stderr
+        assert b"minor edit" in shown
         return done.returncode, rules()
 
     file.write_text(CHALLENGE_FILE.replace("Be fair", "Be, fair"))
@@ -113,7 +138,7 @@ def test_commands_print_and_ask(one_machine, tmp_path):
     assert (done.returncode, "minor edit" in done.stderr, rules()) == (0, True, "Be fair")
 
     tried = one_machine.admin("disqualify", "pvps", "--team", "Team a", "--reason", "No", "--dry-run")
-    assert ("Leaves the leaderboard" in tried, len(team.board())) == (True, 1)
+    assert ("leaves the leaderboard" in tried, len(team.board())) == (True, 1)
 
     prepare(OTHER_FRAMES, wrong := tmp_path / "wrong")
     refused = run("admin", "rescore", "pvps/test", wrong, env=one_machine.env)

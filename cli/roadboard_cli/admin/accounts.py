@@ -78,6 +78,7 @@ def reset_link(email: Email) -> None:
 
 
 @app.command()
+@previewed
 def promote(email: Email) -> None:
     """Let an existing account create challenges."""
     with configured_site() as site, site.db.write() as session:

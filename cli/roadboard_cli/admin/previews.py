@@ -67,12 +67,13 @@ def _run(command: Callable[[], None], is_dry_run: bool, yes: bool) -> None:
         if is_dry_run:
             _print(preview, sys.stdout)
             return print("This was a dry run, so nothing was changed.")
-        if confirmed not in (None, NOTHING):
-            print("The consequences have changed in the meantime.", file=sys.stderr)
-        _print(preview, sys.stderr)
         if not may_ask:
+            _print(preview, sys.stderr)
             raise RoadboardError("Nothing was changed. To go ahead all the same, add --yes.")
-        typer.confirm("Go ahead?", abort=True, err=True)
+        if confirmed != NOTHING:
+            print("The consequences have changed in the meantime.")
+        _print(preview, sys.stdout)  # Standard error may go to a file, where no one sees the question.
+        typer.confirm("Go ahead?", abort=True)
         confirmed = preview.digest
 
 

@@ -1,13 +1,14 @@
-"""Puts ground truth in the blob store for an action, and takes it out again if that was only previewed."""
+"""Puts ground truth in the blob store for an action, and takes it out again if that is not done."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from roadboard.dataset.images import Images
 from roadboard.dataset.truth import Truth
+from roadboard.errors import RoadboardError
 from roadboard_server.challenges.image_store import image_keys, store_images
 from roadboard_server.challenges.truth_store import remove_unless_used, store_truth, truth_keys
-from roadboard_server.previews.trials import NotDone
+from roadboard_server.challenges.watching import watched_by
 from roadboard_server.site import Site
 
 
@@ -25,7 +26,8 @@ def storing(site: Site) -> Iterator[Callable[[Truth], str | None]]:
 
     try:
         yield store
-    except NotDone:
-        for key in added:
-            remove_unless_used(site, key)
+    except RoadboardError:
+        with watched_by(None):  # Tidying up is not the action that is previewed.
+            for key in added:
+                remove_unless_used(site, key)
         raise

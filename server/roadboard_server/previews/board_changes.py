@@ -4,27 +4,28 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from roadboard.submission.visibility import Visibility
 from roadboard_server.leaderboards.entries import BoardRow
 from roadboard_server.leaderboards.lineups import Lineup
 from roadboard_server.previews.consequences import (
     MOST_NAMED,
     Consequence,
     Kind,
-    counted,
     listing,
     submission_words,
 )
 from roadboard_server.previews.states import Audience, SplitState
+from roadboard_server.submissions.models import Submission
 
-_HEADINGS = {
-    Kind.LEAVES: ("Leaves {}", "{n} leave {}"),
-    Kind.REPLACED: ("Is left off {}", "{n} are left off {}"),
-    Kind.RETURNS: ("Comes back to {}", "{n} come back to {}"),
-    Kind.APPEARS: ("Appears on {}", "{n} appear on {}"),
-    Kind.RENAMED: ("Is shown differently on {}", "{n} are shown differently on {}"),
-    Kind.UNRANKED: ("Loses its rank on {}", "{n} lose their rank on {}"),
-    Kind.RANKED: ("Gets a rank on {}", "{n} get a rank on {}"),
-    Kind.MOVES: ("Changes its rank on {}", "{n} change their rank on {}"),
+_VERBS = {
+    Kind.LEAVES: ("leaves", "leave"),
+    Kind.REPLACED: ("is left off", "are left off"),
+    Kind.RETURNS: ("comes back to", "come back to"),
+    Kind.APPEARS: ("appears on", "appear on"),
+    Kind.RENAMED: ("is shown differently on", "are shown differently on"),
+    Kind.UNRANKED: ("loses its rank on", "lose their rank on"),
+    Kind.RANKED: ("gets a rank on", "get a rank on"),
+    Kind.MOVES: ("changes its rank on", "change their rank on"),
 }
 
 
@@ -50,17 +51,42 @@ def board_changes(
             is_asked_for = id_ in edited and kind in (Kind.LEAVES, Kind.APPEARS, Kind.RENAMED)
             groups[kind, is_asked_for].append(id_)
     has_other_cause = any(kind is not Kind.MOVES for kind, _ in groups)
-    place = f"the leaderboard of {after.name}" + ", once its freeze ends" * after.is_frozen
-    for (kind, is_plain), ids in sorted(groups.items(), key=lambda each: list(Kind).index(each[0][0])):
-        heading = _HEADINGS[kind][len(ids) > 1].format(place, n=counted(len(ids), "submission"))
+    opening, board = "Once the freeze ends, " * after.is_frozen, f"the leaderboard of {after.name}"
+    for kind, is_plain in sorted(groups, key=lambda group: list(Kind).index(group[0])):
+        ids, (one, several) = groups[kind, is_plain], _VERBS[kind]
         words = [_words(kind, id_, old.get(id_), new.get(id_), lineup) for id_ in ids[:MOST_NAMED]]
+        if len(ids) == 1:
+            [(subject, detail)] = words
+            text = f"{subject} {one} {board}{detail}"
+        else:
+            named = listing([subject + detail for subject, detail in words], len(ids))
+            text = f"{len(ids):,} submissions {several} {board}: {named}"
         yield Consequence(
             kind=kind,
-            text=f"{heading}: {listing(words, len(ids))}.",
+            text=f"{opening}{text}.",
             split=after.name,
             submissions=ids,
             is_plain=is_plain or (kind is Kind.MOVES and has_other_cause),
         )
+
+
+def coming_replacement(edited: Submission, split: SplitState) -> Iterator[Consequence]:
+    """One that waits for its scores has no row yet, but its new name may be that of a row."""
+    if edited.outcome is not None or not edited.is_offered or split.lineup is None:
+        return
+    place = edited.team_id, edited.method, edited.visibility is Visibility.ANONYMOUS
+    for row in split.lineup.standings.shown["row"]:
+        if (row.team_id, row.entry.method, row.entry.team is None) != place:
+            continue
+        lists_best = split.lineup.best_by is not None
+        if lists_best or row.arrival < edited.arrival:
+            yield replacement(split.name, row.entry.submission_id, _submission(row), lists_best)
+
+
+def replacement(split: str, old_id: str, old_words: str, lists_best: bool) -> Consequence:
+    condition = ", if it scores better" * lists_best
+    text = f"Once it is scored, this replaces {old_words} on the leaderboard of {split}{condition}."
+    return Consequence(kind=Kind.REPLACED, text=text, split=split, submissions=[old_id])
 
 
 def _shown(lineup: Lineup, audience: Audience) -> dict[str, _Shown]:
@@ -94,25 +120,21 @@ def _kind(
     return Kind.MOVES if old.rank != new.rank else None
 
 
-def _words(kind: Kind, id_: str, old: _Shown | None, new: _Shown | None, lineup: Lineup) -> str:
-    shown = new or old
-    row = shown.row if shown else _listed(lineup, id_)
+def _words(kind: Kind, id_: str, old: _Shown | None, new: _Shown | None, lineup: Lineup) -> tuple[str, str]:
+    """What names the submission, and what may end the sentence."""
+    shown, listed, detail = old or new, _listed(lineup, id_), ""
+    row = shown.row if shown and kind is not Kind.REPLACED else listed
     assert row is not None
-    if kind is Kind.REPLACED and (listed := _listed(lineup, id_)):
-        rivals = lineup.by_place[listed.place].values()
-        holder = max(rivals, key=lambda part: part.precedence).row
+    if kind is Kind.REPLACED:
+        holder = max(lineup.by_place[row.place].values(), key=lambda part: part.precedence).row
         assert holder is not None
         which = "better" if lineup.best_by else "later"
-        return f"{_named(row)}, since the {which} {_submission(holder)} has that method's place"
-    if kind is Kind.RENAMED and old:
-        return f'{_named(old.row)}, becomes "{row.entry.method}", {_owner(row)}'
-    if kind is Kind.MOVES and old and new:
-        return f"{_named(row)}, from {old.rank} to {new.rank}"
-    return _named(row)
-
-
-def _named(row: BoardRow) -> str:
-    return f"{_submission(row)}, {_owner(row)}"
+        detail = f", since the {which} {_submission(holder)} has the same method name"
+    elif kind is Kind.RENAMED and new:
+        detail = f', as "{new.row.entry.method}" ({_owner(new.row)})'
+    elif kind is Kind.MOVES and old and new:
+        detail = f", from {old.rank} to {new.rank}"
+    return f"{_submission(row)} ({_owner(row)})", detail
 
 
 def _submission(row: BoardRow) -> str:

@@ -20,6 +20,7 @@ class Kind(enum.StrEnum):
     APPEARS = "appears"
     RETURNS = "returns"
     RENAMED = "renamed"
+    UNVERIFIED = "unverified"
     UNRANKED = "unranked"
     RANKED = "ranked"
     MOVES = "moves"

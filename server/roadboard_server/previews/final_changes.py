@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from sqlalchemy.orm import Session
 
+from roadboard_server.challenges.models import Split
 from roadboard_server.previews.consequences import (
     MOST_NAMED,
     Consequence,
@@ -14,6 +16,8 @@ from roadboard_server.previews.consequences import (
     submission_words,
 )
 from roadboard_server.previews.states import Audience, Final, SplitState, TeamState
+from roadboard_server.submissions.final_dropouts import dropouts
+from roadboard_server.submissions.final_versions import unawarded
 from roadboard_server.submissions.models import Submission
 
 
@@ -65,7 +69,7 @@ def _lacking_links(
         if each and each.missing_links and each.submission_id not in lacked
     ]:
         names = listing(
-            [f'that of "{name}" lacks {" and ".join(each.missing_links)}' for name, each in lacking]
+            [f'{each.words} by "{name}" lacks {" and ".join(each.missing_links)}' for name, each in lacking]
         )
         yield Consequence(
             kind=Kind.FINAL_RANKING,
@@ -79,10 +83,15 @@ def final_sentence(who: str, split: str, new: str, old: str | None) -> str:
     return f"{who} gets {new} as its final submission on {split}{f', in place of {old}' if old else ''}."
 
 
-def final_ranking_changes(session: Session, before: SplitState, after: SplitState) -> Iterator[Consequence]:
-    old, new = before.final_lines, after.final_lines
+def final_ranking_changes(
+    session: Session, split: Split, before: SplitState, after: SplitState
+) -> Iterator[Consequence]:
+    old, new = (
+        {id_: (each.rank, each.award) for id_, each in state.final_ranking.items()}
+        for state in (before, after)
+    )
     ids = [id_ for id_ in dict.fromkeys([*new, *old]) if old.get(id_) != new.get(id_)]
-    if not ids and before.is_final == after.is_final:
+    if not ids:
         return
 
     def words(id_: str) -> str:
@@ -94,16 +103,15 @@ def final_ranking_changes(session: Session, before: SplitState, after: SplitStat
         prize = f' and the award "{award}"' if award else " and loses its award" * bool(had_award)
         return f"{submission_words(submission.method, submission.submitted_at)}{team} {place}{prize}"
 
-    heading = (
-        f"The final ranking of {after.name} changes"
-        if before.is_final
-        else (f"The ranking of {after.name} becomes final")
-    )
-    yield Consequence(
-        kind=Kind.FINAL_RANKING,
-        text=f"{heading}: {listing([*map(words, ids[:MOST_NAMED])], len(ids)) or 'it has no submission'}.",
-        split=after.name,
-        submissions=ids,
-        is_plain=before.is_final
-        and all(id_ in old and id_ in new and old[id_][0] == new[id_][0] for id_ in ids),
-    )
+    heading = "The final ranking of {} changes" if before.is_final else "The ranking of {} becomes final"
+    keeps_ranks = all(id_ in old and id_ in new and old[id_][0] == new[id_][0] for id_ in ids)
+    told = partial(Consequence, kind=Kind.FINAL_RANKING, split=split.name)
+    text = f"{heading.format(split.name)}: {listing([*map(words, ids[:MOST_NAMED])], len(ids))}."
+    yield told(text=text, submissions=ids, is_plain=keeps_ranks)
+    if not before.is_final and (left_out := dropouts(session, split)):
+        names = listing([f'"{team.name}" ({" ".join(reasons)})' for team, reasons in left_out])
+        yield told(kind=Kind.NO_FINAL, text=f"It leaves out {counted(len(left_out), 'team')}: {names}.")
+    if not keeps_ranks:
+        yield from (
+            told(text=each) for each in unawarded(after.final_ranking.values(), split.final_awards or [])
+        )

@@ -30,8 +30,8 @@ def challenge_changes(before: ChallengeState, after: ChallengeState) -> Iterator
         yield Consequence(
             kind=Kind.RULES,
             text=f"No team can submit until all of its members have accepted the new rules. That blocks "
-            f"{counted(len(teams), 'team')} with {members}. If the rules still mean the same, save them as a "
-            "minor edit instead, which blocks no one.",
+            f"{counted(len(teams), 'team')} with {members}. If the rules still mean the same, a minor edit "
+            'blocks no one: tick "Minor edit" on the page, or give --minor-edit or minor_edit.',
         )
 
 
@@ -55,7 +55,7 @@ _Sentence = tuple[str, bool] | None
 
 
 def _schedule(before: SplitState, after: SplitState) -> _Sentence:
-    old, new, name = before.settings, after.settings, after.name
+    old, new, name = before.settings, after.settings, f"The split {after.name}"
     is_by_hand = old.closed != new.closed
     if before.phase is after.phase and not is_by_hand:
         return None
@@ -69,7 +69,8 @@ def _schedule(before: SplitState, after: SplitState) -> _Sentence:
     verb = "stays closed" if before.phase is Phase.CLOSED else "closes at once"
     if new.closed or not new.closes_at:
         return f"{name} {verb}, and takes no submissions.", True
-    return f"{name} {verb}, since its closing time, {readable_time(new.closes_at)}, has passed.", False
+    why = f"since its closing time, {readable_time(new.closes_at)}, has passed"
+    return f"{name} {verb}, {why}. Submissions made after that do not count.", False
 
 
 def _freeze(before: SplitState, after: SplitState) -> _Sentence:
@@ -116,7 +117,8 @@ def _private_part(before: SplitState, after: SplitState) -> _Sentence:
 
 
 def _files(session: Session, split: Split, before: SplitState) -> _Sentence:
-    if not (days := split.settings.keep_files_days) or days == before.settings.keep_files_days:
+    days, earlier = split.settings.keep_files_days, before.settings.keep_files_days
+    if not days or (earlier and days >= earlier):
         return None
     is_due = (
         Submission.split_id == split.id,

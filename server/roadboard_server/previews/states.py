@@ -17,7 +17,8 @@ from roadboard_server.leaderboards.cache import committed_lineup, uncommitted_li
 from roadboard_server.leaderboards.lineups import Lineup
 from roadboard_server.previews.consequences import submission_words
 from roadboard_server.submissions.final_entries import final_evaluations
-from roadboard_server.submissions.models import FinalEntry, Submission
+from roadboard_server.submissions.final_versions import Version, final_lines, version_of
+from roadboard_server.submissions.models import Submission
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import team_of
 from roadboard_server.times import utc_now
@@ -73,8 +74,8 @@ class SplitState:
     """What the public sees instead. Only for organizers, and before the action."""
     finals: dict[int | None, Final]
     """By team, until the ranking is final."""
-    final_lines: dict[str, tuple[int | None, str | None]]
-    """The ranks and awards of the final ranking. Only for organizers."""
+    final_ranking: Version
+    """Only for organizers."""
 
 
 class TeamState(NamedTuple):
@@ -140,10 +141,7 @@ def _split_state(
                 frozen_lineup = committed_lineup(session, split, live=False, live_rule=False)
     has_finals = audience.sees_results and not split.finalized_at
     finals = final_evaluations(session, split, *audience.submissions) if has_finals else []
-    lines = sa.select(FinalEntry.submission_id, FinalEntry.rank, FinalEntry.award)
-    lines = lines.where(FinalEntry.split_id == split.id, ~FinalEntry.is_out).order_by(
-        FinalEntry.rank, FinalEntry.submission_id
-    )
+    sees_ranking = audience.is_organizer and split.finalized_at
     return SplitState(
         name=split.name,
         settings=split.settings,
@@ -160,7 +158,5 @@ def _split_state(
             each.team_id: Final(each.id, submission_words(each.method, each.submitted_at), each.missing_links)
             for each in (evaluation.submission for evaluation in finals)
         },
-        final_lines={id_: (rank, award) for id_, rank, award in session.execute(lines)}
-        if audience.is_organizer and split.finalized_at
-        else {},
+        final_ranking=version_of(final_lines(session, split)) if sees_ranking else {},
     )

@@ -14,7 +14,7 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.queries import find_challenge
 from roadboard_server.database import after_commit, changed
 from roadboard_server.errors import Conflict
-from roadboard_server.previews.board_changes import board_changes
+from roadboard_server.previews.board_changes import board_changes, coming_replacement
 from roadboard_server.previews.consequences import ANYTHING, ActionPreview, Consequence, Kind
 from roadboard_server.previews.final_changes import final_changes, final_ranking_changes
 from roadboard_server.previews.setup_changes import challenge_changes, split_changes
@@ -82,6 +82,7 @@ def _compare(
     after, audience = state_after(session, challenge, before), before.audience
     own = {each.id: each for each in changed(session, Submission) if audience.sees_team(each.team_id)}
     chosen = {each.id for each in changed(session, Submission, "is_chosen") if each.is_chosen}
+    relabelled = changed(session, Submission, "method", "visibility")
     renamed = {team.id for team in changed(session, Team, "name")}
     if audience.is_organizer:
         yield from challenge_changes(before, after)
@@ -95,9 +96,17 @@ def _compare(
         if audience.is_organizer:
             yield from split_changes(session, split, old, new)
             yield from truth_changes(site, session, split, old, new)
-            yield from final_ranking_changes(session, old, new)
+            yield from final_ranking_changes(session, split, old, new)
         parts = new.lineup.parts if new.lineup and renamed else {}
         of_renamed = (id_ for id_, part in parts.items() if part.team_id in renamed)
         yield from board_changes(old, new, audience, {*own, *of_renamed})
+        for submission in relabelled:
+            if submission.split_id == split.id:
+                yield from coming_replacement(submission, new)
         yield from final_changes(old, new, audience, after.teams, chosen)
+    relinked = changed(session, Submission, "report_link", "code_link")
+    for each in changed(session, Submission, "is_verified"):
+        if each in relinked and not each.is_verified:
+            text = 'This submission loses the mark "verified", since a link that was checked changes.'
+            yield Consequence(kind=Kind.UNVERIFIED, text=text, split=each.split.name, submissions=[each.id])
     yield from mail(session, before)

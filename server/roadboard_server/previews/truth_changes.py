@@ -23,9 +23,9 @@ class _Fit(enum.IntEnum):
 
 
 _LOSSES = {
-    _Fit.NO_FILE: "Their files are no longer kept, so these cannot be rescored and will have no rank",
-    _Fit.LACKS_FRAMES: "Their files lack frames of the new ground truth, so these will have no rank",
-    _Fit.UNKNOWN: "These will have no rank, unless their files also fit the frames that are new or resized",
+    _Fit.NO_FILE: "since their files are no longer kept",
+    _Fit.LACKS_FRAMES: "since their files lack frames of the new ground truth",
+    _Fit.UNKNOWN: "unless their files also fit the frames that are new or resized",
 }
 
 
@@ -37,7 +37,7 @@ def truth_changes(
     if split.next_truth is None:
         text = f"The rescoring of {split.name} is called off, and its scores stay."
         if before.truth_id != after.truth_id:
-            text = f"{split.name} switches to the new ground truth at once."
+            text = f"The split {split.name} switches to the new ground truth at once."
         yield Consequence(kind=Kind.RESCORING, text=text, split=split.name, is_plain=True)
     if after.truth_id == before.truth_id and split.next_truth in (None, split.truth):
         return
@@ -102,7 +102,7 @@ def _forecast(site: Site, session: Session, split: Split, truth: TruthVersion) -
         if ids := [id_ for id_, each in fits.items() if each is fit]:
             yield Consequence(
                 kind=Kind.UNFIT,
-                text=f"{words}: {len(ids):,} of {counted(len(fits), 'submission')}.",
+                text=f"{len(ids):,} of {counted(len(fits), 'submission')} will have no rank, {words}.",
                 split=split.name,
                 submissions=ids,
                 is_loss=is_hopeless and fit is not _Fit.UNKNOWN,

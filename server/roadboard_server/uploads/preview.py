@@ -16,6 +16,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Invalid
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
+from roadboard_server.previews.board_changes import replacement
 from roadboard_server.previews.consequences import Consequence, Kind, submission_words
 from roadboard_server.previews.final_changes import final_sentence
 from roadboard_server.site import Site
@@ -140,9 +141,7 @@ def _consequences(found: Preview, split: Split) -> Iterator[Consequence]:
         yield Consequence(kind=Kind.METHOD_NAME, text=text)
     if old := found.replaces:
         words = submission_words(old.method, old.submitted_at)
-        condition = ", if it scores better" * (found.list_by == "best")
-        text = f"On the leaderboard of {split.name}, this replaces {words}{condition}."
-        yield Consequence(kind=Kind.REPLACED, text=text, split=split.name, submissions=[old.id])
+        yield replacement(split.name, old.id, words, found.list_by == "best")
 
 
 def _as_final(session: Session, team: Team, split: Split) -> Iterator[Consequence]:

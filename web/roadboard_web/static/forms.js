@@ -18,7 +18,8 @@ async function send(form, before) {
   const json = sends === "PATCH" ? Object.fromEntries(changes) : values;
   const sendTo = (address) => request(sends, address, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
   const call = await sendIfConfirmed(url, sendTo, confirms);
-  if (!call) return;
+  // Whoever declines to block every team is taken to the other way of saving new rules.
+  if (!call) return "rules" in json ? form.elements.minor_edit?.focus() : undefined;
   const { response } = call;
   if (shows) {
     const output = form.querySelector("output");
@@ -27,6 +28,7 @@ async function send(form, before) {
     return;
   }
   stored.delete(form);
+  if (!then) stored.clear(); // The drafts outlast the reload, so the browser need not warn of it.
   const drafts = then ? [] : draftsBesides(form);
   sessionStorage.setItem("drafts", JSON.stringify(drafts));
   if (done) sessionStorage.setItem("done", drafts.length ? `${done} What you typed elsewhere on this page is not saved yet.` : done);

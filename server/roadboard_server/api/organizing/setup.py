@@ -2,6 +2,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import contextmanager_in_threadpool
 from pydantic import BaseModel, BeforeValidator, Field
 
 from roadboard_server.api.challenges import ChallengeInfo, SplitInfo, challenge_info, split_info
@@ -166,7 +167,8 @@ async def set_truth(
             require_size(byte_count(request, "Content-Length", "0"), limit)
 
     await in_upload_thread(permit)
-    with receiving(site, partial(require_size, limit=limit)) as arriving:
+    # Closing or removing a large file can wait for the disk.
+    async with contextmanager_in_threadpool(receiving(site, partial(require_size, limit=limit))) as arriving:
         await copy_body(request, arriving.write)
         store = partial(
             truth_updates.set_truth, must_be_new=new, may_reveal=reveal_labels, private_share=private_share
