@@ -20,7 +20,8 @@ def pictures_in(gallery):
 
 def steps_of(data):
     return np.array(
-        [step.convert("RGB") for step in ImageSequence.Iterator(Image.open(io.BytesIO(data)))], int
+        [np.asarray(step.convert("RGB")) for step in ImageSequence.Iterator(Image.open(io.BytesIO(data)))],
+        int,
     )
 
 

@@ -73,6 +73,12 @@ def prepare(labels, out, stills=False, **settings):
     return roadboard.import_labels("masks", source, out, settings=settings, stills=stills)
 
 
+def pictures_of_masks(truth, submission, details):
+    """All but the heat maps, which show the scores themselves."""
+    files = roadboard.illustrate(truth, submission, details).files
+    return {(frame, kind): png() for frame, kind, png in files if kind not in ("scores", "overview")}
+
+
 SCORE_TYPES = {
     "float16": lambda level: (level - 0.5).astype(np.float16),
     "float32": lambda level: (8 * level - 5).astype(np.float32),

@@ -10,7 +10,7 @@ import roadboard
 from roadboard.tracks.obstacle import external_sort
 from roadboard.tracks.obstacle.thresholds import threshold_text
 from roadboard.v1.obstacle_pb2 import ObstacleFrame, ObstacleSubmission
-from tests.support.obstacle import as_zip, hdf5, npy, prepare, random_split, write_folder
+from tests.support.obstacle import as_zip, hdf5, npy, pictures_of_masks, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import write, zip_bytes
 
@@ -55,9 +55,7 @@ def files_of(maps, encode=npy):
 def outcome(truth, file):
     result = roadboard.score(truth, file)
     details = json.loads(json.dumps(result.details, allow_nan=False))
-    # A heat map shows the scores themselves, and so changes with them.
-    files = roadboard.illustrate(truth, file, details).files
-    pictures = {(frame, kind): png() for frame, kind, png in files if kind not in ("scores", "overview")}
+    pictures = pictures_of_masks(truth, file, details)
     assert pictures
     return result, (result.metrics, result.sequences, details["curves"]["precision"], pictures)
 

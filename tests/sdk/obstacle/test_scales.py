@@ -9,7 +9,7 @@ from PIL import Image
 
 import roadboard
 from roadboard.dataset.frame_list import FrameList
-from tests.support.obstacle import as_files, npy, prepare, random_split, write_folder
+from tests.support.obstacle import as_files, npy, pictures_of_masks, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle
 from tests.support.panoptic import write
 from tests.support.pngs import encode_png
@@ -60,12 +60,12 @@ def test_a_mask_is_read_as_one(truth, tmp_path, name):
     roadboard.pack(folder, tmp_path / "8-bit", eight_bit=True)
     roadboard.pack(folder, tmp_path / "ranged", eight_bit_range=(0, 1))
     plain = write_folder(tmp_path / "plain", as_files(MASKS))
-    pictures = roadboard.illustrate(truth, plain, roadboard.score(truth, plain).details).images
+    pictures = pictures_of_masks(truth, plain, roadboard.score(truth, plain).details)
     expected = oracle(LABELS, MASKS, threshold=0.5, window=2)[0]
     for form in ("maps", "packed", "8-bit", "ranged"):
         result = scored(truth, tmp_path / form)
         assert (result.metrics, result.warnings) == (pytest.approx(expected, abs=1e-11), ())
-        assert roadboard.illustrate(truth, tmp_path / form, result.details).images == pictures
+        assert pictures_of_masks(truth, tmp_path / form, result.details) == pictures
 
 
 def test_a_dim_frame_is_no_mask_even_in_a_shard_of_its_own(truth, tmp_path):

@@ -83,7 +83,7 @@ def test_mistakes_with_tensors(written):
         ({"classes": CLASSES / 2}, "integers, not 12.5"),
         ({"classes": np.stack([CLASSES] * 2)}, "one by one"),
         ({"classes": CLASSES > 0}, "not bool"),
-        ({"classes": [[1], [1, 2]]}, "cannot be read"),
+        ({"classes": [[1], [1, 2]]}, "cannot be read|not object"),
         ({"classes": np.zeros((0, 4), int)}, "height-by-width"),
         ({"classes": np.broadcast_to(1, (50_000, 50_000))}, "limit"),
         ({"classes": CLASSES - 3}, r"not -1 to 22\.$"),
