@@ -11,7 +11,7 @@ from benchmarks.coverage.obstacle_populations import ObstaclePopulation
 from benchmarks.coverage.panoptic_populations import PanopticPopulation
 
 SIZE = 1500
-SPLIT_SIZES = (10, 20, 40, 100)
+SPLIT_SIZES = (20, 40, 100, 300, 1000)
 _END_TO_END = 40
 
 

@@ -1,6 +1,5 @@
 """Populations of obstacle sequences, each with the score maps of two methods."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +65,7 @@ def stills(rng: np.random.Generator) -> Scene:
 
 
 def dim(rng: np.random.Generator) -> Scene:
-    """Day and night in equal parts. It was made once the method was settled, to check it."""
+    """Day and night in equal parts."""
     noise = rng.uniform(0.5, 0.8) if rng.random() < 0.5 else rng.uniform(0.2, 0.3)
     return Scene(
         int(rng.integers(3, 7)), rng.integers(8, 24, rng.integers(1, 3)), noise, rng.choice([0, 0.15])
@@ -83,7 +82,7 @@ class ObstaclePopulation:
 
     def __init__(self, shape: str, size: int, folder: Path) -> None:
         rng = np.random.default_rng(0)
-        self.size, self.weights = size, {"pixel": 1.0, "component": 2.0}
+        self.weights = {"pixel": 1.0, "component": 2.0}
         self.scenes = [SHAPES[shape](rng) for _ in range(size)]
         are_stills = all(scene.frames == 1 for scene in self.scenes)
         self.settings: dict[str, Any] = {"threshold": None}
@@ -94,7 +93,7 @@ class ObstaclePopulation:
             for skill in (1.0, 1.15)
         ]
         """For each method and sequence, its frames' places in `SCORES`."""
-        self._pixels = [
+        pixels = [
             np.array(
                 [
                     [np.bincount(own[:, label == kind].ravel(), minlength=LEVELS) for kind in (1, 0)]
@@ -103,6 +102,7 @@ class ObstaclePopulation:
             )
             for codes in self.codes
         ]
+        self._pixels_above = np.pad(pixels, [(0, 0)] * 3 + [(1, 0)]).cumsum(axis=3, dtype=np.int32)
         for number, label in enumerate(self.labels):
             (folder / "labels").mkdir(parents=True, exist_ok=True)
             (folder / f"labels/{number}.png").write_bytes(imagecodecs.png_encode(label))
@@ -111,8 +111,10 @@ class ObstaclePopulation:
         )
         with truth.reader() as reader:
             self._runs = [Labels.from_bytes(reader.read(number)) for number in range(size)]
-        self.masks = functools.cache(self._masks)
-        alone = {**self.pixels(0, np.arange(size)), **self.masks(0, 0.5)}
+        self._members = np.repeat(np.arange(size), _copies(pixels))
+        self.size = len(self._members)
+        self._known: dict[tuple[int, int], tuple[NDArray[np.bool_], Statistics]] = {}
+        alone = {**self.pixels(0, np.arange(size)), **self._picked(0, 0.5, np.arange(size))}
         self._alone = [
             track_named("obstacle").compute(
                 {name: rows[n] for name, rows in alone.items() if name != "thresholds"}
@@ -122,7 +124,7 @@ class ObstaclePopulation:
         """Each sequence's scores, of which only matters whether they are defined."""
 
     def results(self, picks: NDArray[Any], truth_hash: str) -> list[Result]:
-        return [self._result(method, picks, truth_hash) for method in range(len(self.codes))]
+        return [self._result(method, self._members[picks], truth_hash) for method in range(len(self.codes))]
 
     def _result(self, method: int, picks: NDArray[Any], truth_hash: str) -> Result:
         names, pixels = list(map(str, range(len(picks)))), self.pixels(method, picks)
@@ -146,14 +148,11 @@ class ObstaclePopulation:
         receipt = Receipt(roadboard.SubmissionInfo(), 0, 0)
         return track_named("obstacle").result(truth, receipt, statistics, sequences=sequences)
 
-    def _picked(self, method: int, threshold: float, picks: NDArray[Any]) -> Statistics:
-        return {name: rows[picks] for name, rows in self.masks(method, float(threshold)).items()}
-
     def short_cut_errors(self, size: int, trials: int, folder: Path) -> list[float]:
         """How far the ends of intervals move, as a share of their width, if splits are scored from files."""
         rng, errors = np.random.default_rng(0), []
         for _ in range(trials):
-            picks = rng.integers(self.size, size=size)
+            picks = rng.choice(self._members, size)
             with TemporaryDirectory(dir=folder) as scratch:
                 scored = self._scored(picks, Path(scratch))
             for name, ends in self._result(0, picks, scored.truth_hash).intervals.items():
@@ -179,24 +178,47 @@ class ObstaclePopulation:
 
     def pixels(self, method: int, picks: NDArray[Any]) -> Statistics:
         """The pixel statistics of a split, with a threshold at each of its obstacles' scores."""
-        counts = self._pixels[method][picks]
-        levels = np.flatnonzero(counts[:, 0].any(axis=0))
-        sums = np.pad(counts.cumsum(axis=2), ((0, 0), (0, 0), (1, 0)))
-        cells = np.diff(sums[:, :, np.r_[0, np.c_[levels, levels + 1].ravel(), LEVELS]])
+        sums = self._pixels_above[method][picks]
+        levels = np.flatnonzero(np.diff(sums[:, 0].sum(axis=0)))
+        cells = np.diff(sums.take(np.r_[0, np.c_[levels, levels + 1].ravel(), LEVELS], axis=2))
         return {"obstacle_pixels": cells[:, 0], "road_pixels": cells[:, 1], "thresholds": SCORES[levels]}
 
-    def _masks(self, method: int, threshold: float) -> Statistics:
-        """The other statistics of every sequence."""
-        statistics = metrics.empty_statistics(len(self.scenes), 0)
-        statistics = {name: statistics[name] for name in MASK_STATISTICS}
+    def _picked(self, method: int, threshold: float, picks: NDArray[Any]) -> Statistics:
+        """The other statistics. A sequence is measured once at each threshold."""
         cutoff = int(np.count_nonzero(threshold <= SCORES))
-        for number, (frames, labels) in enumerate(zip(self.codes[method], self._runs, strict=True)):
+        if (method, cutoff) not in self._known:
+            empty = metrics.empty_statistics(len(self.scenes), 0)
+            masks = {name: empty[name] for name in MASK_STATISTICS}
+            self._known[method, cutoff] = np.zeros(len(self.scenes), bool), masks
+        is_known, statistics = self._known[method, cutoff]
+        for number in set(picks[~is_known[picks]].tolist()):
             row, streaks = {name: rows[number] for name, rows in statistics.items()}, Streaks(SIDE**2, WINDOW)
-            for codes in frames:
+            labels, is_known[number] = self._runs[number], True
+            for codes in self.codes[method][number]:
                 mask = mask_runs(codes.ravel(), cutoff, labels)
                 metrics.add_frame(row, measure_components(mask, labels, SIDE, MinSizes().predicted))
                 metrics.add_window(row, streaks.advance(mask, labels))
-        return statistics
+        return {name: rows[picks] for name, rows in statistics.items()}
+
+
+def _copies(pixels: list[NDArray[Any]]) -> NDArray[np.intp]:
+    """How often each sequence is in the population: about ten times, and so that pixel F1 has a smooth peak.
+
+    An endless population's has. With equal copies, chance bumps would pick the true threshold, and move it
+    over half as far as those of a split of 300.
+    """
+    gains, bumps = [], []
+    kernel = np.exp(-((np.arange(-12, 13) / 4) ** 2) / 2)
+    for counts in pixels:
+        found, wrong = counts.sum(axis=0).cumsum(axis=1)
+        half_f1 = found / (found + wrong + found[-1])
+        near = slice(half_f1.argmax() - 16, half_f1.argmax() + 17)
+        # Taking in a level raises F1 if these sum to more than zero.
+        gain = (1 - half_f1.max()) * counts[:, 0] - half_f1.max() * counts[:, 1]
+        gains.append(gain[:, near])
+        bumps.append((gain.sum(axis=0) - np.convolve(gain.sum(axis=0), kernel / kernel.sum(), "same"))[near])
+    changes = np.linalg.lstsq(np.hstack(gains).T, -np.concatenate(bumps), rcond=None)[0]
+    return np.asarray((10 * (1 + changes)).round().clip(1), np.intp)
 
 
 def _label(scene: Scene, rng: np.random.Generator) -> NDArray[np.uint8]:

@@ -46,7 +46,7 @@ def strong(rng: np.random.Generator) -> Context:
 
 
 def crowded(rng: np.random.Generator) -> Context:
-    """Weak methods, and worse in crowds. It was made once the method was settled, to check it."""
+    """Weak methods, and worse in crowds."""
     objects = int(rng.integers(2, 25))
     return Context(int(rng.integers(1, 3)), objects, 0.1 + objects * rng.uniform(0.005, 0.02))
 
