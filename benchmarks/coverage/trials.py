@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roadboard.metrics import jackknife
-from roadboard.metrics.intervals import Interval, difference_intervals, holds_zero, may_weigh, score_interval
+from roadboard.metrics.intervals import Interval, difference_intervals, is_level, may_weigh, score_interval
 from roadboard.metrics.metric import Metric
 from roadboard.metrics.rank_bootstrap import RankBootstrap, rank_ranges
 from roadboard.metrics.weighting import weighted_score
@@ -87,7 +87,7 @@ def run(population: Population, true: Sequence[dict[str, float]], size: int, tri
     return tallies
 
 
-def _difference(first: _Figure, second: _Figure) -> Interval:
+def _difference(first: _Figure, second: _Figure) -> Interval | None:
     paired = first.deviations - second.deviations
     return difference_intervals([first.score - second.score], paired[None], first.metric)[0]
 
@@ -97,6 +97,6 @@ def _count_ranks(
 ) -> None:
     leader = max(field, key=lambda each: each.score)
     draws = [jackknife.resamples_of(each.score, each.deviations) for each in field]
-    are_level = [holds_zero(_difference(leader, each)) for each in field]
+    are_level = [is_level(leader.score - each.score, _difference(leader, each)) for each in field]
     for ranks, own in zip(rank_ranges(RankBootstrap(draws).ranks(draws), are_level), true, strict=True):
         count("Range of ranks", ranks, 1 + sum(other > own for other in true))

@@ -37,7 +37,7 @@ def test_the_differences_are_those_of_paired_deviations(tmp_path, stills):
     assert list(found.metrics) == [metric.name for metric in a.shown_metrics]
     assert (found.metrics["fpr95"].interval, found.metrics["fpr95"].verdict) == (None, "A is ahead")
     assert "No interval of FPR95" in found.note
-    for name in ("overall", "ppv"):
+    for name in ("auprc", "siou"):
         own, (low, high) = found.metrics[name], found.metrics[name].interval
         error = np.linalg.norm(a.deviations[name] - b.deviations[name])
         assert (own.difference, own.verdict) == (a.metrics[name] - b.metrics[name], "A is better")
@@ -101,7 +101,11 @@ def test_classes_are_compared_where_the_track_has_them(tmp_path):
     truth = step.prepare(tmp_path / "truth", step.street(5))
     switching = step.save(tmp_path / "a", step.street(5, car_ids=(1, 1, 2)))
     found = roadboard.compare(truth, switching, step.save(tmp_path / "b", step.street(5)))
-    assert [row.verdict for row in found.differences] == ["B is better", "B is better", "Equal"]
+    assert [row.verdict for row in found.differences] == [
+        "B is ahead",
+        "B is ahead",
+        "Equal",
+    ]  # All are alike.
     assert [(row.name, row.ahead) for row in found.breakdowns[1].rows] == [("person", None), ("car", 1)]
 
 
@@ -129,6 +133,6 @@ def test_a_validation_loop_ends_in_a_comparison_and_a_table(tmp_path):
         each.metrics["auprc"]
         for each in (roadboard.compare(*results.values()), roadboard.compare(truth, *folders))
     )
-    assert (found.difference, found.verdict) == (from_files.difference, "A is ahead")
+    assert (found.difference, found.verdict) == (from_files.difference, "A is better")
     rows = roadboard.table(results, metrics="auprc", format="csv").splitlines()[1:]
     assert rows == [f"good,{found.first}", f"<poor>,{found.second}"]

@@ -16,16 +16,15 @@ from roadboard.tracks.registry import track_named
 from roadboard.tracks.result import read_statistics
 from tests.support import obstacle
 from tests.support.panoptic import Image, prepare, shard, write
+from tests.support.runs import data_set, predictions
 
 
 def panoptic_result(folder, sequences):
     rng = np.random.default_rng(0)
     truths = [Image([2001] * (n + 1) + [20000] * 3, {1: (1, True)}, f"c{n}") for n in range(sequences)]
-    predictions = [
-        Image(rng.choice([2001, 2002, 20000], n + 4).tolist(), {}, f"c{n}") for n in range(sequences)
-    ]
+    images = [Image(rng.choice([2001, 2002, 20000], n + 4).tolist(), {}, f"c{n}") for n in range(sequences)]
     prepare(truths, folder / "truth")
-    return roadboard.score(folder / "truth", write(folder / "file", shard(predictions)))
+    return roadboard.score(folder / "truth", write(folder / "file", shard(images)))
 
 
 def obstacle_result(folder, with_obstacles, **settings):
@@ -98,6 +97,19 @@ def test_too_few_sequences_give_no_interval_and_the_note_says_why(tmp_path):
     assert "VC* or VC obstacle needs 5 sequences that define the metric" in result.interval_note
 
 
+def test_what_never_varies_gets_no_interval_and_no_verdict(tmp_path):
+    truth = data_set(tmp_path / "truth")
+    perfect, noisy = (roadboard.score(truth, predictions(tmp_path / str(n), n)) for n in (0, 0.4))
+    assert (perfect.metrics["overall"], set(perfect.intervals.values())) == (1, {None})
+    assert "no interval of Overall, AuPRC, sIoU" in perfect.interval_note
+    twice = roadboard.compare(noisy, noisy)
+    assert {(row.interval, row.verdict) for row in twice.differences} == {(None, "Equal")}
+    assert "the same on every sequence has no interval" in twice.note
+    gaps, rounding = [0.0, 1e-4], np.full((2, 20), 1e-17)
+    found = intervals.difference_intervals(gaps, rounding, Metric.fraction("", "", ""))
+    assert list(map(intervals.is_level, gaps, found)) == [True, None]
+
+
 def test_the_clips_of_one_context_count_as_one(tmp_path):
     population = PanopticPopulation("uneven", 6, tmp_path, methods=1)
     result = roadboard.score(tmp_path / "truth", tmp_path / "file")
@@ -135,7 +147,7 @@ def test_intervals_of_a_mean_cover_it_95_times_in_100(size):
 
 @pytest.mark.slow
 def test_the_intervals_of_masks_cover_the_choice_of_the_threshold(tmp_path):
-    population = ObstaclePopulation("uneven", 120, tmp_path)
+    population = ObstaclePopulation("uneven", 300, tmp_path)
     tallies = trials.run(population, trials.true_scores(population), 20, 200)
     for label in ("Overall", "sIoU", "VC*", "VC obstacle", "VC obstacle, paired", "Weighted", "Combined"):
         assert 0.91 <= np.mean(tallies[label]) < 1, label
@@ -155,8 +167,10 @@ def test_weighted_deviations_are_those_of_the_weighted_score():
     del deviations["f1"]
     assert jackknife.weighted_deviations(metrics, scores, deviations, weights) is None
     shown = dict.fromkeys(["siou", "ppv", "f1"], (0, 1))
-    allowed = [intervals.may_weigh(metrics, scores, shown, {"fpr95": 1, "f1": each}) for each in (1, 2)]
+    allowed = [intervals.may_weigh(metrics, scores, shown, {"fpr95": 1, "f1": each}) for each in (4, 5)]
     assert allowed == [False, True]
+    assert intervals.may_weigh(metrics, scores, shown | {"auprc": (0, 1)}, {"pixel": 1, "component": 1})
+    assert not intervals.may_weigh(metrics, scores, shown, {"pixel": 1, "component": 1})
 
 
 def test_a_range_of_ranks_starts_at_1_exactly_for_those_level_with_the_leader():

@@ -117,18 +117,21 @@ def pair_scores(
     unit: str,
 ) -> PairedScores:
     """Both must have been scored against one ground truth, since only then do their deviations pair."""
-    differences = []
+    differences, is_any_constant = [], False
     for metric in columns:
         name, interval = metric.name, None
         gap = _difference(name, metric, first.metrics, second.metrics).difference
         if gap is not None and name in first.deviations and name in second.deviations:
             paired = first.deviations[name] - second.deviations[name]
             [interval] = difference_intervals([gap], paired[None], metric)
+            is_any_constant |= interval is None
         differences.append(_difference(name, metric, first.metrics, second.metrics, interval))
     breakdowns = [_breakdown("class", metric, first.classes, second.classes) for metric in class_metrics]
     breakdowns.append(_breakdown(unit, sequence_metric, first.sequences, second.sequences))
     filled = [each for each in breakdowns if each.rows]
     note = min(first, second, key=lambda side: len(side.deviations)).interval_note
+    if is_any_constant:
+        note = f"{note} A difference that is the same on every {unit} has no interval.".strip()
     return PairedScores(sequence_count, unit, list(columns), differences, filled, note)
 
 

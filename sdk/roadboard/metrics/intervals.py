@@ -14,6 +14,8 @@ from roadboard.metrics.weighting import weighted_score
 ROUGH_BELOW = 20
 """With fewer sequences, intervals are not promised to cover 95%."""
 
+_ROUNDING_ERROR = 1e-12
+
 Interval = tuple[float, float]
 
 
@@ -35,9 +37,9 @@ def margins(deviations: Deviations) -> NDArray[np.float64]:
 
 
 def score_interval(score: float | None, deviations: Deviations, metric: Metric) -> Interval | None:
-    """It holds the score, and lies within the metric's range."""
+    """It holds the score, and lies within the metric's range. A score that never varies has none."""
     margin = float(margins(deviations))
-    if score is None or not math.isfinite(margin):
+    if score is None or not _varies(score, margin):
         return None
     low, high = score - margin, score + margin
     if metric.lowest is not None and metric.highest is not None and metric.lowest < score < metric.highest:
@@ -47,6 +49,11 @@ def score_interval(score: float | None, deviations: Deviations, metric: Metric) 
     return _rounded(metric.clip(low), score, metric.clip(high), metric)
 
 
+def _varies(value: float, margin: float) -> bool:
+    """A split on which nothing varies cannot tell how much would on another. Rounding errors do not count."""
+    return _ROUNDING_ERROR * max(abs(value), 1) < margin < math.inf
+
+
 def _wilson(share: float, margin: float) -> Interval:
     """For the number of trials that would give this margin. It reaches further on the side with more room."""
     pull = margin**2 / (share * (1 - share))
@@ -54,18 +61,27 @@ def _wilson(share: float, margin: float) -> Interval:
     return (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
 
 
-def difference_intervals(gaps: Sequence[float], deviations: Deviations, metric: Metric) -> list[Interval]:
+def difference_intervals(
+    gaps: Sequence[float], deviations: Deviations, metric: Metric
+) -> list[Interval | None]:
     """With a row of deviations for each. Verdicts and marks all come from these, so they always agree."""
     is_bounded = metric.lowest is not None and metric.highest is not None
     most = metric.clip(math.inf) - metric.clip(-math.inf) if is_bounded else math.inf
     return [
         _rounded(max(gap - margin, -most), gap, min(gap + margin, most), metric)
+        if _varies(gap, margin)
+        else None
         for gap, margin in zip(gaps, margins(deviations).tolist(), strict=True)
     ]
 
 
 def holds_zero(interval: Interval) -> bool:
     return interval[0] <= 0 <= interval[1]
+
+
+def is_level(gap: float, interval: Interval | None) -> bool | None:
+    """Whether a difference could be chance. None if nothing tells."""
+    return holds_zero(interval) if interval else None if gap else True
 
 
 def _rounded(low: float, value: float, high: float, metric: Metric) -> Interval:
@@ -80,19 +96,27 @@ def may_weigh(
     intervals: Mapping[str, object],
     weights: Mapping[str, float],
 ) -> bool:
-    """Whether a weighted score gets an interval: if metrics that have one carry two thirds of its weight."""
-    flags = {name: float(bool(intervals.get(name))) for name, score in scores.items() if score is not None}
+    """Whether a weighted score gets an interval. The limits are those at which Overall's was measured."""
+    zeros = {name: 0.0 for name, score in scores.items() if score is not None}
     upright = [replace(metric, higher_is_better=True) for metric in metrics]
-    return round(3 * (weighted_score(upright, flags, weights) or 0), 9) >= 2
+    sixths = [
+        round(6 * (weighted_score(upright, zeros | {name: 1.0}, weights) or 0), 9)
+        for name in zeros
+        if not intervals.get(name)
+    ]
+    return max(sixths, default=0) <= 1 and round(sum(sixths), 6) <= 2
 
 
-WEIGHTED_NOTE = (
-    "A weighted score has an interval only if the metrics that have one carry two thirds of its weight."
-)
+WEIGHTED_NOTE = "The weighted score has no interval, since too much of its weight is on metrics without one."
 
 
 def interval_note(
-    count: int, unit: str, are_clusters: bool, too_few: Sequence[Metric], unknown: Sequence[Metric]
+    count: int,
+    unit: str,
+    are_clusters: bool,
+    too_few: Sequence[Metric],
+    constant: Sequence[Metric],
+    unknown: Sequence[Metric],
 ) -> str:
     """Says what the intervals rest on, and why some metrics have none. It is empty if all is as usual."""
     counted = f"{count:,} {unit}{'s' * (count != 1)}"
@@ -111,6 +135,8 @@ def interval_note(
             if fewest
             else f"No interval of {labels} is shown, since none is reliable."
         )
+    if constant:
+        sentences.append(f"There is no interval of {_listed(constant)} where it is the same on every {unit}.")
     if unknown:
         sentences.append(f"The stored statistics are not enough for an interval of {_listed(unknown)}.")
     return " ".join(sentences)

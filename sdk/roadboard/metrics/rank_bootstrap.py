@@ -41,7 +41,7 @@ def adjust_ranks(
         ranks -= other > own
 
 
-def rank_ranges(ranks: Ranks, are_level: Sequence[bool]) -> list[tuple[int, int]]:
+def rank_ranges(ranks: Ranks, are_level: Sequence[bool | None]) -> list[tuple[int, int]]:
     """The middle 95% of each one's ranks. It starts at 1 exactly if the entry is level with the leader."""
     tail = ranks.shape[1] // 40
     ends = np.sort(ranks, axis=1)[:, [tail - 1, -tail]].tolist()

@@ -150,10 +150,13 @@ class Result:
     def interval_note(self) -> str:
         """Sentences on what the intervals rest on, and why some metrics have none. Empty if all is usual."""
         count = len(set(self.clusters or self.sequences))
-        too_few = [each for each in self._without_interval if each not in self.unknown_intervals]
+        unknown = self.unknown_intervals
+        known = [each for each in self._without_interval if each not in unknown]
+        constant = [each for each in known if self._is_well_defined(each)]
+        too_few = [each for each in known if each not in constant]
         are_clusters = count < len(self.sequences)
         unit = self.cluster_unit if are_clusters else self.unit
-        return interval_note(count, unit, are_clusters, too_few, self.unknown_intervals)
+        return interval_note(count, unit, are_clusters, too_few, constant, unknown)
 
     @property
     def unknown_intervals(self) -> list[Metric]:

@@ -6,7 +6,7 @@ from typing import Generic
 
 import numpy as np
 
-from roadboard.metrics.intervals import difference_intervals, holds_zero
+from roadboard.metrics.intervals import difference_intervals, is_level
 from roadboard.metrics.jackknife import Resamples
 from roadboard.metrics.metric import Metric
 from roadboard.metrics.rank_bootstrap import RankBootstrap, Ranks, adjust_ranks, rank_ranges
@@ -86,21 +86,18 @@ class Uncertainty(Generic[Row]):
         ranks = sorting.ranks(rows)
         adjust_ranks(ranks, *(_draws(self._metric, each) for each in (rows, added, removed)))
         are_level = self._are_level(leader, rows)
-        for place, row, (low, high), is_level in zip(
-            places, rows, rank_ranges(ranks, are_level), are_level, strict=True
-        ):
+        ranges = rank_ranges(ranks, are_level)
+        for place, row, (low, high), level in zip(places, rows, ranges, are_level, strict=True):
             rank = self._rows.ranks[place] or low
-            has_interval = row.deviations is not None
-            self._known[place] = (
-                ((min(low, rank), max(high, rank)), is_level) if has_interval else (None, None)
-            )
+            has_interval = row.deviations is not None and level is not None
+            self._known[place] = ((min(low, rank), max(high, rank)), level) if has_interval else (None, None)
 
-    def _are_level(self, leader: Row, rows: list[Row]) -> list[bool]:
+    def _are_level(self, leader: Row, rows: list[Row]) -> list[bool | None]:
         """By the very intervals that a comparison shows."""
         assert leader.deviations is not None
         gaps = [(leader.score or 0) - (row.score or 0) for row in rows]
         own = np.array([leader.deviations if row.deviations is None else row.deviations for row in rows])
-        return list(map(holds_zero, difference_intervals(gaps, leader.deviations - own, self._metric)))
+        return list(map(is_level, gaps, difference_intervals(gaps, leader.deviations - own, self._metric)))
 
     def _unsorted(self) -> tuple[list[Row], list[Row]]:
         return self._rows.since(self._sorted.rows, only_ranked=True) if self._sorted else ([], [])

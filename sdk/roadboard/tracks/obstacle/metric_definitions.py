@@ -13,15 +13,9 @@ METRICS = (
         "AuROC",
         "How often an obstacle pixel scores above a road pixel.",
         group="pixel",
-        fewest_sequences=60,
+        fewest_sequences=200,
     ),
-    Metric.fraction(
-        "auprc",
-        "AuPRC",
-        "Average precision of the pixels, over all thresholds.",
-        group="pixel",
-        fewest_sequences=60,
-    ),
+    Metric.fraction("auprc", "AuPRC", "Average precision of the pixels, over all thresholds.", group="pixel"),
     Metric.fraction(
         "fpr95",
         "FPR95",
