@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.tracks.obstacle import external_sort, mask_runs, pixel_metrics, road_counts, scoring
+from roadboard.tracks.obstacle import external_sort, mask_runs, passes, pixel_metrics, road_counts
 from tests.support.obstacle import SCORE_TYPES, as_files, hdf5, prepare, random_split, write_folder
 from tests.support.obstacle_oracle import oracle, pooled_pixels, real_scores
 from tests.support.panoptic import tar_bytes
@@ -40,7 +40,7 @@ def test_equal_to_the_oracle_when_merged_in_many_pieces(score, monkeypatch, scor
         ("RANGE_ENTRIES", 30),
     ):
         monkeypatch.setattr(external_sort, name, value)
-    monkeypatch.setattr(scoring, "RECALL_STEPS", 50)
+    monkeypatch.setattr(passes, "RECALL_STEPS", 50)
     labels, maps = random_split(seed, score_type)
     result = assert_equals_oracle(score, labels, maps, window=2)
     truth, scores = pooled_pixels(labels, maps)

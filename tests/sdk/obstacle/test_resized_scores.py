@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import roadboard
-from roadboard.tracks.obstacle import external_sort, road_counts, scoring
+from roadboard.tracks.obstacle import external_sort, passes, road_counts
 from roadboard.tracks.obstacle.bilinear import at_size
 from roadboard.tracks.obstacle.score_maps import ScoreMap
 from roadboard.util.spill import SpillFile
@@ -83,7 +83,7 @@ def test_thresholds_that_do_not_fit_in_memory_are_taken_in_ranges(outcome, monke
     monkeypatch.setattr(external_sort, "MOST_OBSTACLE_FENCES", 500)
     monkeypatch.setattr(external_sort, "OBSTACLE_FENCE_STEP", 2)
     monkeypatch.setattr(external_sort, "RANGE_ENTRIES", 300)
-    monkeypatch.setattr(scoring, "RECALL_STEPS", 50)
+    monkeypatch.setattr(passes, "RECALL_STEPS", 50)
     labels, maps = random_split(jobs, score_type)
     result, full = assert_scores_as_enlarged(outcome, labels, at_other_sizes(maps, jobs), jobs=jobs, window=2)
     assert result.metrics == pytest.approx(oracle(labels, full, window=2)[0], abs=1e-11)

@@ -8,7 +8,7 @@ import pytest
 import roadboard
 from roadboard import InvalidLabels
 from roadboard.dataset.images import Images
-from roadboard.tracks.obstacle import scoring
+from roadboard.tracks.obstacle import passes
 from roadboard.tracks.registry import track_named
 from tests.support.command import run
 from tests.support.obstacle import as_files, npy, prepare, random_split, write_folder
@@ -96,7 +96,7 @@ def test_images_are_found_by_name_and_folders_may_share_theirs(tmp_path):
 def test_many_images_have_coarser_statistics_and_nearly_the_same_intervals(score, monkeypatch):
     labels, maps = many_stills(40)
     fine = score(labels, maps, stills=True)
-    monkeypatch.setattr(scoring, "_MOST_CELLS", 1)
+    monkeypatch.setattr(passes, "_MOST_CELLS", 1)
     coarse = score(labels, maps, stills=True)
     assert (len(fine.statistics["thresholds"]), len(coarse.statistics["thresholds"])) == (2048, 435)
     assert coarse.metrics == fine.metrics
