@@ -75,7 +75,7 @@ def test_an_organizer_a_team_and_an_operator(one_machine, postgres, tmp_path):
     site.server.terminate()
     site.server.wait()
     with closing(start_redis(port)):
-        assert "scoring,pictures\t" in follow("operator", site, own_words)
+        assert "scoring,pictures,private\t" in follow("operator", site, own_words)
         assert site.visitor.board(TEST) == board
         # Fresh noise, since the same file again would make no new submission.
         subprocess.run([sys.executable, "predict.py"], cwd=site.folder, env=site.env, check=True)
