@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from roadboard import limits
 from roadboard.errors import InvalidArrays
+from roadboard.tracks.panoptic.array_runs import split_runs
 from roadboard.util.arrays import as_array
 
 _MOST_CHANNELS = 4
@@ -75,11 +76,12 @@ def names_of(given: Any, count: int, name: str) -> list[str]:
 
 def last_of_runs(*images: NDArray[Any]) -> NDArray[np.intp]:
     """The flat offsets of the pixels that end a row, or after which any of the images changes."""
-    is_last = np.zeros(images[0].shape, bool)
-    is_last[:, -1] = True
+    height, width = images[0].shape
+    ends = np.arange(1, height + 1, dtype=np.int32) * width
     for image in images:
-        is_last[:, :-1] |= image[:, :-1] != image[:, 1:]
-    return np.flatnonzero(is_last)
+        comparable = image if image.itemsize <= 8 else image.astype(np.float64)
+        ends = split_runs(comparable, ends, np.ones(len(ends), bool))[0]
+    return ends.astype(np.intp) - 1
 
 
 def values_at(image: NDArray[Any], offsets: NDArray[np.intp]) -> NDArray[Any]:

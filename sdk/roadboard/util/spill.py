@@ -1,5 +1,6 @@
 """A temporary file of arrays, for what must not stay in memory. It has no name, so even a crash frees it."""
 
+import mmap
 import os
 import tempfile
 import threading
@@ -9,6 +10,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+_LARGE_BYTES = 1 << 19
+_ALIGNMENT = 16
 
 
 class SpilledArray(NamedTuple):
@@ -33,7 +37,8 @@ class SpillFile:
 
     def write(self, array: NDArray[Any]) -> SpilledArray:
         with self._lock:
-            offset = self._file.seek(0, os.SEEK_END)
+            end = self._file.seek(0, os.SEEK_END)
+            offset = self._file.seek(end + -end % _ALIGNMENT)
             rest = array.ravel().view(np.uint8)
             while len(rest):  # A file without a buffer may take only a part.
                 rest = rest[self._file.write(rest) :]
@@ -45,6 +50,20 @@ class SpillFile:
             self._file.seek(stored.offset)
             self._file.readinto(array.view(np.uint8))
         return array
+
+    def view(self, stored: SpilledArray) -> NDArray[Any]:
+        """Like `read`, but without a copy, which is quicker for a large array that is only looked at."""
+        length = stored.size * stored.dtype.itemsize
+        if length < _LARGE_BYTES:
+            return self.read(stored)
+        with self._lock:
+            self._file.flush()
+        before = stored.offset % mmap.ALLOCATIONGRANULARITY
+        # Writable, since Numba would compile its kernels again for read-only arrays.
+        pages = mmap.mmap(
+            self._file.fileno(), before + length, access=mmap.ACCESS_COPY, offset=stored.offset - before
+        )
+        return np.frombuffer(pages, stored.dtype, stored.size, before)
 
 
 @contextmanager

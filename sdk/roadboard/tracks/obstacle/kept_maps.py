@@ -91,7 +91,7 @@ class KeptMaps(NamedTuple):
 
     def _read(self, stored: SpilledArray | FileArray, labels: Labels) -> NDArray[Any]:
         if isinstance(stored, SpilledArray):
-            return self.file.read(stored)
+            return self.file.view(stored)
         first, last = (int(labels.starts[0]), int(labels.ends[-1])) if len(labels.starts) else (0, 0)
         return codes_in_runs(
             stored.read(first, last)[None], labels.starts - np.int32(first), labels.ends - np.int32(first)

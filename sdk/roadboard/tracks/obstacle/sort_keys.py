@@ -97,12 +97,13 @@ def codes_in_runs(values: NDArray[Any], starts: NDArray[np.int32], ends: NDArray
 
 
 def road_keys(keys: Keys, labels: Labels, after: Keys, last: Keys) -> Keys:
-    """Moves the road's 32-bit keys to the front, if they come after one key, if any, and up to another.
+    """The road's 32-bit keys, if they come after one key, if any, and up to another.
 
     Some of the others stay, as the key after `last`.
     """
     first = int(after[0]) + 1 if len(after) else 0
-    return keys[: _keep_road(keys, *labels, np.uint32(first), last[0])]
+    kept = np.empty_like(keys)
+    return kept[: _keep_road(keys, *labels, np.uint32(first), last[0], kept)]
 
 
 def mask_codes(codes: NDArray[Any], scale: KeyScale, threshold: Threshold) -> tuple[NDArray[Any], int]:
@@ -152,9 +153,10 @@ def _keep_road(
     components: NDArray[np.int32],
     first: np.uint32,
     last: np.uint32,
+    kept: NDArray[np.uint32],
 ) -> int:
     """Takes or leaves a stretch at a time. Unwanted keys become equal, which makes them quick to sort."""
-    stretch, beyond = np.empty(_STRIDE, np.uint32), np.uint32(last + 1)
+    beyond = np.uint32(last + 1)
     count = position = 0
     for run in range(len(starts)):
         end = position + ends[run] - starts[run]
@@ -163,11 +165,8 @@ def _keep_road(
             for pixel in range(length):
                 key = keys[u64(start + pixel)]
                 is_within = (first <= key) & (key <= last)
-                stretch[pixel] = key if is_within else beyond
+                kept[u64(count + pixel)] = key if is_within else beyond
                 is_wanted |= is_within
-            if is_wanted:
-                for pixel in range(length):
-                    keys[u64(count + pixel)] = stretch[pixel]
-                count += length
+            count += length * is_wanted
         position = end
     return count

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from roadboard.util.jit import i64, kernel, u64
+from roadboard.util.jit import i16, i64, inlined, item_bits, kernel, u64
 
+_BYTE_STRIDE = 128
 _SORTED_RUN_LENGTH = 32
 """Shorter runs take longer to sort into reading order than to find in that order."""
 
@@ -36,6 +37,15 @@ def split_runs(
     return new_ends[:count], sources[:count], values[:count].view(image.dtype)
 
 
+@inlined
+def _are_all(row: NDArray[Any], first: int, value: Any) -> bool:
+    """A count compiles to a few vector steps."""
+    count = i16(0)
+    for step in range(_BYTE_STRIDE):
+        count = i16(count + (row[u64(first + step)] == value))
+    return count == _BYTE_STRIDE
+
+
 @kernel
 def _split(
     image: NDArray[Any],
@@ -52,6 +62,8 @@ def _split(
             end = i64(ends[run]) - offset
             value = values[count] = row[u64(x)]
             if wanted[run]:
+                while item_bits(image) == 8 and x + _BYTE_STRIDE <= end and _are_all(row, x, value):
+                    x += _BYTE_STRIDE
                 while x + 8 <= end:
                     is_same = True
                     for step in range(8):
