@@ -81,7 +81,7 @@ def last_of_runs(*images: NDArray[Any]) -> NDArray[np.intp]:
     for image in images:
         comparable = image if image.itemsize <= 8 else image.astype(np.float64)
         ends = split_runs(comparable, ends, np.ones(len(ends), bool))[0]
-    return ends.astype(np.intp) - 1
+    return np.asarray(ends - 1, np.intp)
 
 
 def values_at(image: NDArray[Any], offsets: NDArray[np.intp]) -> NDArray[Any]:
