@@ -68,6 +68,24 @@ export function valuesOf(form) {
   return values;
 }
 
+// As the page gave it. People can type before its scripts have come.
+export function asServed(form) {
+  const copy = form.cloneNode(true);
+  copy.reset();
+  return copy;
+}
+
+// The button is disabled until then, or the browser would send the form itself, and show the API's refusal.
+export function onSubmit(form, send) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    send();
+  });
+  const button = form.querySelector("button[data-waits]");
+  delete button.dataset.waits;
+  button.disabled = false;
+}
+
 export function showError(form, error) {
   const alert = form.querySelector("[role=alert]");
   alert.textContent = error?.message ?? "";

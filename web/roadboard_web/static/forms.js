@@ -1,6 +1,6 @@
 // Sends each form with `data-sends` to the API, and makes the copy buttons work.
 
-import { request, showError, valuesOf } from "./api.js";
+import { asServed, onSubmit, request, showError, valuesOf } from "./api.js";
 import { sendIfConfirmed } from "./previews.js";
 
 const stored = new Map();
@@ -37,25 +37,26 @@ async function send(form, before) {
 }
 
 // What was typed into a page's other forms comes back after the reload that follows a save.
-const draftFields = () => [...document.querySelectorAll("form[data-sends] [name]:not([type=hidden], [type=password], [type=file], [type=radio])")];
+const draftFields = (form) => [...form.querySelectorAll("[name]:not([type=hidden], [type=password], [type=file], [type=radio])")];
 const keyOf = (field) => `${field.form.getAttribute("action")} ${field.name}`;
 const stateOf = (field) => (field.type === "checkbox" ? "checked" : "value");
 const initial = new Map();
 const draftsBesides = (form) =>
-  draftFields()
-    .filter((field) => field.form !== form && !field.form.dataset.shows && initial.has(field) && field[stateOf(field)] !== initial.get(field))
-    .map((field) => [keyOf(field), field[stateOf(field)]]);
+  [...initial]
+    .filter(([field, state]) => field.form && field.form !== form && !field.form.dataset.shows && field[stateOf(field)] !== state)
+    .map(([field]) => [keyOf(field), field[stateOf(field)]]);
 
 const isEdited = (form) => form.dataset.sends === "PATCH" && JSON.stringify(valuesOf(form)) !== JSON.stringify(stored.get(form));
 export const hasUnsavedEdits = () => [...stored.keys()].some(isEdited);
 addEventListener("beforeunload", (event) => hasUnsavedEdits() && event.preventDefault());
 
 for (const form of document.querySelectorAll("form[data-sends]")) {
-  form.reset(); // Some browsers keep typed values over a reload, which would then pass for the stored ones.
-  const before = valuesOf(form);
+  const served = asServed(form);
+  const before = valuesOf(served);
   stored.set(form, before);
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
+  const states = draftFields(served).map((field) => field[stateOf(field)]);
+  draftFields(form).forEach((field, index) => initial.set(field, states[index]));
+  onSubmit(form, async () => {
     const hasOthers = [...stored].some(([other]) => other !== form && isEdited(other));
     if (hasOthers && !form.dataset.shows && !isEdited(form)) return showError(form, new Error("Save your other changes on this page first, or reload it to discard them."));
     const button = form.querySelector("button");
@@ -68,9 +69,8 @@ for (const form of document.querySelectorAll("form[data-sends]")) {
 
 const drafts = new Map(JSON.parse(sessionStorage.getItem("drafts")));
 sessionStorage.removeItem("drafts");
-for (const field of draftFields()) {
-  initial.set(field, field[stateOf(field)]);
-  if (!drafts.has(keyOf(field))) continue;
+for (const [field, state] of initial) {
+  if (!drafts.has(keyOf(field)) || field[stateOf(field)] !== state) continue;
   field[stateOf(field)] = drafts.get(keyOf(field));
   field.closest("details")?.setAttribute("open", "");
 }

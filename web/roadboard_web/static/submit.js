@@ -1,6 +1,6 @@
 // The upload form: dropping a file, what it would replace, and its progress.
 
-import { pause, request, showError, valuesOf } from "./api.js";
+import { asServed, onSubmit, pause, request, showError, valuesOf } from "./api.js";
 import { begin, findUnfinished, sendRest } from "./tus.js";
 
 const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
@@ -99,6 +99,8 @@ function setUp(form) {
     pauseButton.hidden = !running;
   };
   takeDrops(form);
+  const served = valuesOf(asServed(form));
+  for (const [name, value] of Object.entries(valuesOf(form))) if (value !== served[name]) form.elements[name].dataset.touched = "";
   form.querySelector("[type=file]").addEventListener("change", ({ target }) => recallEarlier(form, target.files[0]).catch(() => null));
   // While typing, since a notice that came on leaving the field would move the button from under the click.
   let typing;
@@ -110,8 +112,7 @@ function setUp(form) {
   });
   pauseButton.addEventListener("click", () => running.abort());
   addEventListener("beforeunload", (event) => running && event.preventDefault());
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
+  onSubmit(form, async () => {
     const controller = new AbortController();
     const transfer = form.querySelector("#transfer");
     showError(form, null);
