@@ -8,7 +8,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
+from email_validator import validate_email
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ByteSize,
@@ -46,9 +48,15 @@ def zoned_time(value: object) -> datetime:
     return value.astimezone(UTC)
 
 
+def _contact_address(text: str) -> str:
+    address = text.strip().removeprefix("mailto:")
+    return validate_email(address, check_deliverability=False, globally_deliverable=False).normalized
+
+
 Slug = Annotated[str, StringConstraints(pattern=SLUG_PATTERN)]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Title = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+WebAddress = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s\x00]+$")]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Moment = Annotated[datetime, BeforeValidator(zoned_time)]
@@ -101,7 +109,7 @@ class ReportedConfig(_Table):
     """A table of figures from elsewhere, such as a paper."""
 
     source: Text = Field(min_length=1)
-    link: Annotated[str, StringConstraints(pattern=r"^https?://[^\s\x00]+$")] | None = None
+    link: WebAddress | None = None
     columns: list[Text] = Field(min_length=1)
     other_protocol: list[Text]
     """Required, so that no one claims the same protocol by forgetting it."""
@@ -172,8 +180,11 @@ AS_UPLOADED = SplitSettings(closed=True)
 
 class ChallengeSettings(_Table):
     title: Title = "Untitled"
+    summary: Annotated[Text, StringConstraints(strip_whitespace=True, max_length=300)] = ""
     description: Text = ""
     rules: Text = ""
+    contact: Annotated[str, AfterValidator(_contact_address)] | None = None
+    forum: WebAddress | None = None
     team_size: int | None = Field(default=None, ge=1, le=1000)
     approve_teams: bool = False
     combined: CombinedConfig | None = None
