@@ -1,3 +1,4 @@
+import enum
 from datetime import datetime
 from typing import Any
 
@@ -50,11 +51,20 @@ class TruthVersion(Base):
         return list(self.facts.get("undefined_metrics", ()))
 
 
+class ChallengeState(enum.StrEnum):
+    DRAFT = "draft"
+    """For all but its organizers, it does not exist."""
+    PUBLISHED = "published"
+    ARCHIVED = "archived"
+    """It can be read, but not changed."""
+
+
 class Challenge(Base):
     __tablename__ = "challenges"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     slug: Mapped[str] = mapped_column(unique=True)
+    state: Mapped[ChallengeState] = mapped_column(default=ChallengeState.PUBLISHED)
     settings: Mapped[ChallengeSettings] = mapped_column(ModelJson(ChallengeSettings))
     file_keys: Mapped[list[str] | None]
     """The settings that its file last gave; None if it has no file."""
@@ -71,6 +81,14 @@ class Challenge(Base):
     @property
     def title(self) -> str:
         return self.settings.title
+
+    @property
+    def is_draft(self) -> bool:
+        return self.state is ChallengeState.DRAFT
+
+    @property
+    def is_archived(self) -> bool:
+        return self.state is ChallengeState.ARCHIVED
 
     @property
     def combined(self) -> CombinedConfig | None:
