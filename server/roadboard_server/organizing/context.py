@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Unpack
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges import audit
-from roadboard_server.challenges.audit import Actor
+from roadboard_server.challenges.audit import About, Actor
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.queries import get_challenge, split_named
@@ -33,8 +34,8 @@ class OrganizerContext:
         if isinstance(self.actor, User) and not organizes(self.session, self.actor, self.challenge):
             raise Forbidden("Only an organizer of this challenge may do this.")
 
-    def record(self, action: str, detail: str = "") -> None:
-        audit.record(self.session, self.actor, self.challenge, action, detail)
+    def record(self, action: str, detail: str = "", **about: Unpack[About]) -> None:
+        audit.record(self.session, self.actor, self.challenge, action, detail, **about)
 
     def split(self, name: str) -> Split:
         return split_named(self.challenge, name)
