@@ -43,6 +43,11 @@ class Settings(BaseSettings):
     mail_from: str | None = None
     smtp_url: str | None = None
 
+    site_name: str = Field(default="Roadboard", max_length=80)
+    site_logo: Path | None = None
+    privacy_url: str | None = None
+    imprint_url: str | None = None
+
     processes: int = Field(default_factory=default_jobs, ge=1, le=64)
     log_format: Literal["text", "json"] = "text"
     metrics_token: str | None = Field(default=None, min_length=16)
@@ -67,7 +72,7 @@ class Settings(BaseSettings):
     model_time_limit_seconds: PositiveFloat = 72 * 3600
     model_memory_limit: ByteSize = ByteSize(64 * GIB)
 
-    @field_validator("data_dir", "weights_dir")
+    @field_validator("data_dir", "weights_dir", "site_logo")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
@@ -78,6 +83,18 @@ class Settings(BaseSettings):
         starts = _URL_STARTS[str(info.field_name)]
         if url and not url.startswith(starts):
             raise ValueError(f"it must start with {' or '.join(starts)}")
+        return url
+
+    @field_validator("site_name")
+    @classmethod
+    def _one_line(cls, name: str) -> str:
+        return " ".join(name.split()) or "Roadboard"
+
+    @field_validator("privacy_url", "imprint_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"(https?://|/)[^\s/]\S*", url):
+            raise ValueError("it must be a web address, such as https://example.org/legal")
         return url
 
     @field_validator("public_url")
