@@ -1,5 +1,7 @@
 """The schema with every subject's tables in it."""
 
+import roadboard_server.challenges.announcement_models
+import roadboard_server.challenges.audit_models
 import roadboard_server.challenges.people_models
 import roadboard_server.rate_limits
 import roadboard_server.secret_key
