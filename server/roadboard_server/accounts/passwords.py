@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.sign_in_limits import Caller, Tries
-from roadboard_server.accounts.tokens import issue_token, revoke_all, token_owner
+from roadboard_server.accounts.tokens import is_fresh_session, issue_token, revoke_all, token_owner
 from roadboard_server.accounts.users import find_user
 from roadboard_server.database import Database
 from roadboard_server.errors import Forbidden, Invalid, NotFound, NotSignedIn
@@ -48,34 +48,66 @@ def hash_password(password: str) -> str:
         return _hasher.hash(password)
 
 
-def sign_in(
-    db: Database, email: str, password: str, caller: Caller, kind: TokenKind, name: str = ""
-) -> Access:
+def password_owner(db: Database, email: str, password: str, caller: Caller) -> User:
+    """The account, even one that waits for approval. A wrong password counts as a failed sign-in."""
     with db.write() as session:
         user = find_user(session, email)
-        tries = Tries(caller, email, user.password_hash if user else None)
-        guess = tries.spend(session)
+        guess = Tries(caller, email, user.password_hash if user else None).spend(session)
     if not _matches(user, password) or user is None:
         raise guess.if_wrong or NotSignedIn(_WRONG)
     with db.write() as session:
         forgive(session, guess.event_ids)
+    return user
+
+
+def sign_in(
+    db: Database, email: str, password: str, caller: Caller, kind: TokenKind, name: str = ""
+) -> Access:
+    user = password_owner(db, email, password, caller)
     if user.verified_at is None:
-        raise Forbidden("Your account is waiting for an organizer's approval.")
+        raise Forbidden(
+            "Your account is waiting for an organizer's approval. If you have a registration code, or "
+            "chose the wrong challenge, sign up again with the same password."
+        )
     with db.write() as session:
-        return Access(issue_token(session, _unchanged(session, user), kind, name), tries.recognise(session))
+        return grant_access(session, unchanged(session, user), caller, kind, name)
 
 
-def change_password(db: Database, user: User, old: str, new: str, caller: Caller, own_session: str) -> str:
-    """Signs out every other browser, and returns this one's marks. Failed sign-ins do not count here."""
+def grant_access(
+    session: Session, user: User, caller: Caller, kind: TokenKind = TokenKind.BROWSER, name: str = ""
+) -> Access:
+    marks = Tries(caller, user.email, user.password_hash).recognise(session)
+    return Access(issue_token(session, user, kind, name), marks)
+
+
+def reconfirm(db: Database, user: User, password: str, caller: Caller, own_session: str) -> None:
+    """Raises unless the account's owner is the one who asks. Call it outside of a transaction.
+
+    An account without a password must have signed in to this browser just now. Failed sign-ins do not count
+    against the tries here.
+    """
+    if user.password_hash is None:
+        with db.read() as session:
+            if is_fresh_session(session, user, own_session):
+                return
+        raise Forbidden(
+            "Your account has no password, so this needs a browser in which you have just signed in. "
+            "Press “Confirm that it is you” on your account page, and then try again."
+        )
     with db.write() as session:
         guess = _TRIES_AT_CHANGING.spend(session, caller.sign(f"change:{user.password_hash}"))
-    if not _matches(user, old):
+    if not _matches(user, password):
         raise Forbidden("The current password is wrong.")
     with db.write() as session:
         forgive(session, [guess])
+
+
+def change_password(db: Database, user: User, old: str, new: str, caller: Caller, own_session: str) -> str:
+    """Sets the first one too. Signs out every other browser, and returns this one's marks."""
+    reconfirm(db, user, old, caller, own_session)
     new_hash = hash_password(new)
     with db.write() as session:
-        _unchanged(session, user).password_hash = new_hash
+        unchanged(session, user).password_hash = new_hash
         revoke_all(session, user, TokenKind.BROWSER, TokenKind.PASSWORD_LINK, but=own_session)
         return Tries(caller, user.email, new_hash).recognise(session)
 
@@ -96,11 +128,10 @@ def set_password_by_link(db: Database, secret: str, password: str, caller: Calle
         link_owner(session, secret)
         user.password_hash, user.verified_at = new_hash, user.verified_at or utc_now()
         revoke_all(session, user, *TokenKind)
-        marks = Tries(caller, user.email, new_hash).recognise(session)
-        return Access(issue_token(session, user, TokenKind.BROWSER), marks)
+        return grant_access(session, user, caller)
 
 
-def _unchanged(session: Session, checked: User) -> User:
+def unchanged(session: Session, checked: User) -> User:
     """A password that was right a moment ago must not outlast a reset."""
     user = session.get_one(User, checked.id, with_for_update={"key_share": True})
     if user.password_hash != checked.password_hash:

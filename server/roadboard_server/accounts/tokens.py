@@ -16,6 +16,7 @@ from roadboard_server.times import utc_now
 
 BROWSER_SESSION = timedelta(days=14)
 PASSWORD_LINK_LIFE = timedelta(hours=24)
+FRESH_FOR = timedelta(minutes=10)
 MOST_API_TOKENS = 100
 SECRET_PATTERN = re.compile(r"rb_[\w-]{20,}")
 
@@ -49,6 +50,15 @@ def token_owner(session: Session, secret: str, kind: TokenKind) -> User | None:
     is_live = sa.or_(Token.expires_at.is_(None), Token.expires_at > utc_now())
     return session.scalar(
         sa.select(User).join(Token).where(Token.digest == digest_of(secret), Token.kind == kind, is_live)
+    )
+
+
+def is_fresh_session(session: Session, user: User, secret: str) -> bool:
+    """Whether the user signed in to this browser just now."""
+    is_it = (Token.digest == digest_of(secret), Token.kind == TokenKind.BROWSER, Token.user_id == user.id)
+    return (
+        session.scalar(sa.select(Token.id).where(*is_it, Token.created_at > utc_now() - FRESH_FOR))
+        is not None
     )
 
 
