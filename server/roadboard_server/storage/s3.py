@@ -17,7 +17,13 @@ from roadboard_server.page_priority import PAGE_PRIORITY
 from roadboard_server.storage.base import Blob, BlobStore, StoreUnreachable
 from roadboard_server.storage.filesystem import sync
 
-_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+# Without one whole set, the library would go looking for a cloud's metadata service.
+_CREDENTIALS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+)
 _PART_BYTES = 8 * MIB
 _MOST_PARTS = 10_000
 
@@ -31,11 +37,15 @@ class _GivingWay(io.BufferedReader):
         return super().read(size)
 
 
+def _require_credentials() -> None:
+    if not any(all(map(os.environ.get, names)) for names in _CREDENTIALS):
+        begun = next((names for names in _CREDENTIALS if any(map(os.environ.get, names))), _CREDENTIALS[0])
+        raise RoadboardError(f"S3 storage needs {' and '.join(begun)}.")
+
+
 class BucketStore(BlobStore):
     def __init__(self, url: str, spool: Path) -> None:
-        # Without any, the library would go looking for a cloud's metadata service.
-        if not any(map(os.environ.get, _CREDENTIALS)):
-            raise RoadboardError("S3 storage needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+        _require_credentials()
         super().__init__(spool)
         self._url = url
         endpoint = os.environ.get("AWS_ENDPOINT_URL", "")
