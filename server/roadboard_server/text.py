@@ -13,6 +13,21 @@ _EMAIL_ADDRESS = re.compile(
     r"(?:[\w.+'%-]{1,64}|[{(\[][^{(\[@]{1,300}[})\]] ?)@(?!\d+px\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,63}\b"
 )
 _DIRECTION_CONTROLS = {"LRO", "RLO", "LRE", "RLE", "PDF", "LRI", "RLI", "FSI", "PDI"}
+# The combining accents, and the Latin letters that Unicode does not take apart.
+_PLAIN_LETTERS = dict.fromkeys(range(0x300, 0x370), "") | str.maketrans(
+    {
+        "ø": "o",
+        "ł": "l",
+        "đ": "d",
+        "ð": "d",
+        "ħ": "h",
+        "\u0131": "i",
+        "æ": "ae",
+        "œ": "oe",
+        "þ": "th",
+        "\u2019": "'",
+    }
+)
 
 
 def public_name(text: str, what: str) -> str:
@@ -43,6 +58,14 @@ def folded_name(name: str) -> str:
     """Equal for names that differ only in case, width or invisible characters."""
     visible = "".join(character for character in name if unicodedata.category(character) != "Cf")
     return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+
+
+def searchable(text: str) -> str:
+    """Without case or accents, so that "muller" finds Müller."""
+    if text.isascii():
+        return " ".join(text.lower().split())
+    parts = unicodedata.normalize("NFD", folded_name(text)).translate(_PLAIN_LETTERS)
+    return unicodedata.normalize("NFC", parts)
 
 
 def _is_control(character: str) -> bool:

@@ -66,6 +66,7 @@ RULES = {
     "GET /challenges/{slug}": EVERYONE,
     "GET /challenges/{slug}/combined": EVERYONE,
     "GET /challenges/{slug}/{split}": EVERYONE,
+    "GET /challenges/{slug}/{split}/compare": (303,) * 5,
     "GET /challenges/{slug}/{split}/submit": SIGNED_IN_PAGE,
     "GET /submissions/{submission_id}": INSIDERS,
     "GET /compare": INSIDERS,

@@ -11,7 +11,7 @@ from roadboard.v1.panoptic_pb2 import CameraSegmentationMetrics
 from roadboard_server.jobs.models import PICTURE_QUEUE
 from roadboard_server.leaderboards import boards
 from tests.support.drives import ALWAYS_BEHIND, CLOSE, DRIVES, LABELS, LEADER, PAGE, add_drives, drive_entry
-from tests.support.world import CHALLENGE, TEST, zipped_truth
+from tests.support.world import CHALLENGE, TEST, VALIDATION, entry, zipped_truth
 
 
 @pytest.fixture
@@ -80,6 +80,31 @@ def test_the_organizers_weights_and_the_combined_board_have_intervals(world, fie
     field[0][0].submit(method="Leader")
     world.score_all()
     assert [row["interval"] for row in world.visitor.get(f"{CHALLENGE}/combined").json()["entries"]] == [None]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_search_ignores_accents(world):
+    team = world.team("a")
+    for method in ("Müller Łódź", "Mullet Søren", "한국"):
+        team.submit(entry("validation"), VALIDATION, method=method)
+    world.score_all()
+
+    def found(words):
+        entries = world.visitor.get(f"{VALIDATION}/leaderboard", params={"q": words}).json()["entries"]
+        return sorted(each["method"] for each in entries)
+
+    assert found("muller LODZ") == found("Mu\u0308ller") == ["Müller Łódź"]
+    assert found("múllét soren") == ["Mullet Søren"]
+    assert (found("한"), found("하")) == (["한국"], [])
+
+
+def test_any_other_number_of_ticks_than_two_leads_back_to_the_leaderboard(world, field):
+    def led_to(ids):
+        return world.visitor.get(f"{PAGE}/compare", params={"sort": "date", "entry": ids}).headers["Location"]
+
+    assert led_to([]) == led_to(["a"]) == f"{PAGE}?sort=date#tick-two"
+    assert led_to(["a", "b"]) == "/compare?entry=a&entry=b"
+    assert led_to(["a", "b", "c"]) == f"{PAGE}?sort=date&entry=a&entry=b&entry=c#tick-two"
 
 
 def test_sorting_searching_filtering_and_paging(world, field, monkeypatch):

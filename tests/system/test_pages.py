@@ -120,5 +120,5 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
     sees(reader, "as it stood at")
     for name in ("Behind", LONG):
         reader.get_by_label(f"Select {name}").press("Space")
-    reader.get_by_role("button", name="Compare two selected rows").press("Enter")
+    reader.get_by_role("button", name="Compare two ticked rows").press("Enter")
     sees(reader, "B is better")

@@ -35,7 +35,7 @@ from roadboard_server.leaderboards.final_rows import AmendmentNote
 from roadboard_server.leaderboards.standings import BY_DATE, BY_RUNTIME, Places, Standings
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.teams.queries import team_of
-from roadboard_server.text import folded_name
+from roadboard_server.text import searchable
 
 PAGE_LENGTH = 50
 
@@ -69,7 +69,9 @@ class DatedQuery(AsOfQuery):
 
 class BoardQuery(DatedQuery):
     q: str = Field(
-        default="", max_length=200, description="Words in the method, team, authors or affiliation."
+        default="",
+        max_length=200,
+        description="Words in the method, team, authors or affiliation. Case and accents do not matter.",
     )
     uses_video: bool | None = Field(
         default=None, description="Only methods that declared that they do, or do not, use video."
@@ -186,6 +188,6 @@ def _matching(standings: Standings, query: BoardQuery) -> Places:
     for name in DECLARATIONS:
         if (answer := getattr(query, name)) is not None:
             places = places[standings.declaring(name, answer)[places]]
-    for word in set(folded_name(query.q).split()):
+    for word in set(searchable(query.q).split()):
         places = standings.with_word(places, word)
     return places if key == names[0] and not query.reverse else standings.ordered(places, key, query.reverse)

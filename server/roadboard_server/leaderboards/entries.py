@@ -19,7 +19,7 @@ from roadboard_server.leaderboards.ranked_rows import RankedRow
 from roadboard_server.leaderboards.stored_intervals import column_intervals, metrics_behind
 from roadboard_server.submissions.listings import About
 from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, MetricDeviations, Submission
-from roadboard_server.text import folded_name
+from roadboard_server.text import searchable
 
 UNRANKED = "It has no scores for this split's current ground truth."
 NO_PRIVATE_SCORES = "Its private part could not be scored."
@@ -107,7 +107,7 @@ class BoardRow(RankedRow):
             return ""
         about = self.entry.about
         people = [*about.authors, about.affiliation] if about else []
-        return folded_name(
+        return searchable(
             " ".join([self.entry.method, self.entry.team or "baseline" * bool(self.entry.baseline), *people])
         )
 

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
 
 from roadboard.report.charts import record_chart
 from roadboard_server.api.leaderboards import CombinedView, TwoEntries, View
@@ -53,6 +54,17 @@ def leaderboard(slug: str, split: str, view: View, page: Page, site: CurrentSite
             else None,
             **_headlines(standings),
         )
+
+
+@router.get("/challenges/{slug}/{split}/compare")
+def compare_ticked(slug: str, split: str, view: View, site: CurrentSite) -> Response:
+    """Any other number than two leads back to the leaderboard, which then asks for two."""
+    if len(view.entry) == 2:
+        return RedirectResponse(f"/compare{_linker({})(entry=view.entry)}", 303)
+    with site.db.read() as session:
+        path = get_split(session, slug, split).path
+    query = _linker(_given(view))(entry=view.entry if len(view.entry) > 2 else None)
+    return RedirectResponse(f"{path}{query.rstrip('?')}#tick-two", 303)
 
 
 @router.get("/compare")
