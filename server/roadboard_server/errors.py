@@ -1,6 +1,8 @@
 """Requests that the rules turn down. The API, the pages and the commands all show the same words."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -10,9 +12,21 @@ from roadboard.errors import RoadboardError
 class ServiceError(RoadboardError):
     status = HTTPStatus.BAD_REQUEST
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        """`field` is the request's key that is at fault. A page shows the message beside it."""
         super().__init__(message)
+        self.field = field
         self.headers: dict[str, str] = {}
+
+
+@contextmanager
+def concerning(field: str | None) -> Iterator[None]:
+    """A refusal in this block is about that key of the request."""
+    try:
+        yield
+    except ServiceError as error:
+        error.field = field
+        raise
 
 
 class NotSignedIn(ServiceError):

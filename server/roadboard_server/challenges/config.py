@@ -23,22 +23,21 @@ from pydantic import (
 )
 
 from roadboard_server.errors import Invalid
+from roadboard_server.faults import fault_of, worded_pattern
 
-SLUG_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 SLUG_RULE = "it is part of web addresses, so use up to 64 letters, digits, - and _"
+SLUG_PATTERN = worded_pattern(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$", SLUG_RULE)
 COMBINED = "combined"
 """The combined board's address is that of a split with this name."""
 
-_PLAIN_MESSAGES = {
-    "extra_forbidden": "there is no such key",
-    "missing": "this key is required",
-}
+# In a web address, a + arrives as a space.
+_LOST_PLUS = re.compile(r"(\d[T ]\d\d(?::?\d\d){0,2}(?:[.,]\d+)?) +(\d\d(?::?\d\d)?)$")
 
 
 def zoned_time(value: object) -> datetime:
     if isinstance(value, str):
         with suppress(ValueError):
-            value = datetime.fromisoformat(re.sub(r" *UTC$", "Z", value.strip()))
+            value = datetime.fromisoformat(re.sub(r" *UTC$", "Z", _LOST_PLUS.sub(r"\1+\2", value.strip())))
     if not isinstance(value, datetime) or value.tzinfo is None:
         raise ValueError(
             "give a date, a time and a zone, such as 2027-05-31T23:59:59Z or 2027-05-31T23:59:59-12:00"
@@ -56,7 +55,10 @@ def _contact_address(text: str) -> str:
 Slug = Annotated[str, StringConstraints(pattern=SLUG_PATTERN)]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Title = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-WebAddress = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s\x00]+$")]
+_WEB_PATTERN = worded_pattern(
+    r"^https?://[^\s\x00]+$", "it must start with https:// or http://, and hold no space"
+)
+WebAddress = Annotated[str, StringConstraints(strip_whitespace=True, pattern=_WEB_PATTERN)]
 Weight = Annotated[float, Field(gt=0, le=1e6)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Moment = Annotated[datetime, BeforeValidator(zoned_time)]
@@ -128,12 +130,19 @@ class ReportedConfig(_Table):
 
 
 class CombinedConfig(RankingConfig):
-    splits: dict[Slug, Weight] = Field(min_length=2)
+    splits: dict[Slug, Weight]
 
     @field_validator("splits", mode="before")
     @classmethod
     def _equal_weights(cls, splits: object) -> object:
         return dict.fromkeys(map(str, splits), 1) if isinstance(splits, list) else splits
+
+    @field_validator("splits")
+    @classmethod
+    def _has_several(cls, splits: dict[str, float]) -> dict[str, float]:
+        if len(splits) < 2:
+            raise ValueError("it needs at least two splits")
+        return splits
 
 
 class SplitSettings(RankingConfig):
@@ -259,16 +268,5 @@ def read_config(path: Path) -> ChallengeConfig:
     except tomllib.TOMLDecodeError as error:
         raise Invalid(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        faults = [f"- {explain(fault)}" for fault in error.errors()]
+        faults = [f"- {fault_of(fault)}" for fault in error.errors()]
         raise Invalid("\n".join([f"{path} is not valid:", *faults])) from None
-
-
-def explain(fault: Any) -> str:
-    """One of pydantic's errors, in plain words."""
-    keys = [str(key) for key in fault["loc"]]
-    message = _PLAIN_MESSAGES.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    if fault["type"] == "model_type":
-        message = "it must be a table" + ", such as { submissions = 3, days = 30 }" * (keys[-1] == "quota")
-    if fault["type"] == "string_pattern_mismatch" and fault["ctx"]["pattern"] == SLUG_PATTERN:
-        message = SLUG_RULE
-    return f"{'.'.join(key for key in keys if key != '[key]')}: {message}"

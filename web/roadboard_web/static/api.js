@@ -2,10 +2,11 @@
 
 export class ApiError extends Error {
   // The status is 0 where no answer came.
-  constructor(message, status, preview) {
+  constructor(message, status, { preview, errors = [] } = {}) {
     super(message);
     this.status = status;
     this.preview = preview;
+    this.errors = errors;
   }
 }
 
@@ -36,7 +37,7 @@ export function request(method, url, { json, body, headers = {}, onProgress, sig
       else if (call.status === 0) reject(new ApiError("The connection was lost. Try again.", 0));
       else if (call.status === 401) reject(new ApiError("You are signed out. Reload this page to sign in again.", 401));
       else if (call.status < 300) resolve(call);
-      else reject(new ApiError(call.response?.detail ?? `The server answered with status ${call.status}.`, call.status, call.response?.preview));
+      else reject(new ApiError(call.response?.detail ?? `The server answered with status ${call.status}.`, call.status, call.response ?? {}));
     };
     signal?.addEventListener("abort", abort);
     watch();
@@ -86,10 +87,6 @@ export function onSubmit(form, send) {
   button.disabled = false;
 }
 
-export function showError(form, error) {
-  const alert = form.querySelector("[role=alert]");
-  alert.textContent = error?.message ?? "";
-  alert.hidden = !error;
-}
+export { showError } from "./refusals.js";
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -2,12 +2,14 @@
 
 import { asServed, onSubmit, request, showError, valuesOf } from "./api.js";
 import { sendIfConfirmed } from "./previews.js";
+import { questionOf } from "./questions.js";
+import { showSecret } from "./secrets.js";
 
 const stored = new Map();
 const fill = (template, values) => template.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(values[key]));
 
 async function send(form, before) {
-  const { sends, shows, done, then, confirms } = form.dataset;
+  const { sends, shows, done, then } = form.dataset;
   const values = valuesOf(form);
   const url = fill(form.getAttribute("action"), values);
   const [file] = form.querySelector("[type=file]")?.files ?? [];
@@ -17,15 +19,12 @@ async function send(form, before) {
   const onProgress = ({ loaded, total }) => Object.assign(bar, { hidden: false, value: loaded / total || 0 });
   const json = sends === "PATCH" ? Object.fromEntries(changes) : values;
   const sendTo = (address) => request(sends, address, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
-  const call = await sendIfConfirmed(url, sendTo, confirms);
+  const call = await sendIfConfirmed(url, sendTo, questionOf(form, values));
   // Whoever declines to block every team is taken to the other way of saving new rules.
   if (!call) return "rules" in json ? form.elements.minor_edit?.focus() : undefined;
-  const { response } = call;
   if (shows) {
-    const output = form.querySelector("output");
-    output.value = shows === "link" ? new URL(response.link, location) : response[shows];
-    output.parentElement.hidden = false;
-    return;
+    await showSecret(form, shows === "link" ? new URL(call.response.link, location) : call.response[shows]);
+    return setUpForms();
   }
   stored.delete(form);
   if (!then) stored.clear(); // The drafts outlast the reload, so the browser need not warn of it.
@@ -50,7 +49,7 @@ const isEdited = (form) => form.dataset.sends === "PATCH" && JSON.stringify(valu
 export const hasUnsavedEdits = () => [...stored.keys()].some(isEdited);
 addEventListener("beforeunload", (event) => hasUnsavedEdits() && event.preventDefault());
 
-for (const form of document.querySelectorAll("form[data-sends]")) {
+function setUp(form) {
   const served = asServed(form);
   const before = valuesOf(served);
   stored.set(form, before);
@@ -66,6 +65,17 @@ for (const form of document.querySelectorAll("form[data-sends]")) {
     button.disabled = false;
   });
 }
+
+function setUpForms() {
+  for (const form of stored.keys()) if (!form.isConnected) stored.delete(form);
+  for (const form of document.querySelectorAll("form[data-sends]:has([data-waits])")) setUp(form);
+}
+setUpForms();
+
+// A form that the browser sends itself comes back with its refusal.
+const { refusedField } = document.querySelector("main").dataset;
+const refusal = refusedField && document.querySelector("form [role=alert]:not([hidden])");
+if (refusal) showError(refusal.closest("form"), { errors: [{ field: refusedField, detail: refusal.textContent }] });
 
 const drafts = new Map(JSON.parse(sessionStorage.getItem("drafts")));
 sessionStorage.removeItem("drafts");

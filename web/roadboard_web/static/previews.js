@@ -2,10 +2,20 @@
 
 const withQuery = (url, query) => `${url}${url.includes("?") ? "&" : "?"}${new URLSearchParams(query)}`;
 
+async function previewOf(url, send) {
+  try {
+    return (await send(withQuery(url, { dry_run: true }))).response;
+  } catch (error) {
+    // A route that changes no leaderboard has no preview, so there is only the question.
+    if (error.errors?.some(({ field }) => field === "dry_run")) return { digest: "none" };
+    throw error;
+  }
+}
+
 // `send` makes the request to an address. Gives its answer, or null if the person cancels.
 // `question` is asked in any case.
 export async function sendIfConfirmed(url, send, question) {
-  let preview = question ? (await send(withQuery(url, { dry_run: true }))).response : null;
+  let preview = question ? await previewOf(url, send) : null;
   let opening = [];
   for (;;) {
     if (preview) {

@@ -1,9 +1,9 @@
 // The upload form: dropping a file, what it would replace, and its progress.
 
 import { asServed, onSubmit, pause, request, showError, valuesOf } from "./api.js";
+import { readableSize } from "./sizes.js";
 import { begin, findUnfinished, sendRest } from "./tus.js";
 
-const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
 const detailsOf = (form) => Object.fromEntries(Object.entries(valuesOf(form)).filter(([, value]) => value !== null && value !== ""));
 
 function takeDrops(form) {
@@ -80,9 +80,9 @@ async function upload(form, signal) {
     first ??= { sent, time: performance.now() };
     const seconds = (performance.now() - first.time) / 1000;
     const speed = (sent - first.sent) / seconds;
-    const pace = seconds > 2 && speed ? `, ${megabytes(speed)}/s, about ${Math.ceil((file.size - sent) / speed / 60)} min left` : "";
+    const pace = seconds > 2 && speed ? `, ${readableSize(speed)}/s, about ${Math.ceil((file.size - sent) / speed / 60)} min left` : "";
     bar.value = sent / file.size;
-    words.textContent = `${megabytes(sent)} of ${megabytes(file.size)}${pace}.${declaration}`;
+    words.textContent = `${readableSize(sent)} of ${readableSize(file.size)}${pace}.${declaration}`;
   };
   const onTrouble = () => (words.textContent = "The connection is lost. Retrying. The upload will resume where it stopped.");
   await sendRest(id, file, { onProgress, onTrouble, signal });
