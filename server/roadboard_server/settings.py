@@ -19,6 +19,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from roadboard.errors import RoadboardError
 from roadboard.limits import GIB
 from roadboard.util.parallel import default_jobs
+from roadboard_server.faults import fault_of
 
 ENV_PREFIX = "ROADBOARD_"
 
@@ -129,7 +130,7 @@ def load_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         lines = [
-            f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
+            f"{ENV_PREFIX}{str(fault['loc'][0]).upper()}: {fault_of(fault).reason}"
             for fault in error.errors()
         ]
         raise RoadboardError("\n".join(lines)) from None

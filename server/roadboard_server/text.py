@@ -31,16 +31,19 @@ _PLAIN_LETTERS = dict.fromkeys(range(0x300, 0x370), "") | str.maketrans(
 
 
 def public_name(text: str, what: str) -> str:
-    """A name fit for a public page, with its spaces and accents in one form."""
+    """A name fit for a public page, with its spaces and accents in one form.
+
+    The last word of `what` is the request's key, here and in `free_text`.
+    """
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not any(character.isprintable() and character != " " for character in name):
-        raise Invalid(f"The {what} is empty.")
+        raise _refusal(what, "is empty")
     if len(name) > LONGEST_NAME:
-        raise Invalid(f"The {what} is longer than {LONGEST_NAME} characters.")
+        raise _refusal(what, f"is longer than {LONGEST_NAME} characters")
     if any(map(_is_control, name)):
-        raise Invalid(f"The {what} has control characters.")
+        raise _refusal(what, "has control characters")
     if _EMAIL_ADDRESS.search(name):
-        raise Invalid(f"The {what} is public, so it may not hold an e-mail address.")
+        raise _refusal(what, "is public, so it may not hold an e-mail address")
     return name
 
 
@@ -48,10 +51,14 @@ def free_text(text: str, what: str, longest: int) -> str:
     """Lines of text, whatever system's line ends they came with."""
     lines = "\n".join(text.strip().splitlines())
     if len(lines) > longest:
-        raise Invalid(f"The {what} is longer than {longest:,} characters.")
+        raise _refusal(what, f"is longer than {longest:,} characters")
     if any(_is_control(character) and character not in "\n\t" for character in lines):
-        raise Invalid(f"The {what} has control characters.")
+        raise _refusal(what, "has control characters")
     return lines
+
+
+def _refusal(what: str, reason: str) -> Invalid:
+    return Invalid(f"The {what} {reason}.", field=what.rpartition(" ")[2])
 
 
 def folded_name(name: str) -> str:

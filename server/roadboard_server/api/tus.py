@@ -99,7 +99,9 @@ async def create_upload(
             {key: metadata[key] for key in metadata.keys() - _CLIENTS_OWN_KEYS}
         )
     except ValidationError as error:
-        raise RequestValidationError(error.errors()) from None
+        raise RequestValidationError(
+            [{**each, "loc": ("header", *each["loc"])} for each in error.errors()]
+        ) from None
     upload = await in_upload_thread(
         uploads.begin, site, values.entry(user, slug, split, client), size, header
     )

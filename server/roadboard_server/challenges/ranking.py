@@ -8,7 +8,7 @@ from roadboard.metrics.weighting import weighted_metrics, weighted_score
 from roadboard.tracks.base import Track
 from roadboard.tracks.result import Scores
 from roadboard_server.challenges.config import ReportedConfig
-from roadboard_server.errors import Invalid
+from roadboard_server.faults import InvalidField
 
 WEIGHTED = "weighted"
 
@@ -34,7 +34,7 @@ class Ranking:
         names = [metric.name for metric in self.defined]
         groups = dict.fromkeys(metric.group for metric in self.defined if metric.group)
         if self.rank_by is not None and self.weights:
-            raise Invalid(f"{where}: give rank_by or weights, not both.")
+            raise InvalidField(f"{where}.rank_by", "give `rank_by` or `weights`, not both")
         require_known(f"{where}.rank_by", [] if self.rank_by is None else [self.rank_by], names)
         require_known(f"{where}.weights", list(self.weights or ()), [*groups, *names])
         weighed = weighted_metrics(self.track.metrics, self.weights or ())
@@ -42,9 +42,10 @@ class Ranking:
             (metric.unit, metric.scale, metric.higher_is_better, metric.is_fraction) for metric in weighed
         }
         if len(kinds) > 1 and not all(metric.is_fraction for metric in weighed):
-            raise Invalid(
-                f"{where}.weights: a mean of {', '.join(metric.heading for metric in weighed)} has no "
-                "meaning. Weigh only fractions, or only metrics with the same unit and direction."
+            raise InvalidField(
+                f"{where}.weights",
+                f"a mean of {', '.join(metric.heading for metric in weighed)} has no "
+                "meaning. Weigh only fractions, or only metrics with the same unit and direction",
             )
 
     def validate_reported(self, where: str, table: ReportedConfig) -> None:
@@ -53,12 +54,12 @@ class Ranking:
         for row in table.rows:
             for metric, figure in zip(map(metrics.__getitem__, table.columns), row.figures, strict=True):
                 if row.percent is not None and metric.unit != "%":
-                    raise Invalid(
-                        f"{where}.rows: {metric.heading} is no percentage. Give `values`, not `percent`."
+                    raise InvalidField(
+                        f"{where}.rows", f"{metric.heading} is no percentage. Give `values`, not `percent`"
                     )
                 if metric.clip(figure / metric.scale) != figure / metric.scale:
-                    raise Invalid(
-                        f'{where}.rows: {figure:g} of "{row.method}" is no possible {metric.heading}.'
+                    raise InvalidField(
+                        f"{where}.rows", f'{figure:g} of "{row.method}" is no possible {metric.heading}'
                     )
 
     @property
@@ -107,4 +108,4 @@ class Ranking:
 def require_known(where: str, given: Sequence[str], known: Sequence[str]) -> None:
     for name in given:
         if name not in known:
-            raise Invalid(f'{where}: there is no "{name}". Choose from: {", ".join(known)}.')
+            raise InvalidField(where, f'there is no "{name}". Choose from: {", ".join(known)}')

@@ -65,4 +65,4 @@ async def refuse_unknown_dry_run(request: Request) -> None:
     """Or a route that has no preview would do the real thing."""
     is_asked = request.method != "GET" and "dry_run" in request.query_params
     if is_asked and not isinstance(request.scope["route"], WithPreview):
-        raise Invalid("This route has no dry run. Nothing was changed.")
+        raise Invalid("This route has no dry run. Nothing was changed.", field="dry_run")

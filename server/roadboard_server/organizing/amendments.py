@@ -150,7 +150,9 @@ def _amended(line: FinalEntry, after: Version) -> AmendedEntry:
 
 def _require_no_name(note: str, team: Team) -> None:
     if re.search(rf"(?<!\w){re.escape(folded_name(team.name))}(?!\w)", folded_name(note)):
-        raise Invalid("The note is public, and this finalist is anonymous. Leave the team's name out.")
+        raise Invalid(
+            "The note is public, and this finalist is anonymous. Leave the team's name out.", field="note"
+        )
 
 
 def _require_untraceable(context: OrganizerContext, anonymous: Submission, disqualifies: bool) -> None:

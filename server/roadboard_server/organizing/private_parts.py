@@ -15,6 +15,7 @@ from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.private_parts import divide, inherited_sides, listed_units, part_of
 from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
 from roadboard_server.errors import Conflict, Invalid
+from roadboard_server.faults import InvalidField
 from roadboard_server.jobs.models import JobState
 from roadboard_server.organizing.challenges import has_submissions
 from roadboard_server.organizing.context import OrganizerContext
@@ -57,7 +58,7 @@ def choose(context: OrganizerContext, split: Split, lines: Sequence[str] | None,
     """`lines` are those of a `--frames` file. With neither, it has no private part. It is safe to repeat."""
     old, listed = split.private_part, list(lines) if lines and "".join(lines).strip() else None
     if listed and share:
-        raise Invalid(f"splits.{split.name}: give private or private_share, not both.")
+        raise InvalidField(f"splits.{split.name}.private", "give `private` or `private_share`, not both")
     if (listed, share) == ((old.listed, old.share) if old else (None, None)):
         return
     secret = old.secret if old else secrets.token_hex(32)
@@ -164,4 +165,6 @@ def _as_invalid(split: Split) -> Iterator[None]:
     try:
         yield
     except InvalidLabels as error:
-        raise Invalid(f'The private part of "{split.name}" cannot be made. {error}') from None
+        raise Invalid(
+            f'The private part of "{split.name}" cannot be made. {error}', field="private"
+        ) from None

@@ -61,7 +61,7 @@ def edit(session: Session, user: User, submission: Submission, changes: Mapping[
     changes = {key: value for key, value in changes.items() if getattr(submission, key) != value}
     evidence = {key for key in ("report_link", "code_link") if key in changes}
     if changes.get("method", "") is None:
-        raise Invalid("The method name is empty.")
+        raise Invalid("The method name is empty.", field="method")
     if changes.keys() - {"description", "link", *(key for key in evidence if changes[key])}:
         require_not_final(session, submission)
     for key, value in changes.items():

@@ -2,10 +2,10 @@
 
 import re
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from roadboard.submission.visibility import Visibility
-from roadboard_server.errors import Invalid
+from roadboard_server.errors import Invalid, concerning
 from roadboard_server.text import free_text, public_name, web_link
 
 DECLARATIONS = {
@@ -41,7 +41,8 @@ class EntryDetails(BaseModel):
     @field_validator("method")
     @classmethod
     def _method(cls, text: str | None) -> str | None:
-        return public_name(text, "method name") if text and text.strip() else None
+        with concerning("method"):
+            return public_name(text, "method name") if text and text.strip() else None
 
     @field_validator("description")
     @classmethod
@@ -50,11 +51,13 @@ class EntryDetails(BaseModel):
 
     @field_validator("link", "report_link", "code_link")
     @classmethod
-    def _link(cls, text: str | None) -> str | None:
-        link = text and free_text(text, "link", 1000)
+    def _link(cls, text: str | None, info: ValidationInfo) -> str | None:
+        with concerning(info.field_name):
+            link = text and free_text(text, "link", 1000)
         if link and not web_link(link):
             raise Invalid(
-                "The link must start with http:// or https://, and hold no space or e-mail address."
+                "The link must start with http:// or https://, and hold no space or e-mail address.",
+                field=info.field_name,
             )
         return link
 
@@ -71,5 +74,5 @@ class UploadDetails(EntryDetails):
 
 def sha256_digest(text: str) -> str:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
-        raise Invalid("A SHA-256 is 64 hexadecimal digits.")
+        raise Invalid("A SHA-256 is 64 hexadecimal digits.", field="sha256")
     return text.strip().lower()
