@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from roadboard_server.challenges.setting_words import spelled
 from roadboard_server.errors import Invalid
 from roadboard_server.faults import fault_of, worded_pattern
 
@@ -251,12 +252,11 @@ def given_values(table: BaseModel, kind: type[BaseModel]) -> dict[str, Any]:
 def updated(settings: Table, changes: Mapping[str, Any]) -> tuple[Table, str]:
     """With valid `changes` made, and those that are real in words."""
     new = settings.model_copy(update=changes)
-    before, after = settings.model_dump(mode="json"), new.model_dump(mode="json")
-    changed = [
-        f"{key}: {before[key]} → {value}" if len(f"{before[key]}{value}") < 200 else f"{key}: edited"
-        for key, value in after.items()
-        if value != before[key]
-    ]
+    changed = []
+    for key, value in new:
+        if value != (old := getattr(settings, key)):
+            change = f"{spelled(key, old)} → {spelled(key, value)}"
+            changed.append(f"{key}: {change if len(change) < 200 else 'edited'}")
     return new, "; ".join(changed)
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import SkipJsonSchema
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
+from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 
 from roadboard_server.database import is_out_of_space
@@ -42,6 +43,12 @@ class ProblemDetails(BaseModel):
     """Where single values are at fault."""
     preview: SkipJsonSchema[ActionPreview | None] = None
     """With an action whose consequences were not confirmed."""
+
+    def query_without_faults(self, query: QueryParams) -> str | None:
+        """None if no fault is in the query."""
+        faulty = {error.field.partition(".")[0] for error in self.errors} & set(query)
+        kept = [(key, value) for key, value in query.multi_items() if key not in faulty]
+        return str(QueryParams(kept)) if faulty else None
 
 
 _CONTENT = {MEDIA_TYPE: {"schema": ProblemDetails.model_json_schema()}}

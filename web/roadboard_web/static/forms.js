@@ -19,7 +19,7 @@ async function send(form, before) {
   const onProgress = ({ loaded, total }) => Object.assign(bar, { hidden: false, value: loaded / total || 0 });
   const json = sends === "PATCH" ? Object.fromEntries(changes) : values;
   const sendTo = (address) => request(sends, address, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
-  const call = await sendIfConfirmed(url, sendTo, questionOf(form, values));
+  const call = await sendIfConfirmed(url, sendTo, questionOf(form));
   // Whoever declines to block every team is taken to the other way of saving new rules.
   if (!call) return "rules" in json ? form.elements.minor_edit?.focus() : undefined;
   if (shows) {

@@ -3,13 +3,8 @@
 // A button with such a word asks even if its page words no question, so that none can be forgotten.
 const IRREVERSIBLE = /^(Decline|Delete|Discard|Dismiss|Erase|Leave|Reject|Remove|Reveal|Revoke|Stop)\b/;
 
-export function questionOf(form, values) {
+export function questionOf(form) {
   if (form.dataset.confirms) return form.dataset.confirms;
-  // A row says in `data-replaced-by` which value would make a secret in place of its own.
-  const given = Object.values(values).map((value) => String(value).trim().toLowerCase());
-  const rows = [...(form.closest("section")?.querySelectorAll("[data-replaced-by]") ?? [])];
-  const replaced = form.dataset.shows && rows.find((row) => given.includes(row.dataset.replacedBy));
-  if (replaced) return replaced.dataset.question;
   if (form.dataset.shows && form.querySelector("output").value) return "Create another one? Copy the one on this page first: it stays valid, but is never shown again.";
   const action = form.querySelector("button").textContent.trim();
   if (!IRREVERSIBLE.test(action)) return "";
