@@ -1,5 +1,6 @@
 """What holds for every test. It needs only the plain install. The site's part is in support/fixtures.py."""
 
+import gc
 import os
 
 import pytest
@@ -22,6 +23,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     # The slowest first, so that no core waits for another's last minute.
     items.sort(key=lambda item: item.path.parent.name != "system")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk through all that the tests import.
 
 
 @pytest.fixture(autouse=True)

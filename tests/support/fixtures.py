@@ -17,7 +17,16 @@ from roadboard_server.startup import DATABASE_FILE
 from tests.support.services import running_postgres
 from tests.support.world import opened_world, write_challenge
 
-__all__ = ["challenge_file", "database_url", "empty_database", "make_world", "postgres", "set_time", "world"]
+__all__ = [
+    "challenge_file",
+    "database_url",
+    "empty_database",
+    "empty_postgres",
+    "make_world",
+    "postgres",
+    "set_time",
+    "world",
+]
 
 
 @pytest.fixture(scope="session")
@@ -33,15 +42,29 @@ def challenge_file(tmp_path_factory):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    if request.param == "sqlite":
+        return None
+    template = [request.getfixturevalue("empty_postgres")] if "make_world" in request.fixturenames else []
+    return request.getfixturevalue("postgres").new_database(*template)
+
+
+def _migrated(url):
+    upgrade(database := Database(url))
+    database.engine.dispose()
+    return url
+
+
+@pytest.fixture(scope="session")
+def empty_postgres(postgres):
+    """Migrated once, and copied for each test."""
+    return _migrated(postgres.new_database())
 
 
 @pytest.fixture(scope="session")
 def empty_database(tmp_path_factory):
-    """Migrated once, and copied for each test."""
+    """The same for SQLite."""
     path = tmp_path_factory.mktemp("database") / DATABASE_FILE
-    upgrade(database := Database(f"sqlite:///{path}"))
-    database.engine.dispose()
+    _migrated(f"sqlite:///{path}")
     return path
 
 

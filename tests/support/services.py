@@ -106,10 +106,10 @@ class Postgres:
     def crash(self):
         self.run("pg_ctl", "stop", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, copy_of="template1"):
         name = f"test_{secrets.token_hex(6)}"
         with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of.rpartition('/')[2]}")
         return f"{self._url}/{name}"
 
 
