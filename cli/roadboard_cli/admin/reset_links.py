@@ -2,7 +2,7 @@
 
 import typer
 
-from roadboard_cli.admin.accounts import Email
+from roadboard_cli.admin.common import Email
 from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()

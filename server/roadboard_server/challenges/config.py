@@ -231,8 +231,8 @@ class SplitConfig(SplitSettings):
 
     @field_validator("truth", "private")
     @classmethod
-    def _has_no_escape(cls, path: str) -> str:
-        if re.search(r"[\b\t\n\f\r]", path):
+    def _has_no_escape(cls, path: str | None) -> str | None:
+        if path and re.search(r"[\b\t\n\f\r]", path):
             raise ValueError("TOML reads a backslash as an escape, so write the path with /")
         return path
 
