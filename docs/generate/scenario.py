@@ -154,6 +154,9 @@ def _manage_accounts(api: Recorder) -> None:
     api.show(ACCOUNT, "DELETE /api/v1/account/tokens/{token_id}")
     change = {"current_password": PASSWORD, "new_password": "purple tram window"}
     api.show(ACCOUNT, "POST /api/v1/account/password", json=change)
+    api.do(api.senders[ORGANIZER], f"POST {CHALLENGE}/accounts/reset-link", json={"email": "dee@example.org"})
+    api.show(ORGANIZER, f"GET {CHALLENGE}/accounts/reset-links")
+    api.show(ORGANIZER, f"POST {CHALLENGE}/accounts/revoke-reset-link", json={"email": "dee@example.org"})
     link = api.show(ORGANIZER, f"POST {CHALLENGE}/accounts/reset-link", json={"email": "dee@example.org"})
     api.show(ANYONE, "POST /api/v1/passwords", json=link.json() | {"password": "quiet river stone"})
     api.without_example(ANYONE, "POST /api/v1/password-resets")  # It would need a mail server.

@@ -176,6 +176,8 @@ RULES = {
     f"POST {C}/accounts/approve": (organizers(204), body(email="new@x.org")),
     f"POST {C}/accounts/reject": (organizers(404), MEMBER),
     f"POST {C}/accounts/reset-link": (organizers(201), MEMBER),
+    f"GET {C}/accounts/reset-links": organizers(200),
+    f"POST {C}/accounts/revoke-reset-link": (organizers(204), MEMBER),
     f"POST {C}/registration-code": organizers(201),
     f"DELETE {C}/registration-code": organizers(204),
     f"GET {C}/organizers": organizers(200),

@@ -57,6 +57,11 @@ class AsOfQuery(BaseModel):
             value = datetime.combine(date.fromisoformat(value), time.max, UTC)
         return zoned_time(value)
 
+    def is_ahead(self, split: Split) -> bool:
+        """Whether `as_of` is still to come. Any split will do for the clock."""
+        as_of = self.as_of
+        return as_of is not None and by_the_clock(lambda _, now: as_of > now, split)
+
 
 class DatedQuery(AsOfQuery):
     page: int | None = Field(

@@ -57,7 +57,7 @@ def set_truth(
                 steer_rescoring(context, context.split(name), how)
             if split := find_split(context.challenge, name):
                 if must_be_new:
-                    raise Conflict(f'There is already a split "{split.name}".')
+                    raise Conflict(f'There is already a split "{split.name}".', field="name")
                 challenges.replace_truth(context, split, truth, may_rescore=True)
             else:
                 challenges.add_split(context, name, truth, AS_UPLOADED)

@@ -3,9 +3,10 @@ from pydantic import BaseModel, Field
 
 from roadboard_server.api.accounts import Address
 from roadboard_server.challenges.organizers import organizers_of
+from roadboard_server.errors import concerning
 from roadboard_server.http.dependencies import CurrentSite, SignedIn
 from roadboard_server.http.previews import WithPreview
-from roadboard_server.organizing import accounts, co_organizers
+from roadboard_server.organizing import accounts, co_organizers, reset_links
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
 from roadboard_server.organizing.transactions import organizer_write
@@ -24,6 +25,10 @@ class WaitingList(BaseModel):
 
 class Link(BaseModel):
     link: str
+
+
+class ResetLinkList(BaseModel):
+    links: list[reset_links.OpenResetLink]
 
 
 class Code(BaseModel):
@@ -46,7 +51,7 @@ def send_organizer_invitation(slug: str, body: Address, user: SignedIn, site: Cu
 
     If they accept within 7 days, they can do all that you can, and see the hidden ground truth.
     """
-    with organizer_write(site, user, slug) as context:
+    with organizer_write(site, user, slug) as context, concerning("email"):
         invite_organizer(context, body.email)
 
 
@@ -85,7 +90,21 @@ def make_reset_link(slug: str, body: Address, user: SignedIn, site: CurrentSite)
     The participant must not be an organizer, and must take part only in challenges that you organize.
     """
     with organizer_write(site, user, slug) as context:
-        return Link(link=accounts.reset_link(context, body.email))
+        return Link(link=reset_links.make_link(context, body.email))
+
+
+@router.get("/accounts/reset-links")
+def list_reset_links(slug: str, user: SignedIn, site: CurrentSite) -> ResetLinkList:
+    """Lists the accounts with a working password link from this challenge's organizers."""
+    with organizer_read(site, user, slug) as context:
+        return ResetLinkList(links=reset_links.open_links(context))
+
+
+@router.post("/accounts/revoke-reset-link", status_code=204)
+def revoke_reset_link(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
+    """Revokes the password links that this challenge's organizers have made for an account."""
+    with organizer_write(site, user, slug) as context:
+        reset_links.revoke_links(context, body.email)
 
 
 @router.post("/registration-code", status_code=201)
