@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from docs.generate.example_site import METRICS_TOKEN, submission
 from docs.generate.recorder import Access, Recorder
+from tests.support.covers import saved_picture
 from tests.support.tus import PART, TUS
 from tests.support.world import PASSWORD, Person
 
@@ -41,6 +42,7 @@ def call_every_route(api: Recorder) -> None:
     api.names = {"slug": "pvps", "split": "test"}
     for step in (
         _set_up,
+        _add_pictures,
         _form_teams,
         _submit,
         _read_results,
@@ -72,6 +74,15 @@ def _set_up(api: Recorder) -> None:
     api.show(DOWNLOADERS, f"GET {SPLIT}/truth", api.senders[ANYONE])
     api.do(api.senders[OPERATOR], "GET /metrics")
     api.without_example(OPERATOR, "GET /metrics")  # Its figures depend on the machine.
+
+
+def _add_pictures(api: Recorder) -> None:
+    api.names["name"] = "task.png"
+    api.show(ORGANIZER, f"PUT {CHALLENGE}/pictures/{{name}}", content=saved_picture())
+    api.show(ORGANIZER, f"GET {CHALLENGE}/pictures")
+    api.do(api.senders[ANYONE], f"GET {CHALLENGE}/pictures/{{name}}")
+    api.without_example(ANYONE, f"GET {CHALLENGE}/pictures/{{name}}")  # Its bytes depend on the library.
+    api.show(ORGANIZER, f"DELETE {CHALLENGE}/pictures/{{name}}")
 
 
 def _form_teams(api: Recorder) -> None:

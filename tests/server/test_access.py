@@ -3,6 +3,7 @@
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from tests.support.covers import saved_picture
 from tests.support.tus import PART, TUS, begin
 from tests.support.world import CHALLENGE, PASSWORD, TRUTHS, VALIDATION, entry, zipped_truth
 
@@ -63,6 +64,11 @@ RULES = {
     "GET /": EVERYONE,
     "GET /docs": EVERYONE,
     "GET /static": EVERYONE,
+    "GET /static/logo": EVERYONE,
+    f"GET {C}/pictures": organizers(200),
+    f"GET {C}/pictures/{{name}}": (404,) * 5,
+    f"PUT {C}/pictures/{{name}}": (organizers(200), {"content": saved_picture()}),
+    f"DELETE {C}/pictures/{{name}}": organizers(204),
     "GET /challenges/{slug}": EVERYONE,
     "GET /challenges/{slug}/combined": EVERYONE,
     "GET /challenges/{slug}/{split}": EVERYONE,
@@ -238,7 +244,7 @@ def test_every_route_keeps_its_rule(world, role):
 
     statuses, wanted = {}, {}
     for route, rule in RULES.items():
-        method, path = route.replace("/static", "/static/site.css").split()
+        method, path = ("GET /static/site.css" if route == "GET /static" else route).split()
         by_role, options = rule if len(rule) == 2 else (rule, {})
         query = "?entry={submission_id}&entry={submission_id}" * ("/compar" in path)
         url = (path + query).format(**names)

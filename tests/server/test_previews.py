@@ -32,6 +32,7 @@ CANNOT_CHANGE_A_BOARD = {
         for page in ("sign-in", "sign-up", "sign-out", "forgot-password", "set-password/{secret}")
     ),
     *(f"POST /api/v1/{name}" for name in ("accounts", "password-resets", "passwords", "tokens")),
+    *(f"{method} /api/v1/challenges/{{slug}}/pictures/{{name}}" for method in ("PUT", "DELETE")),
     "PATCH /api/v1/account",
     "POST /api/v1/account/password",
     "POST /api/v1/account/tokens",
