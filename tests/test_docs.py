@@ -11,7 +11,7 @@ from roadboard.tracks import registry
 from roadboard.tracks.base import Setting
 from roadboard_models.training.recipes import RECIPES
 from roadboard_server.challenges.config import ChallengeConfig, SplitConfig, read_config
-from roadboard_server.settings import ENV_PREFIX, Settings
+from roadboard_server.settings import ENV_PREFIX, ProviderSettings, Settings
 from tests.support.requirements import ROOT
 
 PAGES = {path: path.read_text() for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))}
@@ -47,10 +47,14 @@ def test_every_command_argument_and_option_has_a_help_text():
 
 
 def test_every_setting_and_key_is_documented():
-    variables = {f"{ENV_PREFIX}{name.upper()}" for name in Settings.model_fields}
+    variables = {f"{ENV_PREFIX}{name.upper()}" for name in Settings.model_fields if name != "sign_in"}
+    variables |= {f"{ENV_PREFIX}SIGN_IN__NAME__{name.upper()}" for name in ProviderSettings.model_fields}
     variables |= {credentials.URL_VARIABLE, credentials.TOKEN_VARIABLE}
     for text in (page("settings"), "".join(PAGES.values())):
-        assert set(re.findall(rf"{ENV_PREFIX}\w+", text)) == variables
+        assert (
+            set(re.findall(rf"{ENV_PREFIX}\w+", re.sub(r"SIGN_IN__\w+__", "SIGN_IN__NAME__", text)))
+            == variables
+        )
     keys = [f"`{key}" for key in ChallengeConfig.model_fields]
     keys += [f"`splits.NAME.{key}`" for key in SplitConfig.model_fields]
     assert [key for key in keys if key not in page("challenges")] == []

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import (
+    BaseModel,
     ByteSize,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
@@ -30,9 +32,24 @@ _URL_STARTS = {
 }
 
 
+class ProviderSettings(BaseModel):
+    """Whether they are complete is checked at each sign-in, so that a slip here cannot stop the site."""
+
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = Field(default="", repr=False)
+    title: str = ""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True, validate_default=True
+        env_prefix=ENV_PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        frozen=True,
+        validate_default=True,
     )
 
     data_dir: Path = Path("roadboard-data")
@@ -43,6 +60,7 @@ class Settings(BaseSettings):
     public_url: str | None = None
     mail_from: str | None = None
     smtp_url: str | None = None
+    sign_in: dict[str, ProviderSettings] = {}
 
     site_name: str = Field(default="Roadboard", max_length=80)
     site_logo: Path | None = None
@@ -97,6 +115,13 @@ class Settings(BaseSettings):
         if url and not re.fullmatch(r"(https?://|/)[^\s/]\S*", url):
             raise ValueError("it must be a web address, such as https://example.org/legal")
         return url
+
+    @field_validator("sign_in", mode="before")
+    @classmethod
+    def _despite_slips(cls, given: dict[str, object]) -> dict[str, object]:
+        """A variable that lacks an underscore leaves its provider incomplete, which its button then says."""
+        whole = {name: keys for name, keys in given.items() if isinstance(keys, dict | ProviderSettings)}
+        return {name.partition("_")[0]: {} for name in given.keys() - whole.keys()} | whole
 
     @field_validator("public_url")
     @classmethod

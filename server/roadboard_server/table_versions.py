@@ -14,7 +14,7 @@ Versions = dict[str, str]
 
 _UNVERSIONED = {
     *("jobs", "workers", "uploads", "reservations", "upload_addresses", "arrivals"),
-    *("users", "tokens", "invitations", "letters", "rate_events"),
+    *("users", "tokens", "invitations", "letters", "rate_events", "identities", "device_logins"),
 }
 """They are written often or by strangers, and no visitor is shown them."""
 _CLOCKS = {"clock_timestamp", "current_timestamp", "now"}
