@@ -24,15 +24,22 @@ from roadboard_cli.site_loader import configured_site
 app = typer.Typer()
 
 TeamName = Annotated[str, Argument(metavar="TEAM", help="The team's name.")]
+AuditNote = Annotated[str, Option(metavar="TEXT", help="A note for the audit log.")]
 
 
 @app.command()
-def teams(slug: Slug, as_json: AsJson = False) -> None:
+def teams(
+    slug: Slug,
+    search: Annotated[
+        str, Option(metavar="WORDS", help="Only teams with these words in their name or a member's address.")
+    ] = "",
+    as_json: AsJson = False,
+) -> None:
     """List a challenge's teams, their members and their use of each quota."""
     with organizer_context(slug, changes=False) as context:
-        from roadboard_server.organizing.overview import team_overviews
+        from roadboard_server.organizing.team_overviews import find_teams, team_overviews
 
-        overviews = team_overviews(context)
+        overviews = team_overviews(context, find_teams(context, search))
     if as_json:
         return print_json(overviews)
     return print_rows(
@@ -67,6 +74,20 @@ def approve_team(slug: Slug, team: TeamName) -> None:
 
 @app.command()
 @previewed
+def reject_team(
+    slug: Slug,
+    team: TeamName,
+    reason: Annotated[str, Option(metavar="TEXT", help="Why. The team's members can read this.")] = "",
+) -> None:
+    """Dissolve a team that waits for approval. Its members can start or join another."""
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import moderation
+
+        moderation.reject_team(context, context.team(team), reason)
+
+
+@app.command()
+@previewed
 def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
     """Remove a member from a team. This also works after the challenge has closed."""
     with organizer_context(slug) as context:
@@ -76,16 +97,21 @@ def remove_member(slug: Slug, team: TeamName, email: Email) -> None:
 
 
 @app.command()
-def grant_slot(
-    path: SplitPath,
-    team: TeamName,
-    reason: Annotated[str, Option(metavar="TEXT", help="A note for the audit log.")] = "",
-) -> None:
+def grant_slot(path: SplitPath, team: TeamName, reason: AuditNote = "") -> None:
     """Grant a team one submission beyond its quota."""
     with context_and_split(path) as (context, split):
         from roadboard_server.organizing import moderation
 
         moderation.grant_slot(context, context.team(team), split, reason)
+
+
+@app.command()
+def revoke_slot(path: SplitPath, team: TeamName, reason: AuditNote = "") -> None:
+    """Take back one extra submission that a team has not used."""
+    with context_and_split(path) as (context, split):
+        from roadboard_server.organizing import moderation
+
+        moderation.revoke_slot(context, context.team(team), split, reason)
 
 
 @app.command()

@@ -4,13 +4,22 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from roadboard_server.api.accounts import Address
 from roadboard_server.challenges.queries import get_challenge, locked_challenge
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.http.previews import WithPreview
+from roadboard_server.submissions import removals
 from roadboard_server.submissions.team_changes import join, leave, rename
 from roadboard_server.teams import rosters
 from roadboard_server.teams.models import Team
-from roadboard_server.teams.queries import Member, member_facts, memberships_of, require_team
+from roadboard_server.teams.queries import (
+    Member,
+    Removal,
+    member_facts,
+    memberships_of,
+    removals_from,
+    require_team,
+)
 from roadboard_server.uploads.preview import method_names
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Teams"], route_class=WithPreview)
@@ -46,6 +55,8 @@ class TeamInfo(BaseModel):
     id: int
     name: str
     members: list[Member]
+    may_remove: dict[str, list[str]] = Field(description="For each member, the members whom they can remove.")
+    removals: list[Removal] = Field(description="Who removed whom from the team, the latest first.")
     methods: list[str] = Field(description="The method names that the team has used, the latest first.")
     open_invitations: int
     awaits_approval: bool
@@ -158,16 +169,32 @@ def leave_team(slug: str, user: SignedIn, site: CurrentSite) -> None:
     Those submissions go on counting against both the team's quota and your own.
     """
     with site.db.write() as session:
+        leave(session, user, require_team(session, user, locked_challenge(session, slug)))
+
+
+@router.post("/team/remove-member", status_code=204)
+def remove_teammate(slug: str, body: Address, user: SignedIn, site: CurrentSite) -> None:
+    """Removes a member from your team, and tells them who did it.
+
+    You can remove those who joined after you. Once you have accepted changed rules, you can also remove those
+    who have not. The team keeps all submissions, and its quota stays as it is.
+    """
+    with site.db.write() as session:
         team = require_team(session, user, locked_challenge(session, slug))
-        rosters.require_unlocked(team)
-        leave(session, user, user, team)
+        removals.remove_teammate(site.settings, session, user, team, body.email)
 
 
 def team_info(session: Session, team: Team) -> TeamInfo:
+    memberships = memberships_of(session, team.id)
     return TeamInfo(
         id=team.id,
         name=team.name,
-        members=[member_facts(membership, team.challenge) for membership in memberships_of(session, team.id)],
+        members=[member_facts(membership, team.challenge) for membership in memberships],
+        may_remove={
+            own.user.email: [each.user.email for each in memberships if removals.may_remove(team, own, each)]
+            for own in memberships
+        },
+        removals=removals_from(session, team),
         methods=method_names(session, team),
         open_invitations=rosters.count_invitations(session, team),
         awaits_approval=team.awaits_approval,

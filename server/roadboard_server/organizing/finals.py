@@ -12,6 +12,7 @@ from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.final_previews import award_label, preview_final
+from roadboard_server.previews.consequences import counted
 from roadboard_server.submissions.final_dropouts import dropouts
 from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking, ranking_with_disqualified
 from roadboard_server.submissions.final_versions import (
@@ -40,7 +41,7 @@ def freeze(context: OrganizerContext, split: Split, at: datetime | None) -> date
         last = context.session.execute(changes.where(Listing.split_id == split.id)).one()
         split.frozen_at = max([now, *filter(None, last)])
         hold_frozen_view(split, split.frozen_at)
-    context.record("froze a leaderboard", f"{split.name} at {readable_time(split.frozen_at)}")
+    context.record("froze a leaderboard", f"from {readable_time(split.frozen_at)}", split=split)
     return split.frozen_at
 
 
@@ -48,7 +49,7 @@ def reveal(context: OrganizerContext, split: Split) -> None:
     """Also calls off a freeze that lies ahead."""
     if split.frozen_at:
         split.frozen_at = split.frozen_view = None
-        context.record("revealed a leaderboard", split.name)
+        context.record("revealed a leaderboard", split=split)
 
 
 def finalize(
@@ -82,7 +83,7 @@ def finalize(
     reveal(context, split)
     split.finalized_at = utc_now()
     split.board_version += 1
-    context.record("finalized a ranking", f"{split.name}: {len(version)} submissions")
+    context.record("finalized a ranking", counted(len(version), "submission"), split=split)
 
 
 def _line(context: OrganizerContext, place: FinalPlace) -> FinalEntry:
@@ -111,7 +112,7 @@ def set_award(context: OrganizerContext, submission: Submission, text: str) -> N
             None if line.award == award_of(line.rank, submission.split.final_awards or []) else label
         )
         submission.split.board_version += 1
-        context.record("set an award", f"{submission.id}: {line.award or 'none'}")
+        context.record("set an award", line.award or "none", submission=submission)
 
 
 def contacts_csv(context: OrganizerContext, split: Split) -> str:
@@ -131,7 +132,7 @@ def contacts_csv(context: OrganizerContext, split: Split) -> str:
         for line in final_lines(context.session, split)
         if not line.is_out
         for entry in [line.submission]
-        for email in line.contacts
+        for email in line.contacts or [""]
     ]
-    context.record("exported contacts", split.name)
+    context.record("exported contacts", split=split)
     return csv_text(["rank", "award", "team", "method", "visibility", "submission_id", "email"], rows)

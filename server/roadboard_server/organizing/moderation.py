@@ -3,16 +3,17 @@
 import sqlalchemy as sa
 
 from roadboard_server.accounts.models import User
-from roadboard_server.accounts.users import find_user
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.organizers import could_see_labels, sharing_hidden_labels
 from roadboard_server.challenges.people_models import FormerOrganizer
-from roadboard_server.errors import Conflict, Invalid, NotFound
+from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing.amendments import amend
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.models import ExtraSlot, Outcome, Submission
 from roadboard_server.submissions.notifications import notify_of_entry
-from roadboard_server.submissions.team_changes import leave
+from roadboard_server.submissions.quota import take_back_extra
+from roadboard_server.submissions.removals import member_with_address, remove
+from roadboard_server.submissions.team_changes import has_entries, part
 from roadboard_server.teams.label_access import unmark_team
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import members_of, notify_team
@@ -21,10 +22,27 @@ from roadboard_server.times import utc_now
 
 
 def approve_team(context: OrganizerContext, team: Team) -> None:
+    if team.folded_name is None:
+        raise Conflict("This team has been rejected, or all of its members have left.")
     if team.approved_at is None:
         team.approved_at = utc_now()
-        context.record("approved a team", team.name)
+        context.record("approved a team", team=team)
         _tell(context, team, "Your team is approved", "The organizers have approved your team.")
+
+
+def reject_team(context: OrganizerContext, team: Team, reason: str) -> None:
+    """It is dissolved, so its members can start or join another, and its name is free."""
+    if not team.awaits_approval or team.folded_name is None:
+        raise Conflict("This team is not waiting for approval.")
+    if has_entries(context.session, team):
+        raise Conflict("This team has submissions from a time without approval. Disqualify it instead.")
+    reason = free_text(reason, "reason", 1000)
+    notice = f'The organizers rejected the team "{team.name}".' + f' Their reason: "{reason}"' * bool(reason)
+    context.record("rejected a team", reason, team=team)
+    _tell(context, team, "Your team is rejected", notice)
+    for member in members_of(context.session, team.id):
+        part(context.session, member, team, notice)
+    team.folded_name = None
 
 
 def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str) -> None:
@@ -35,9 +53,7 @@ def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str)
             f'The ranking of "{split.name}" is final. To take submissions, turn on open_benchmark.'
         )
     context.session.add(ExtraSlot(split_id=split.id, team_id=team.id))
-    context.record(
-        "allowed an extra submission", f"{team.name} on {split.name}. {free_text(reason, 'reason', 1000)}"
-    )
+    context.record("allowed an extra submission", free_text(reason, "reason", 1000), team=team, split=split)
     _tell(
         context,
         team,
@@ -46,13 +62,22 @@ def grant_slot(context: OrganizerContext, team: Team, split: Split, reason: str)
     )
 
 
+def revoke_slot(context: OrganizerContext, team: Team, split: Split, reason: str) -> None:
+    if not take_back_extra(context.session, team, split):
+        raise Conflict(f'This team has no unused extra submission on "{split.name}".')
+    context.record("took back an extra submission", free_text(reason, "reason", 1000), team=team, split=split)
+    _tell(
+        context,
+        team,
+        f"An extra submission on {split.name} is taken back",
+        "The organizers have taken back an extra submission that your team had not used.",
+    )
+
+
 def remove_member(context: OrganizerContext, team: Team, email: str) -> None:
     """Works on a locked roster too."""
-    user = find_user(context.session, email)
-    if user is None or user not in members_of(context.session, team.id):
-        raise NotFound("This is no member of the team.")
-    _tell(context, team, "A member was removed", f"The organizers have removed {user.email} from your team.")
-    leave(context.session, context.actor, user, team)
+    user = member_with_address(context.session, team, email).user
+    remove(context.site.settings, context.session, context.actor, "The organizers", user, team)
 
 
 def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | None, note: str = "") -> None:
@@ -60,7 +85,7 @@ def set_team_disqualified(context: OrganizerContext, team: Team, reason: str | N
     amend(context, team, reason is not None, note)
     team.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
-    context.record(f"{verdict} a team", f"{team.name}. {team.disqualified_for or ''}")
+    context.record(f"{verdict} a team", team.disqualified_for or "", team=team)
     _tell(
         context, team, f"Your team is {verdict}", team.disqualified_for or "Its submissions are listed again."
     )
@@ -82,7 +107,7 @@ def clear_mark(context: OrganizerContext, team: Team, reason: str) -> None:
             f"{', '.join(able)} can still see the hidden ground truth. Remove them as organizers first."
         )
     unmark_team(context.session, team)
-    context.record("cleared a team's mark", f"{team.name}. {_checked(reason)}")
+    context.record("cleared a team's mark", _checked(reason) or "", team=team)
     _tell(context, team, "Your team is ranked again", reason)
 
 
@@ -97,7 +122,7 @@ def set_entry_disqualified(
     amend(context, submission, reason is not None, note)
     submission.disqualified_for = _checked(reason)
     verdict = "reinstated" if reason is None else "disqualified"
-    context.record(f"{verdict} a submission", f"{submission.id}. {submission.disqualified_for or ''}")
+    context.record(f"{verdict} a submission", submission.disqualified_for or "", submission=submission)
     notify_of_entry(
         context.site.settings, context.session, submission, f"is {verdict}", submission.disqualified_for or ""
     )
@@ -110,7 +135,9 @@ def set_verified(context: OrganizerContext, submission: Submission, is_verified:
         submission.is_verified = is_verified
         links = " ".join(filter(None, (submission.report_link, submission.code_link)))
         context.record(
-            "verified a submission" if is_verified else "took back a verification", f"{submission.id} {links}"
+            "verified a submission" if is_verified else "took back a verification",
+            links,
+            submission=submission,
         )
         news = "is verified" if is_verified else "is no longer verified"
         body = "Changing the link to its report or its code takes the mark away." * is_verified
@@ -119,7 +146,7 @@ def set_verified(context: OrganizerContext, submission: Submission, is_verified:
 
 def _checked(reason: str | None) -> str | None:
     if reason is not None and not reason.strip():
-        raise Invalid("Give a reason. The team will read it.")
+        raise Invalid("Give a reason. The team will read it.", field="reason")
     return reason and free_text(reason, "reason", 1000)
 
 

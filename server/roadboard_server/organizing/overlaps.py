@@ -47,6 +47,19 @@ class Overlaps:
     """People who can or could see the hidden ground truth, in ranked teams that they had left earlier."""
 
 
+def concerning(overlaps: Overlaps, team_ids: set[int]) -> Overlaps:
+    """Those with one of the teams in them. A network, which may have hundreds, names these first."""
+    return Overlaps(
+        [each for each in overlaps.members if any(stay.team_id in team_ids for stay in each.teams)],
+        [
+            SharedNetwork(sorted(each.teams, key=lambda team: team.team_id not in team_ids))
+            for each in overlaps.networks
+            if any(team.team_id in team_ids for team in each.teams)
+        ],
+        [stay for stay in overlaps.organizers if stay.team_id in team_ids],
+    )
+
+
 def overlaps_of(context: OrganizerContext) -> Overlaps:
     stays = _stays_by_mailbox(context)
     is_marked = (Team.challenge_id == context.challenge.id, Team.saw_labels_at.is_not(None))

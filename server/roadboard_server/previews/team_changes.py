@@ -10,6 +10,10 @@ from roadboard_server.previews.consequences import Consequence, Kind, counted
 from roadboard_server.previews.states import ChallengeState, TeamState
 
 _NO_TEAM = TeamState("", False, False, {})
+_LOSES_A_MEMBER = (
+    "loses a member, who is told who removed them, and can come back only by a new invitation. "
+    "It keeps all submissions, and they go on counting against its quota."
+)
 
 
 def team_changes(before: ChallengeState, after: ChallengeState) -> Iterator[Consequence]:
@@ -19,6 +23,9 @@ def team_changes(before: ChallengeState, after: ChallengeState) -> Iterator[Cons
         if old != new and (audience.sees_team(id_) or audience.user_id in new.members):
             for text, is_plain in _sentences(old, new):
                 yield Consequence(kind=Kind.TEAM, text=f'The team "{new.name}" {text}', is_plain=is_plain)
+            if audience.user_id in new.members and old.members.keys() - new.members.keys():
+                text = f'The team "{new.name}" {_LOSES_A_MEMBER}'
+                yield Consequence(kind=Kind.TEAM, text=text)
 
 
 def _sentences(old: TeamState, new: TeamState) -> Iterator[tuple[str, bool]]:

@@ -7,6 +7,7 @@ from roadboard.util.problems import printable
 from roadboard_server.errors import Invalid
 from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.quota import charged_addresses
+from roadboard_server.submissions.traces import was_charged
 from roadboard_server.teams.queries import members_of
 from roadboard_server.text import public_name
 
@@ -33,6 +34,7 @@ def eligibility_problems(session: Session, submission: Submission, info: Submiss
         problems.append(str(refusal))
     if submission.team_id is not None:
         members = {member.email for member in members_of(session, submission.team_id)}
-        if problem := account_problem(info.account, members | charged_addresses(session, submission)):
+        problem = account_problem(info.account, members | charged_addresses(session, submission))
+        if problem and not was_charged(session, submission, info.account):
             problems.append(problem)
     return problems

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.models import Split
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.final_entries import final_evaluations, standing_team_ids
 from roadboard_server.submissions.models import Evaluation, Outcome, Submission
 from roadboard_server.submissions.private_periods import was_offered_at_closing
 from roadboard_server.submissions.unranked_teams import unranked_team_ids
-from roadboard_server.teams.models import Membership, Team
+from roadboard_server.teams.models import Team
 
 
 class Dropout(NamedTuple):
@@ -25,9 +25,7 @@ def dropouts(session: Session, split: Split) -> list[Dropout]:
     in_split = Submission.split_id == split.id
     finals = {each.submission.team_id: each.submission for each in final_evaluations(session, split)}
     offered = set(session.scalars(sa.select(Submission.id).where(in_split, was_offered_at_closing(split))))
-    staffed = set(
-        session.scalars(sa.select(Membership.team_id).where(Membership.challenge_id == split.challenge_id))
-    )
+    staffed = set(session.scalars(standing_team_ids(split)))
     marked = unranked_team_ids(session, split)
     finalists = [team_id for team_id, final in finals.items() if not final.missing_links]
     others: defaultdict[Team, list[Evaluation]] = defaultdict(list)

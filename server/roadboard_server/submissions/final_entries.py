@@ -13,7 +13,7 @@ from roadboard_server.submissions.final_choices import chosen_at_closing
 from roadboard_server.submissions.models import IS_LIVE, Evaluation, Submission
 from roadboard_server.submissions.private_periods import was_offered_at_closing
 from roadboard_server.submissions.unranked_teams import unranked_team_ids
-from roadboard_server.teams.models import Membership
+from roadboard_server.teams.models import Membership, Team
 from roadboard_server.times import utc_now
 
 
@@ -29,16 +29,22 @@ def count_late(session: Session, split: Split) -> int:
     return sum(bool(each.late_for) for each in session.scalars(sa.select(Submission).where(*after)))
 
 
+def standing_team_ids(split: Split) -> sa.Select[int]:
+    """The challenge's teams, but for those that all of their members have left."""
+    is_standing = sa.exists().where(Membership.team_id == Team.id) | Team.keeps_final
+    return sa.select(Team.id).where(Team.challenge_id == split.challenge_id, is_standing).correlate(None)
+
+
 def final_evaluations(
     session: Session,
     split: Split,
     *conditions: sa.ColumnElement[bool],
     is_barred: Callable[[Submission], object] = attrgetter("is_barred"),
 ) -> list[Evaluation]:
-    """Oldest first. A team that hides its final entry after closing has none, nor has one without members."""
+    """Oldest first. A team that hides its final entry after closing has none, nor has a deserted one."""
     candidates = CURRENT.where(
         Submission.split_id == split.id,
-        sa.exists().where(Membership.team_id == Submission.team_id),
+        Submission.team_id.in_(standing_team_ids(split)),
         Submission.team_id.not_in(unranked_team_ids(session, split)),
         was_offered_at_closing(split),
         Evaluation.metrics.is_not(None),

@@ -149,6 +149,16 @@ def charged_addresses(session: Session, submission: Submission) -> set[str]:
     return set(session.scalars(charged.where(Charge.submission_id == submission.id)))
 
 
+def take_back_extra(session: Session, team: Team, split: Split) -> bool:
+    """Whether the team had an unused extra slot."""
+    slot = session.scalar(_unused_extras(split).where(ExtraSlot.team_id == team.id).limit(1))
+    if slot:
+        # A refunded charge may still point at it.
+        session.execute(sa.update(Charge).where(Charge.extra_slot_id == slot.id).values(extra_slot_id=None))
+        session.delete(slot)
+    return slot is not None
+
+
 def _personal_charges() -> sa.Select[int]:
     """Joined with each user whose mailbox they are on. An older site may have several accounts of one."""
     charged = aliased(User)

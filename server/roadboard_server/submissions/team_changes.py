@@ -66,17 +66,22 @@ def join(
     return use_invitation(settings, session, user, invitation, consent)
 
 
-def leave(session: Session, actor: audit.Actor, user: User, team: Team) -> None:
+def leave(session: Session, user: User, team: Team) -> None:
+    require_unlocked(team)
+    part(session, user, team)
+    audit.record(session, user, team.challenge, "left a team", team=team)
+
+
+def part(session: Session, user: User, team: Team, notice: str | None = None) -> None:
     """Its entries stay with the team. Its charges count for both from then on."""
     share_charges(session, team)
-    drop_member(session, user, team)
-    has_entries = session.scalar(sa.select(sa.exists().where(Submission.team_id == team.id, IS_LIVE)))
-    if not has_entries and not members_of(session, team.id):
+    drop_member(session, user, team, notice)
+    if not (has_entries(session, team) or members_of(session, team.id) or team.disqualified_for):
         team.folded_name = None
-    if isinstance(actor, User) and actor.id == user.id:
-        audit.record(session, actor, team.challenge, "left a team", team.name)
-    else:
-        audit.record(session, actor, team.challenge, "removed a member", f"{user.email} from {team.name}")
+
+
+def has_entries(session: Session, team: Team) -> bool:
+    return bool(session.scalar(sa.select(sa.exists().where(Submission.team_id == team.id, IS_LIVE))))
 
 
 def rename(session: Session, user: User, team: Team, name: str) -> None:
@@ -84,5 +89,5 @@ def rename(session: Session, user: User, team: Team, name: str) -> None:
     if session.scalar(sa.select(FinalEntry).join(Submission).where(Submission.team_id == team.id).limit(1)):
         raise Conflict("Your team has been a finalist, so its name cannot change.")
     name = public_name(name, "team name")
-    audit.record(session, user, team.challenge, "renamed a team", f"{team.name} → {name}")
+    audit.record(session, user, team.challenge, "renamed a team", f"{team.name} → {name}", team=team)
     team.folded_name, team.name = require_free_name(session, team.challenge, name, team), name

@@ -28,7 +28,7 @@ def mark_teams(settings: Settings, session: Session, challenge: Challenge) -> No
 def mark_team(settings: Settings, session: Session, team: Team) -> None:
     if team.saw_labels_at is None:
         _set_mark(session, team, True)
-        audit.record(session, audit.SystemActor.SITE, team.challenge, "marked a team as unranked", team.name)
+        audit.record(session, audit.SystemActor.SITE, team.challenge, "marked a team as unranked", team=team)
         body = (
             "A member is or was an organizer, and could see the hidden ground truth. "
             "Your submissions stay visible."

@@ -23,6 +23,8 @@ class Team(Base):
     disqualified_for: Mapped[str | None]
     saw_labels_at: Mapped[datetime | None]
     """Since when it has had a member who could see the hidden ground truth. Such a team is not ranked."""
+    keeps_final: Mapped[bool] = mapped_column(default=False)
+    """Its last member did not leave, but deleted their account. So it still has its final submissions."""
 
     challenge: Mapped[Challenge] = relationship()
 
@@ -41,6 +43,8 @@ class Membership(Base):
     user_id: Mapped[int] = mapped_column(ForeignKey(User.id), primary_key=True)
     challenge_id: Mapped[int] = mapped_column(ForeignKey(Challenge.id), primary_key=True)
     team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
+    join_order: Mapped[int] = mapped_column(default=0)
+    """Higher for a member who joined the team later."""
     rules_version: Mapped[int]
     rules_accepted_at: Mapped[datetime]
     """Of the latest acceptance. The audit log has them all."""
@@ -57,6 +61,12 @@ class FormerMember(Base):
     user_id: Mapped[int] = mapped_column(ForeignKey(User.id), primary_key=True)
     left_at: Mapped[datetime]
     """The last time. They may have come back since."""
+    notice: Mapped[str | None]
+    """Who removed them, in a sentence. None if they left."""
+    is_bound: Mapped[bool] = mapped_column(default=False)
+    """They got out of a disqualified team, or one that `keeps_final`, only by giving up their address."""
+
+    team: Mapped[Team] = relationship()
 
 
 class UploadAddress(Base):

@@ -12,7 +12,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.errors import Forbidden
 from roadboard_server.settings import Settings
-from roadboard_server.teams.models import Membership, Team
+from roadboard_server.teams.models import FormerMember, Membership, Team
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,12 @@ class Member:
     rules_accepted_at: datetime
     must_accept_rules: bool
     allows_organizers: bool
+
+
+@dataclass(frozen=True)
+class Removal:
+    notice: str
+    at: datetime
 
 
 def member_facts(membership: Membership, challenge: Challenge) -> Member:
@@ -49,7 +55,23 @@ def teams_of(session: Session, user: User) -> Sequence[Team]:
 def require_team(session: Session, user: User, challenge: Challenge) -> Team:
     if team := team_of(session, user, challenge):
         return team
-    raise Forbidden("You are in no team of this challenge. Create or join one first.")
+    why = f"{removal.notice} " if (removal := removal_notice(session, user, challenge)) else ""
+    raise Forbidden(f"{why}You are in no team of this challenge. Create or join one first.")
+
+
+def removal_notice(session: Session, user: User, challenge: Challenge) -> Removal | None:
+    """If others ended the user's latest stay in one of the challenge's teams."""
+    is_theirs = (FormerMember.user_id == user.id, Team.challenge_id == challenge.id)
+    stays = sa.select(FormerMember).join(Team).where(*is_theirs)
+    last = session.scalar(stays.order_by(FormerMember.left_at.desc()).limit(1))
+    return Removal(last.notice, last.left_at) if last and last.notice else None
+
+
+def removals_from(session: Session, team: Team) -> list[Removal]:
+    """The latest first."""
+    removed = sa.select(FormerMember).where(FormerMember.team_id == team.id)
+    stays = session.scalars(removed.order_by(FormerMember.left_at.desc()))
+    return [Removal(stay.notice, stay.left_at) for stay in stays if stay.notice]
 
 
 def memberships_of(session: Session, team_id: int) -> list[Membership]:

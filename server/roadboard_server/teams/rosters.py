@@ -1,5 +1,6 @@
 """Starting, joining and leaving teams. Each function needs its challenge locked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -18,7 +19,7 @@ from roadboard_server.rate_limits import RateLimit
 from roadboard_server.settings import Settings
 from roadboard_server.teams.label_access import mark_team, still_to_agree
 from roadboard_server.teams.models import FormerMember, Invitation, Membership, Team
-from roadboard_server.teams.queries import members_of, require_team, team_of
+from roadboard_server.teams.queries import members_of, memberships_of, require_team, team_of
 from roadboard_server.text import folded_name, public_name
 from roadboard_server.times import readable_time, utc_now
 
@@ -61,7 +62,7 @@ def require_free_name(session: Session, challenge: Challenge, name: str, own: Te
         sa.select(Team).where(Team.challenge_id == challenge.id, Team.folded_name == folded)
     )
     if holder not in (None, own):
-        raise Conflict(f'This challenge already has a team called "{name}".')
+        raise Conflict(f'This challenge already has a team called "{name}".', field="name")
     return folded
 
 
@@ -88,7 +89,9 @@ def get_invitation(session: Session, secret_or_link: str, challenge: Challenge |
     invitation = session.get(Invitation, digest_of(secret_or_link.strip().rpartition("/")[2]))
     if invitation and invitation.expires_at > utc_now() and challenge in (None, invitation.team.challenge):
         return invitation
-    raise NotFound("This invitation is unknown, used or expired. Ask the team for a new one.")
+    raise NotFound(
+        "This invitation is unknown, used or expired. Ask the team for a new one.", field="invitation"
+    )
 
 
 def usable_invitation(
@@ -117,8 +120,8 @@ def use_invitation(
 
 
 def accept_rules(session: Session, user: User, challenge: Challenge, consent: Consent) -> None:
-    require_team(session, user, challenge)
-    _accept(session, session.get_one(Membership, (user.id, challenge.id)), challenge, consent)
+    team = require_team(session, user, challenge)
+    _accept(session, session.get_one(Membership, (user.id, challenge.id)), team, consent)
 
 
 def allow_organizers(session: Session, user: User, challenge: Challenge, is_allowed: bool) -> None:
@@ -127,12 +130,14 @@ def allow_organizers(session: Session, user: User, challenge: Challenge, is_allo
     if membership.allows_organizers != is_allowed:
         membership.allows_organizers = is_allowed
         action = "allowed organizers in a team" if is_allowed else "stopped allowing organizers in a team"
-        audit.record(session, user, challenge, action, team.name)
+        audit.record(session, user, challenge, action, team=team)
 
 
-def drop_member(session: Session, user: User, team: Team) -> None:
+def drop_member(session: Session, user: User, team: Team, notice: str | None) -> None:
     session.delete(session.get_one(Membership, (user.id, team.challenge_id)))
-    session.merge(FormerMember(team_id=team.id, user_id=user.id, left_at=utc_now()))
+    session.merge(
+        FormerMember(team_id=team.id, user_id=user.id, left_at=utc_now(), notice=notice, is_bound=False)
+    )
     revoke_invitations(session, team)  # One of them may be the leaver's way back in.
 
 
@@ -159,26 +164,46 @@ def _require_room(session: Session, team: Team) -> None:
 def _require_teamless(session: Session, user: User, challenge: Challenge) -> None:
     if team := team_of(session, user, challenge):
         raise Conflict(f'You are already in the team "{team.name}" of this challenge.')
+    if any(stay.team.disqualified_for for stay in _binding_stays(session, user, challenge)):
+        raise Forbidden(
+            "An earlier account with your address was in a team that is disqualified, "
+            "so you cannot take part in this challenge unless its organizers reinstate that team."
+        )
+
+
+def _binding_stays(session: Session, user: User, challenge: Challenge) -> Sequence[FormerMember]:
+    is_theirs = (FormerMember.user_id == user.id, Team.challenge_id == challenge.id)
+    return session.scalars(sa.select(FormerMember).join(Team).where(*is_theirs, FormerMember.is_bound)).all()
 
 
 def _enrol(
     settings: Settings, session: Session, user: User, team: Team, consent: Consent, action: str
 ) -> None:
-    audit.record(session, user, team.challenge, action, team.name)
-    membership = Membership(user_id=user.id, challenge_id=team.challenge_id, team_id=team.id)
-    _accept(session, membership, team.challenge, consent)
+    audit.record(session, user, team.challenge, action, team=team)
+    order = max((each.join_order for each in memberships_of(session, team.id)), default=0) + 1
+    membership = Membership(
+        user_id=user.id, challenge_id=team.challenge_id, team_id=team.id, join_order=order
+    )
+    _accept(session, membership, team, consent)
     session.add(membership)
+    for stay in _binding_stays(session, user, team.challenge):
+        stay.is_bound = False
+        if not locked_since(stay.team):  # As if they had left it, or they would have two final submissions.
+            stay.team.keeps_final = False
     # An organizer of another challenge may hold one, and must not follow the account here.
     revoke_all(session, user, TokenKind.PASSWORD_LINK)
     if could_see_labels(session, user, team.challenge):
         mark_team(settings, session, team)
 
 
-def _accept(session: Session, membership: Membership, challenge: Challenge, consent: Consent) -> None:
+def _accept(session: Session, membership: Membership, team: Team, consent: Consent) -> None:
+    challenge = team.challenge
     if not consent.accept_rules:
-        raise Invalid("Every member must accept the challenge's rules.")
+        raise Invalid("Every member must accept the challenge's rules.", field="accept_rules")
     if consent.rules_version not in (None, challenge.rules_version):
         raise Conflict("The rules have changed since you read them. Reload the page, and read them again.")
     membership.rules_version, membership.rules_accepted_at = challenge.rules_version, utc_now()
     user = session.get_one(User, membership.user_id)
-    audit.record(session, user, challenge, "accepted the rules", f"version {challenge.rules_version}")
+    audit.record(
+        session, user, challenge, "accepted the rules", f"version {challenge.rules_version}", team=team
+    )

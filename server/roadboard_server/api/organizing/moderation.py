@@ -14,7 +14,13 @@ from roadboard_server.organizing import moderation, overview
 from roadboard_server.organizing.amendments import AmendmentPreview, preview_amendments, subject_of
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
-from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile, TeamOverview
+from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile
+from roadboard_server.organizing.team_overviews import (
+    TEAMS_PER_PAGE,
+    TeamOverview,
+    find_teams,
+    team_overviews,
+)
 from roadboard_server.organizing.transactions import organizer_write
 
 router = APIRouter(
@@ -26,6 +32,22 @@ OptionalId = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
 
 class TeamList(BaseModel):
     teams: list[TeamOverview]
+    matches: int = Field(description="How many teams match, on all pages.")
+
+
+class TeamQuery(BaseModel):
+    q: str = Field(default="", max_length=200, description="Words in the team's name or a member's address.")
+    team: int | None = Field(default=None, ge=1, le=LARGEST_ID, description="Only the team with this id.")
+    page: int | None = Field(
+        default=None,
+        ge=1,
+        le=1_000_000,
+        description=f"Which page, of {TEAMS_PER_PAGE} teams. Without it, all.",
+    )
+
+
+class Rejection(Body):
+    reason: str = Field(default="", description="Why. The team's members can read this.")
 
 
 class SameFiles(BaseModel):
@@ -72,10 +94,13 @@ class AuditLog(BaseModel):
 
 
 @router.get("/teams")
-def list_teams(slug: str, user: SignedIn, site: CurrentSite) -> TeamList:
+def list_teams(
+    slug: str, query: Annotated[TeamQuery, Query()], user: SignedIn, site: CurrentSite
+) -> TeamList:
     """Lists the teams, with their members and their use of each split's quota."""
     with organizer_read(site, user, slug) as context:
-        return TeamList(teams=overview.team_overviews(context))
+        found = find_teams(context, query.q, query.team)
+        return TeamList(teams=team_overviews(context, found, query.page), matches=len(found))
 
 
 @router.post("/teams/{team_id}/approve", status_code=204)
@@ -85,11 +110,27 @@ def approve_team(slug: str, team_id: RowId, user: SignedIn, site: CurrentSite) -
         moderation.approve_team(context, context.team(team_id))
 
 
+@router.post("/teams/{team_id}/reject", status_code=204)
+def reject_team(
+    slug: str, team_id: RowId, user: SignedIn, site: CurrentSite, body: Rejection | None = None
+) -> None:
+    """Dissolves a team that waits for approval. Its members can start or join another."""
+    with organizer_write(site, user, slug) as context:
+        moderation.reject_team(context, context.team(team_id), (body or Rejection()).reason)
+
+
 @router.post("/teams/{team_id}/slots", status_code=204)
 def grant_slot(slug: str, team_id: RowId, body: Grant, user: SignedIn, site: CurrentSite) -> None:
     """Grants a team one submission beyond its quota."""
     with organizer_write(site, user, slug) as context:
         moderation.grant_slot(context, context.team(team_id), context.split(body.split), body.reason)
+
+
+@router.post("/teams/{team_id}/revoke-slot", status_code=204)
+def revoke_slot(slug: str, team_id: RowId, body: Grant, user: SignedIn, site: CurrentSite) -> None:
+    """Takes back one extra submission that the team has not used."""
+    with organizer_write(site, user, slug) as context:
+        moderation.revoke_slot(context, context.team(team_id), context.split(body.split), body.reason)
 
 
 @router.post("/teams/{team_id}/remove-member", status_code=204)
