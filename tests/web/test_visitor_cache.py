@@ -65,7 +65,8 @@ def test_an_upload_outdates_no_page_until_it_is_listed(world, scored, renders):
     scored.submit(entry(extra=[(99, b"x")]), method="Second")
     assert not any(renders(url) for url in ("/", "/challenges/pvps", PAGE, f"{TEST}/leaderboard"))
     world.score_all()
-    assert not any(map(renders, ("/", "/challenges/pvps", "/challenges/pvps/validation")))
+    assert not renders("/challenges/pvps/validation")
+    assert "Second" in world.visitor.get("/").text
     assert "Second" in world.visitor.get(PAGE).text
 
 

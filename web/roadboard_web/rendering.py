@@ -9,8 +9,6 @@ from typing import Annotated, Any
 import jinja2
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
-from markdown_it import MarkdownIt
-from markupsafe import Markup
 from sqlalchemy.exc import SQLAlchemyError
 
 from roadboard.report.rendering import environment
@@ -24,15 +22,14 @@ from roadboard_server.http.dependencies import CurrentSite, browser_user
 from roadboard_server.http.errors import ProblemDetails
 from roadboard_server.submissions.details import DECLARATIONS
 from roadboard_server.times import readable_time
-from roadboard_web import filters
+from roadboard_web import filters, prose
 from roadboard_web.security_headers import is_private
-
-# Images are off with raw HTML, since pages load nothing from other hosts.
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 _templates = environment(jinja2.PackageLoader("roadboard_web"))
 _templates.filters.update(
-    markdown=lambda text: Markup(_markdown.render(text)),
+    markdown=prose.markdown,
+    pictures=prose.pictures,
+    cover_path=prose.cover_path,
     time=readable_time,
     milliseconds=filters.milliseconds,
     frame_rate=filters.frame_rate,
@@ -64,19 +61,27 @@ class _Page:
         return self.viewer
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+        settings = self.site.settings
         common = {
+            "site_name": settings.site_name,
+            "has_own_logo": settings.site_logo is not None,
+            "logo_unfurls": self.request.app.state.logo.unfurls,
+            "privacy_url": settings.privacy_url,
+            "imprint_url": settings.imprint_url,
             "viewer": self.viewer,
             "viewer_organizes": self._is_organizer,
             "is_private": is_private(self.request.scope),
-            "has_mail": bool(self.site.settings.smtp_url),
-            "site_url": self.site.settings.public_url or str(self.request.base_url).rstrip("/"),
+            "has_mail": bool(settings.smtp_url),
+            "site_url": settings.public_url or str(self.request.base_url).rstrip("/"),
             "request": self.request,
             "path": self.request.scope["path"],
         }
         return HTMLResponse(_templates.get_template(template).render(common | values), status)
 
     def render_refusal(self, template: str, refusal: ServiceError, **values: Any) -> HTMLResponse:
-        response = self.render(template, refusal.status, error=str(refusal), **values)
+        response = self.render(
+            template, refusal.status, error=str(refusal), refused_field=refusal.field, **values
+        )
         response.headers.update(refusal.headers)
         return response
 

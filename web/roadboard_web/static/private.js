@@ -2,7 +2,7 @@
 
 addEventListener("pagehide", ({ persisted }) => {
   if (!persisted) return;
-  document.title = "Roadboard";
+  document.title = document.querySelector("[name=application-name]").content;
   document.body.replaceChildren();
 });
 
