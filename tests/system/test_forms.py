@@ -1,7 +1,10 @@
 """How the pages' forms behave."""
 
+import re
+
 from playwright.sync_api import expect
 
+from roadboard.limits import readable_size
 from tests.support.browsing import press, sees, sign_in
 from tests.support.world import CHALLENGE
 
@@ -24,3 +27,42 @@ def test_what_is_typed_before_the_scripts_have_come_counts(open_page, one_machin
 
     sees(page, "Saved.")
     assert (len(held), host.do("GET", CHALLENGE)["title"]) == (1, "Typed early")
+
+
+def test_secrets_questions_and_refusals(open_page, one_machine, challenge_file):
+    host = one_machine.person("host@example.org", is_organizer=True)
+    one_machine.apply(challenge_file)
+    one_machine.serve("--no-worker")
+    page, questions = open_page(one_machine.client.base_url).context.new_page(), []
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    sign_in(page, host.email, "/manage/pvps/people")
+
+    press(page, "Create a new code")
+    sees(page, "Revoke the code")
+    first = page.locator("output").first.inner_text()
+    press(page, "Create a new code")
+    expect(page.locator("output").first).not_to_have_text(first)
+    assert questions == ["Create a new code? The current one will stop working."]
+
+    page.goto("/account")
+    page.get_by_label("Name of a new token").fill("Laptop")
+    press(page, "Create token")
+    row = page.get_by_role("listitem").filter(has_text="Laptop")
+    expect(row.get_by_role("button", name="Revoke")).to_be_enabled()
+    expect(page.locator("output")).to_contain_text("rb_")
+    assert "rb_" not in page.evaluate("JSON.stringify([sessionStorage, localStorage, history.state])")
+    row.get_by_role("button", name="Revoke").click()
+    sees(page, "The token is revoked.")
+    assert "Laptop" in questions[-1]
+
+    page.goto("/manage/pvps/splits/test")
+    size = page.get_by_label("Maximum upload size")
+    size.fill("lots")
+    press(page, "Save")
+    expect(size).to_be_focused()
+    expect(size).to_have_attribute("aria-invalid", "true")
+    expect(size).to_have_accessible_description(re.compile("must be a size with a unit"))
+
+    sizes = [0, 1023, 1024, 1280, 2**20 - 1, 333_800_000, 20 * 2**30, 2**41]
+    spell = "async (sizes) => sizes.map((await import('/static/sizes.js')).readableSize)"
+    assert page.evaluate(spell, sizes) == [readable_size(each) for each in sizes]

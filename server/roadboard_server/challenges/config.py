@@ -25,6 +25,7 @@ from pydantic import (
 from roadboard_server.challenges.setting_words import spelled
 from roadboard_server.errors import Invalid
 from roadboard_server.faults import fault_of, worded_pattern
+from roadboard_server.sizes import Size
 
 SLUG_RULE = "it is part of web addresses, so use up to 64 letters, digits, - and _"
 SLUG_PATTERN = worded_pattern(r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$", SLUG_RULE)
@@ -53,8 +54,15 @@ def _contact_address(text: str) -> str:
     return validate_email(address, check_deliverability=False, globally_deliverable=False).normalized
 
 
+def _without_escapes(path: str) -> str:
+    if re.search(r"[\b\t\n\f\r]", path):
+        raise ValueError("TOML reads a backslash as an escape, so write the path with /")
+    return path
+
+
 Slug = Annotated[str, StringConstraints(pattern=SLUG_PATTERN)]
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+FilePath = Annotated[Text, AfterValidator(_without_escapes)]
 Title = Annotated[Text, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 _WEB_PATTERN = worded_pattern(
     r"^https?://[^\s\x00]+$", "it must start with https:// or http://, and hold no space"
@@ -162,7 +170,7 @@ class SplitSettings(RankingConfig):
     """Once the ranking is final, this alone decides whether the split takes submissions."""
     quota: QuotaConfig | None = None
     no_quota: bool = False
-    max_upload_size: ByteSize | None = None
+    max_upload_size: Size | None = None
     keep_files_days: int | None = Field(default=None, ge=1, le=36_500)
     reported: list[ReportedConfig] = Field(default_factory=list)
 
@@ -225,22 +233,17 @@ class PrivatePart(_Table):
 
 
 class SplitConfig(SplitSettings):
-    truth: Text
-    private: Text | None = None
+    truth: FilePath
+    private: FilePath | None = None
     private_share: Share | None = None
-
-    @field_validator("truth", "private")
-    @classmethod
-    def _has_no_escape(cls, path: str | None) -> str | None:
-        if path and re.search(r"[\b\t\n\f\r]", path):
-            raise ValueError("TOML reads a backslash as an escape, so write the path with /")
-        return path
 
 
 class ChallengeConfig(ChallengeSettings):
     slug: Slug
     title: Title
     organizers: list[Text] | None = Field(default=None, min_length=1)
+    cover: FilePath | None = None
+    pictures: list[FilePath] = Field(default_factory=list)
     splits: dict[Slug, SplitConfig] = Field(min_length=1)
 
 
