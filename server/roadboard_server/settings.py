@@ -22,6 +22,7 @@ from roadboard.errors import RoadboardError
 from roadboard.limits import GIB
 from roadboard.util.parallel import default_jobs
 from roadboard_server.faults import fault_of
+from roadboard_server.sizes import Size
 
 ENV_PREFIX = "ROADBOARD_"
 
@@ -71,25 +72,25 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     metrics_token: str | None = Field(default=None, min_length=16)
 
-    disk_reserve: ByteSize = ByteSize(GIB)
-    max_upload_size: ByteSize = ByteSize(20 * GIB)
+    disk_reserve: Size = ByteSize(GIB)
+    max_upload_size: Size = ByteSize(20 * GIB)
     request_stall_seconds: PositiveFloat = 20
     upload_stall_seconds: PositiveFloat = 300
     upload_expiry_hours: PositiveFloat = 24
     uploads_per_hour: PositiveInt = 120
-    team_storage_size: ByteSize = ByteSize(200 * GIB)
+    team_storage_size: Size = ByteSize(200 * GIB)
 
     lease_seconds: PositiveFloat = 15
     sweep_seconds: PositiveFloat = 5
     max_attempts: PositiveInt = 3
     retry_seconds: NonNegativeFloat = 10
     job_time_limit_seconds: PositiveFloat = 2 * 3600
-    job_memory_limit: ByteSize = ByteSize(4 * GIB)
+    job_memory_limit: Size = ByteSize(4 * GIB)
     scoring_threads: PositiveInt | None = None
 
     weights_dir: Path | None = None
     model_time_limit_seconds: PositiveFloat = 72 * 3600
-    model_memory_limit: ByteSize = ByteSize(64 * GIB)
+    model_memory_limit: Size = ByteSize(64 * GIB)
 
     @field_validator("data_dir", "weights_dir", "site_logo")
     @classmethod
