@@ -3,10 +3,12 @@
 import logging
 import smtplib
 import ssl
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from datetime import timedelta
+from email.headerregistry import Address
 from email.message import EmailMessage
-from email.utils import format_datetime, make_msgid
+from email.utils import format_datetime, make_msgid, parseaddr
 from urllib.parse import unquote, urlsplit
 
 import sqlalchemy as sa
@@ -22,35 +24,63 @@ _MOST_ATTEMPTS = 12
 _FIRST_WAIT = timedelta(minutes=1)
 """It doubles with each attempt, so the last comes after about a day and a half."""
 _TIMEOUT_SECONDS = 10
+_MOST_PER_CONNECTION = 20
+"""Providers limit both the connections and the messages of each."""
 _PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 _log = logging.getLogger(__name__)
 
 
-def notify(settings: Settings, session: Session, users: Iterable[User], subject: str, body: str) -> None:
-    """News, for those who have not turned it off."""
-    if settings.smtp_url:
-        body += f"\n\n-- \nTurn these messages off at {settings.link('/account')}"
-        session.add_all(
-            OutboxEmail(user_id=user.id, subject=subject, body=body) for user in users if user.wants_mail
-        )
+def notify(
+    settings: Settings,
+    session: Session,
+    users: Iterable[User],
+    subject: str,
+    body: str,
+    footer: Sequence[str] = (),
+) -> int:
+    """News, for those who have not turned it off. Returns how many those are."""
+    if not settings.smtp_url:
+        return 0
+    opt_out = f"Turn off these messages from {settings.site_name} at {settings.link('/account')}"
+    body = "\n".join([body, "", "-- ", *footer, opt_out])
+    mails = [OutboxEmail(user_id=user.id, subject=subject, body=body) for user in users if user.wants_mail]
+    session.add_all(mails)
+    return len(mails)
+
+
+def send_now(settings: Settings, recipient: str, subject: str, body: str) -> None:
+    """Past the outbox, for an address that is no account's. Raises OSError or ValueError."""
+    assert settings.smtp_url
+    with _connect(settings.smtp_url) as server:
+        server.send_message(_message(settings, recipient, subject, body), to_addrs=[recipient])
 
 
 def send_pending_emails(settings: Settings, db: Database) -> None:
     """Stops at the first trouble with the server. Any number of processes may do this at once."""
-    while settings.smtp_url and (taken := _take_next(settings, db)):
-        mail, message = taken
-        try:
-            with _connect(settings.smtp_url) as server:
+    while settings.smtp_url and _send_some(settings, db, settings.smtp_url):
+        pass
+
+
+def _send_some(settings: Settings, db: Database, url: str) -> bool:
+    """Over one connection. Returns whether to go on."""
+    server = None
+    with suppress(OSError), ExitStack() as stack:  # A failed goodbye loses nothing.
+        for _ in range(_MOST_PER_CONNECTION):
+            if not (taken := _take_next(settings, db)):
+                return False
+            mail, message = taken
+            try:
+                server = server or stack.enter_context(_connect(url))
                 server.send_message(message, to_addrs=[mail.user.email])
-        except (OSError, ValueError) as error:
-            _log.warning("Attempt %d at e-mail %d failed: %s", mail.attempts, mail.id, error)
-            if not isinstance(error, smtplib.SMTPRecipientsRefused):
-                return
-        else:
+            except (OSError, ValueError) as error:
+                _log.warning("Attempt %d at e-mail %d failed: %s", mail.attempts, mail.id, error)
+                return isinstance(error, smtplib.SMTPRecipientsRefused)
             with db.write() as session:
                 session.execute(sa.delete(OutboxEmail).where(OutboxEmail.id == mail.id))
+        return True
+    return False
 
 
 def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMessage] | None:
@@ -58,7 +88,8 @@ def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMess
         due = (
             sa.select(OutboxEmail)
             .where(OutboxEmail.due_at <= utc_now())
-            .order_by(OutboxEmail.attempts, OutboxEmail.id)
+            # Someone is waiting for each link, so it does not queue behind an announcement to every team.
+            .order_by(OutboxEmail.attempts, OutboxEmail.link_query.is_(None), OutboxEmail.id)
         )
         mail = session.scalar(due.limit(1).with_for_update(skip_locked=True))
         if mail is None:
@@ -75,7 +106,8 @@ def _take_next(settings: Settings, db: Database) -> tuple[OutboxEmail, EmailMess
 
 def _message(settings: Settings, recipient: str, subject: str, body: str) -> EmailMessage:
     message = EmailMessage()
-    message["From"], message["To"] = settings.mail_from, recipient
+    name, sender = parseaddr(str(settings.mail_from))
+    message["From"], message["To"] = Address(name or settings.site_name, *sender.rsplit("@", 1)), recipient
     # The library would decode =?utf-8?q?=0A?= in a name into a line break.
     message["Subject"] = " ".join(subject.replace("=?", "= ?").split())
     message["Date"] = format_datetime(utc_now())

@@ -1,8 +1,9 @@
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import uuid4
 
-from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import ForeignKey, select
+from sqlalchemy.orm import Mapped, Session, backref, mapped_column, relationship
 
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.database import Base
@@ -17,8 +18,33 @@ class Announcement(Base):
     urn: Mapped[str] = mapped_column(default=lambda: uuid4().urn)
     """Its id in the feed, which must stay when the site moves."""
     text: Mapped[str]
-    """Markdown."""
     is_automatic: Mapped[bool]
     posted_at: Mapped[datetime] = mapped_column(default=utc_now)
     corrected_at: Mapped[datetime | None]
     mailed_at: Mapped[datetime | None]
+
+    challenge: Mapped[Challenge] = relationship(
+        backref=backref("announcements", lazy="dynamic", order_by="Announcement.id.desc()", viewonly=True)
+    )
+    """Pages read the newest few from `challenge.announcements`."""
+
+    @property
+    def headline(self) -> str:
+        line = self.text.partition("\n")[0]
+        return line if len(line) <= 80 else f"{line[:80].rsplit(' ', 1)[0]}…"
+
+    @property
+    def path(self) -> str:
+        return f"/announcements/{self.challenge.slug}#announcement-{self.id}"
+
+    @property
+    def updated_at(self) -> datetime:
+        return self.corrected_at or self.posted_at
+
+
+def announcements_of(
+    session: Session, challenge: Challenge, count: int | None = None
+) -> Sequence[Announcement]:
+    """Newest first."""
+    own = select(Announcement).where(Announcement.challenge_id == challenge.id)
+    return session.scalars(own.order_by(Announcement.id.desc()).limit(count)).all()

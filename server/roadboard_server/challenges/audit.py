@@ -42,7 +42,7 @@ class SubmissionLike(Protocol):
 
 
 class About(TypedDict, total=False):
-    """What an event concerns. The log names and links these, so its detail leaves them out."""
+    """What an event concerns. The log names and links these, so the `detail` given leaves them out."""
 
     team: TeamLike
     split: Split
@@ -61,11 +61,31 @@ def record(
 ) -> None:
     """Call it before deleting anything that it is `about`."""
     name = actor.email if isinstance(actor, User) else str(actor)
-    event = AuditEvent(challenge_id=challenge and challenge.id, actor=name, action=action, detail=detail)
+    mention = _mention(about, detail)
+    event = AuditEvent(
+        challenge_id=challenge and challenge.id, actor=name, action=action, detail=mention + detail
+    )
     session.add(event)
     if about:
         session.flush()  # For the ids of new rows.
-        session.execute(sa.insert(AuditSubject), [{"event_id": event.id, **row} for row in _subjects(about)])
+        rows = [
+            {"event_id": event.id, "mention": "" if number else mention, **row}
+            for number, row in enumerate(_subjects(about))
+        ]
+        session.execute(sa.insert(AuditSubject), rows)
+
+
+def _mention(about: About, detail: str) -> str:
+    """How the stored detail starts, so that it is whole by itself."""
+    team, split = about.get("team"), about.get("split")
+    start = " on ".join(each.name for each in (team, split) if each)
+    if entry := about.get("submission"):
+        start = entry.id
+    elif entries := about.get("submissions"):
+        start = ": ".join(filter(None, (start, ", ".join(each.id for each in entries))))
+    if not start or detail.startswith(f"{start} → "):
+        return ""
+    return start + (". " if team or entry else ": ") * bool(detail)
 
 
 def _subjects(about: About) -> list[dict[str, object]]:

@@ -20,3 +20,5 @@ class AuditSubject(Base):
         ForeignKey("submissions.id", ondelete="SET NULL"), index=True
     )
     method: Mapped[str | None]
+    mention: Mapped[str]
+    """The part of the event's detail that stands for it, in whose place readers get its name and link."""

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
 
 from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.jobs import leases
-from roadboard_server.jobs.models import Job, JobKind, JobState
+from roadboard_server.jobs.models import CPU_QUEUES, Job, JobKind, JobState
 from roadboard_server.jobs.presence import living_workers
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
+from roadboard_server.organizing.subjects import Subject, baseline_subject, submission_subject
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.models import (
+    BaselineRun,
     Charge,
     Evaluation,
     Interruption,
@@ -24,6 +27,7 @@ from roadboard_server.submissions.notifications import notify_of_entry
 from roadboard_server.submissions.results import STOPPED, end_free_of_charge
 
 _ENDED = (JobState.FAILED, JobState.CANCELLED)
+_WITH_TEAMS = selectinload(Evaluation.submission).joinedload(Submission.team)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class JobInfo:
     state: JobState
     submission_id: str | None
     """Null while a reference model makes it."""
+    subject: Subject
     created_at: datetime
     worker: str | None
     progress: float
@@ -54,6 +59,8 @@ class Work:
     counts: dict[JobState, int]
     jobs: list[JobInfo]
     """Up to 100 of each state. The cancelled ones are submissions that an organizer stopped."""
+    missing_workers: list[str]
+    """For queued jobs that no running worker takes: the commands that start one."""
 
 
 def work_of(context: OrganizerContext) -> Work:
@@ -79,15 +86,29 @@ def work_of(context: OrganizerContext) -> Work:
                 job.kind,
                 state,
                 of.submission_id if of else None,
+                submission_subject(of.submission) if of else _baseline_subject(context, job),
                 job.created_at,
                 job.worker,
                 job.progress,
                 job.failures,
                 job.last_failure,
             )
-            for job, of in session.execute(found.order_by(*order).limit(PAGE_LENGTH))
+            for job, of in session.execute(found.options(_WITH_TEAMS).order_by(*order).limit(PAGE_LENGTH))
         ]
-    return Work(workers, counts, jobs)
+    return Work(workers, counts, jobs, _missing_workers(context, workers))
+
+
+def _missing_workers(context: OrganizerContext, workers: list[WorkerInfo]) -> list[str]:
+    waiting = _jobs(context).where(Job.state == JobState.QUEUED).with_only_columns(Job.queue).distinct()
+    unserved = set(context.session.scalars(waiting)).difference(*(each.queues for each in workers))
+    return sorted(
+        {"roadboard worker" + f" --queue {queue}" * (queue not in CPU_QUEUES) for queue in unserved}
+    )
+
+
+def _baseline_subject(context: OrganizerContext, job: Job) -> Subject:
+    run = context.session.get_one(BaselineRun, job.id)
+    return baseline_subject(run.method or run.settings["model"], run.split)
 
 
 def cancel(context: OrganizerContext, job_id: int) -> None:
@@ -111,7 +132,7 @@ def cancel(context: OrganizerContext, job_id: int) -> None:
             "is cancelled, and does not count against your quota",
             STOPPED,
         )
-    context.record("cancelled a job", _words(job, evaluation))
+    _record(context, "cancelled a job", job, evaluation)
 
 
 def retry(context: OrganizerContext, job_id: int) -> None:
@@ -130,7 +151,7 @@ def retry(context: OrganizerContext, job_id: int) -> None:
         if evaluation and JOB_SPECS[job.kind].gives_scores:
             evaluation.unfit_for, evaluation.is_given_up = None, False
         leases.retry(context.session, job)
-    context.record("retried a job", _words(job, evaluation))
+    _record(context, "retried a job", job, evaluation)
 
 
 def _job(context: OrganizerContext, job_id: int) -> tuple[Job, Evaluation | None]:
@@ -142,8 +163,12 @@ def _job(context: OrganizerContext, job_id: int) -> tuple[Job, Evaluation | None
     return job, evaluation
 
 
-def _words(job: Job, evaluation: Evaluation | None) -> str:
-    return f"{job.kind} of {evaluation.submission_id if evaluation else 'a baseline'}"
+def _record(context: OrganizerContext, action: str, job: Job, evaluation: Evaluation | None) -> None:
+    activity = JOB_SPECS[job.kind].activity
+    if evaluation:
+        context.record(action, f"{activity} this submission", submission=evaluation.submission)
+    else:
+        context.record(action, f"{activity}: {_baseline_subject(context, job).words}")
 
 
 def _score_afresh(context: OrganizerContext, evaluation: Evaluation) -> None:

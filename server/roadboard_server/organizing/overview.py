@@ -57,10 +57,10 @@ def team_overviews(context: OrganizerContext) -> list[TeamOverview]:
     members: defaultdict[int, list[Member]] = defaultdict(list)
     for membership in session.scalars(sa.select(Membership).where(Membership.challenge_id == challenge.id)):
         members[membership.team_id].append(member_facts(membership, challenge))
-    live = sa.select(Submission.team_id, Submission.split_id).where(_in_challenge(context), IS_LIVE)
+    live = sa.select(Submission.team_id, Submission.split_id).where(in_challenge(context), IS_LIVE)
     counts = Counter(map(tuple, session.execute(live)))
     finalists = set(
-        session.scalars(sa.select(Submission.team_id).join(FinalEntry).where(_in_challenge(context)))
+        session.scalars(sa.select(Submission.team_id).join(FinalEntry).where(in_challenge(context)))
     )
     team_ids = [team.id for team in teams]
     quotas = {split: quotas_by_team(session, split, team_ids, utc_now()) for split in challenge.splits}
@@ -92,15 +92,17 @@ def count_waiting_teams(context: OrganizerContext) -> int:
     return context.session.scalars(count).one() if context.challenge.settings.approve_teams else 0
 
 
-def all_submissions(context: OrganizerContext, team_id: int | None, page: int) -> list[SubmissionSummary]:
+def all_submissions(
+    context: OrganizerContext, team_id: int | None, page: int, length: int = PAGE_LENGTH
+) -> list[SubmissionSummary]:
     """Newest first."""
     theirs, newest = (
         sa.true() if team_id is None else Submission.team_id == team_id,
         Submission.arrival.desc(),
     )
     # The ids first, so that the database sorts no more than those.
-    ids = sa.select(Submission.id).where(_in_challenge(context), theirs).order_by(newest).correlate(None)
-    on_page = Submission.id.in_(ids.offset((page - 1) * PAGE_LENGTH).limit(PAGE_LENGTH))
+    ids = sa.select(Submission.id).where(in_challenge(context), theirs).order_by(newest).correlate(None)
+    on_page = Submission.id.in_(ids.offset((page - 1) * length).limit(length))
     paged = CURRENT.where(on_page).options(joinedload(Evaluation.job, innerjoin=True)).order_by(newest)
     return [inside_summary(evaluation, False, None) for evaluation in context.session.scalars(paged)]
 
@@ -109,7 +111,7 @@ def same_files(context: OrganizerContext) -> list[SameFile]:
     """Files that several teams sent. Failed ones count: a copied file fails on its account name."""
     shared = (
         sa.select(Submission.sha256)
-        .where(_in_challenge(context), Submission.size > 0)
+        .where(in_challenge(context), Submission.size > 0)
         .group_by(Submission.sha256)
         .having(sa.func.count(Submission.team_id.distinct()) > 1)
     )
@@ -120,9 +122,9 @@ def same_files(context: OrganizerContext) -> list[SameFile]:
     return [SameFile(sha256, submissions) for sha256, submissions in groups.items()]
 
 
-def _in_challenge(context: OrganizerContext) -> sa.ColumnElement[bool]:
+def in_challenge(context: OrganizerContext) -> sa.ColumnElement[bool]:
     return Submission.split_id.in_([split.id for split in context.challenge.splits])
 
 
 def _results(context: OrganizerContext) -> sa.Select[Evaluation]:
-    return CURRENT.where(_in_challenge(context)).options(joinedload(Evaluation.job, innerjoin=True))
+    return CURRENT.where(in_challenge(context)).options(joinedload(Evaluation.job, innerjoin=True))

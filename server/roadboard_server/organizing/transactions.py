@@ -1,4 +1,7 @@
-"""The transactions in which organizers change a challenge. None commits a setup that is unsound or leaks."""
+"""The transactions in which organizers change a challenge.
+
+None commits a setup that is unsound or leaks, and each announces what it changes for the teams.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,8 +19,9 @@ from roadboard_server.challenges.ranking import Ranking, require_known
 from roadboard_server.challenges.schedule import hold_frozen_view
 from roadboard_server.challenges.truth_store import require_no_leak
 from roadboard_server.database import changed, database_time
-from roadboard_server.errors import Invalid
+from roadboard_server.faults import InvalidField
 from roadboard_server.organizing.challenges import create_challenge
+from roadboard_server.organizing.changed_terms import announce_changes, terms_of
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.label_guard import record_label_uses
 from roadboard_server.organizing.private_parts import follow_truth
@@ -68,7 +72,10 @@ def _checked(context: OrganizerContext, may_reveal: bool, *, is_new: bool) -> It
     for split in context.challenge.splits:
         hold_frozen_view(split, database_time(session))
     setups_before = {} if is_new else _ranking_setups(context.challenge)
+    terms_before = None if is_new else terms_of(context.challenge)
     yield
+    if context.challenge not in session:  # It is deleted.
+        return
     if any((changed(session, Challenge, "settings"), changed(session, Split, *_SPLIT_SETUP))):
         setups = _ranking_setups(context.challenge)
         _require_sound_rankings(context.challenge, {n for n in setups if setups[n] != setups_before.get(n)})
@@ -77,6 +84,7 @@ def _checked(context: OrganizerContext, may_reveal: bool, *, is_new: bool) -> It
         require_no_leak(session, context.site.blobs, context.challenge)
         record_label_uses(context, may_reveal)
         mark_teams(context.site.settings, session, context.challenge)
+    announce_changes(context, terms_before)
 
 
 def _ranking_setups(challenge: Challenge) -> dict[str, object]:
@@ -107,7 +115,7 @@ def _require_sound_rankings(challenge: Challenge, edited: Collection[str]) -> No
         require_known("combined.splits", list(combined.splits), list(tracks))
         track, *others = {tracks[name] for name in combined.splits}
         if others:
-            raise Invalid("combined.splits: they must be of one track.")
+            raise InvalidField("combined.splits", "it needs splits of one track")
         lacking = tuple(metric for name in combined.splits for metric in undefined[name])
         if not isinstance(track, MissingTrack):
             Ranking(track, **combined.ranking_config(), undefined=lacking).validate(COMBINED)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from roadboard.model_catalog import MODELS
 from roadboard_server.api.organizing.finals import AwardNames
 from roadboard_server.api.organizing.moderation import AmendmentQuery, OptionalId
-from roadboard_server.challenges.audit import events_of
+from roadboard_server.challenges.announcement_models import announcements_of
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.organizers import challenges_of, organizers_of
 from roadboard_server.http.dependencies import CurrentSite, PageNumber
@@ -23,11 +23,15 @@ from roadboard_server.organizing import (
     private_parts,
 )
 from roadboard_server.organizing.amendments import preview_amendments, subject_of
+from roadboard_server.organizing.announcements import LONGEST_TEXT
+from roadboard_server.organizing.audit_log import events_of
 from roadboard_server.organizing.context import organizer_read
+from roadboard_server.organizing.dashboard import dashboard_of
 from roadboard_server.organizing.final_previews import preview_final
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
 from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
+from roadboard_server.organizing.reset_links import open_links
 from roadboard_server.submissions.final_versions import final_lines
 from roadboard_server.submissions.job_specs import JOB_SPECS
 from roadboard_server.submissions.rescoring import count_given_up, progress_of
@@ -47,13 +51,27 @@ def own_challenges(page: Page, site: CurrentSite) -> Response:
 
 
 @router.get("/{slug}")
-def challenge_settings(slug: str, page: Page, site: CurrentSite) -> Response:
+def first_page(slug: str, page: Page, site: CurrentSite) -> Response:
     with organizer_read(site, page.user, slug) as context:
         return page.render(
-            "organizing/challenge.html",
+            "organizing/challenge.html", challenge=context.challenge, dashboard=dashboard_of(context)
+        )
+
+
+@router.get("/{slug}/settings")
+def challenge_settings(slug: str, page: Page, site: CurrentSite) -> Response:
+    with organizer_read(site, page.user, slug) as context:
+        return page.render("organizing/settings.html", challenge=context.challenge)
+
+
+@router.get("/{slug}/announcements")
+def announcements(slug: str, page: Page, site: CurrentSite) -> Response:
+    with organizer_read(site, page.user, slug) as context:
+        return page.render(
+            "organizing/announcements.html",
             challenge=context.challenge,
-            waiting_accounts=len(accounts.waiting_accounts(context)),
-            waiting_teams=overview.count_waiting_teams(context),
+            announcements=announcements_of(context.session, context.challenge),
+            longest=LONGEST_TEXT,
         )
 
 
@@ -139,6 +157,7 @@ def people(slug: str, page: Page, site: CurrentSite) -> Response:
             organizers=organizers_of(context.session, context.challenge),
             invited=invited_addresses(context),
             waiting=accounts.waiting_accounts(context),
+            reset_links=open_links(context),
         )
 
 
