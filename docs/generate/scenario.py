@@ -50,6 +50,7 @@ def call_every_route(api: Recorder) -> None:
         _manage_accounts,
         _admit_people,
         _add_organizers,
+        _announce,
         _moderate,
         _run_jobs,
         _finish,
@@ -203,6 +204,17 @@ def _add_organizers(api: Recorder) -> None:
     api.show(ORGANIZER, f"POST {CHALLENGE}/organizers/remove", json=address)
 
 
+def _announce(api: Recorder) -> None:
+    posted = api.show(
+        ORGANIZER, f"POST {CHALLENGE}/announcements", json={"text": "The workshop is in room 4."}
+    )
+    api.names["announcement_id"] = posted.json()["id"]
+    one = f"{CHALLENGE}/announcements/{{announcement_id}}"
+    api.show(ORGANIZER, f"PATCH {one}", json={"text": "The workshop is in room 5."})
+    api.show(ANYONE, f"GET {CHALLENGE}/announcements")
+    api.show(ORGANIZER, f"DELETE {one}")
+
+
 def _moderate(api: Recorder) -> None:
     rival, kept = api.outsiders[OWN_TEAM], api.names["submission_id"]
     copy = api.do(api.senders[TEAM], f"POST {SPLIT}/submissions", content=submission("test", 4))
@@ -216,7 +228,15 @@ def _moderate(api: Recorder) -> None:
     api.show(ORGANIZER, f"POST {team}/approve")
     api.show(ORGANIZER, f"POST {team}/slots", json={"split": "test", "reason": "The site was down."})
     api.show(ORGANIZER, f"POST {team}/remove-member", json={"email": "dee@example.org"})
-    for ending in ("teams", "submissions", "identical-files", "overlaps", "audit"):
+    for ending in (
+        "teams",
+        "submissions",
+        "identical-files",
+        "overlaps",
+        "audit",
+        "overview",
+        "addresses.csv",
+    ):
         api.show(ORGANIZER, f"GET {CHALLENGE}/{ending}")
     api.names["submission_id"] = kept
     api.do(rival, f"POST {SPLIT}/submissions", params={"method": "Per frame"}, content=submission("test", 3))

@@ -53,6 +53,16 @@ RULES = {
     "GET /healthz": EVERYONE,
     "GET /metrics": (404,) * 5,
     "GET /manage/{slug}/jobs": ORGANIZERS_PAGE,
+    "GET /manage/{slug}/settings": ORGANIZERS_PAGE,
+    "GET /manage/{slug}/announcements": ORGANIZERS_PAGE,
+    "GET /announcements/{slug}": EVERYONE,
+    "GET /challenges/{slug}/announcements.atom": EVERYONE,
+    f"GET {C}/announcements": EVERYONE,
+    f"POST {C}/announcements": (organizers(201), body(text="News")),
+    f"PATCH {C}/announcements/{{announcement_id}}": (organizers(200), body(text="Better news")),
+    f"DELETE {C}/announcements/{{announcement_id}}": organizers(204),
+    f"GET {C}/addresses.csv": organizers(200),
+    f"GET {C}/overview": organizers(200),
     "GET /manage/{slug}/baselines": ORGANIZERS_PAGE,
     f"GET {C}/baselines": organizers(200),
     f"POST {C}/baselines": (organizers(409), body(split="test", model="vip-deeplab", weights="ours")),
@@ -234,6 +244,7 @@ def test_every_route_keeps_its_rule(world, role):
     member.do("POST", "/api/v1/account/tokens", name="Spare")
     names = {"slug": "pvps", "split": "test", "name": "test", "version": 1, "job_id": 1}
     names["submission_id"] = member.submit(method="Secret method", visibility="private")
+    names["announcement_id"] = world.organizer.do("POST", f"{CHALLENGE}/announcements", text="Hello")["id"]
     names["upload_id"] = begin(member, 9).rpartition("/")[2]
     names["team_id"] = member.team_url.rpartition("/")[2]
     names["token_id"] = member.do("GET", "/api/v1/account/tokens")["tokens"][-1]["id"]

@@ -17,7 +17,7 @@ def test_what_is_typed_before_the_scripts_have_come_counts(open_page, one_machin
     held = []
     page.route("**/static/api.js", lambda route: held.append(route))
     with page.expect_request("**/static/api.js"):
-        page.goto("/manage/pvps", wait_until="commit")
+        page.goto("/manage/pvps/settings", wait_until="commit")
 
     page.get_by_label("Title").fill("Typed early")
     page.keyboard.press("Enter")

@@ -55,6 +55,7 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         tmp_path / "report.html",
     )
 
+    host.do("POST", f"{CHALLENGE}/announcements", text=f"{LONG}\nSee https://example.org/{'a' * 80}")
     urls = [
         "/",
         "/docs",
@@ -65,6 +66,7 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         "/account",
         "/teams/pvps",
         "/rules/pvps/1",
+        "/announcements/pvps",
     ]
     urls += [
         f"/challenges/pvps{tail}" for tail in ("", "/combined", "/drives", "/validation", "/test/submit")
@@ -80,6 +82,8 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         f"/manage/pvps{tail}"
         for tail in (
             "",
+            "/settings",
+            "/announcements",
             "/splits/drives",
             "/teams",
             "/submissions",

@@ -95,7 +95,7 @@ def test_pages_ask_and_take_no_for_an_answer(open_page, one_machine, challenge_f
     expect(page.locator("[name=private_share]")).to_have_value("0.4")
     assert len(questions) == asked
 
-    page, answers, questions = answering(open_page, one_machine, organizer, "/manage/pvps")
+    page, answers, questions = answering(open_page, one_machine, organizer, "/manage/pvps/settings")
     page.locator("[name=rules]").fill("Be, fair")
     assert "blocks 1 team" in declined("Save")
     expect(page.locator("[name=minor_edit]")).to_be_focused()

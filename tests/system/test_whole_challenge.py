@@ -44,9 +44,11 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_label("Title").fill("Night <b>driving</b>")
     organizer.get_by_label("Short name").fill("pvps")
     press(organizer, "Create challenge")
+    follow(organizer, "Settings")
     organizer.get_by_role("textbox", name="Rules").fill("Be fair.")
     organizer.get_by_label("Maximum team size").fill("2")
     save(organizer)
+    follow(organizer, "Overview")
     organizer.get_by_label("Name of the split").fill("test")
     organizer.get_by_label("Prepared ground truth").set_input_files(
         as_file(zipped_truth(TRUTHS["test"]), "labels.zip")

@@ -17,7 +17,17 @@ from roadboard_server.http.tus_middleware import TusProtocol
 from roadboard_server.http.visitor_cache import VisitorCache
 from roadboard_server.site import Site
 from roadboard_web.logo import read_logo
-from roadboard_web.pages import api_docs, auth, challenges, leaderboards, logo, organizing, submissions, teams
+from roadboard_web.pages import (
+    announcements,
+    api_docs,
+    auth,
+    challenges,
+    leaderboards,
+    logo,
+    organizing,
+    submissions,
+    teams,
+)
 from roadboard_web.rendering import render_error
 from roadboard_web.security_headers import SecurityHeaders, add_safety_headers
 
@@ -34,7 +44,17 @@ def create_app(site: Site) -> FastAPI:
     app.state.visitor_cache = VisitorCache()
     app.state.logo = read_logo(site.settings)
     app.include_router(api.router)
-    for pages in (challenges, leaderboards, submissions, auth, teams, organizing, api_docs, logo):
+    for pages in (
+        announcements,
+        challenges,
+        leaderboards,
+        submissions,
+        auth,
+        teams,
+        organizing,
+        api_docs,
+        logo,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticText(packages=[("roadboard_web", "static"), ("roadboard.report", "styles")]))
     for kind in (ServiceError, HTTPException, RequestValidationError, *OUTAGES):

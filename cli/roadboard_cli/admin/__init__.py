@@ -2,8 +2,28 @@
 
 import typer
 
-from roadboard_cli.admin import accounts, challenges, finals, operations, pictures, reset_links, teams
+from roadboard_cli.admin import (
+    accounts,
+    activity,
+    announcements,
+    challenges,
+    finals,
+    operations,
+    pictures,
+    reset_links,
+    teams,
+)
 
 app = typer.Typer(no_args_is_help=True, help="Manage accounts, challenges, teams and the site.")
-for subject in (accounts, reset_links, challenges, finals, pictures, teams, operations):
+for subject in (
+    accounts,
+    reset_links,
+    challenges,
+    activity,
+    announcements,
+    finals,
+    pictures,
+    teams,
+    operations,
+):
     app.add_typer(subject.app)

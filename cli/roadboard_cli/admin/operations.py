@@ -99,6 +99,8 @@ def jobs(
         work = jobs.work_of(context)
     if as_json:
         return print_json(work)
+    for command in work.missing_workers:
+        print(f"Jobs are waiting for a worker. Start one with: {command}", file=sys.stderr)
     print_rows(
         ("worker", each.name, ",".join(each.queues), "busy" if each.is_busy else "idle")
         for each in work.workers
@@ -110,6 +112,7 @@ def jobs(
             job.state,
             job.submission_id or "",
             (job.last_failure or "").rstrip().rpartition("\n")[2],
+            job.subject.words,
         )
         for job in work.jobs
     )

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Depends
 
 from roadboard_server.api import (
     accounts,
+    announcements,
     challenges,
     downloads,
     leaderboards,
@@ -15,7 +16,8 @@ from roadboard_server.api import (
     tus,
     uploads,
 )
-from roadboard_server.api.organizing import baselines, finals, jobs, moderation, people, setup
+from roadboard_server.api.organizing import activity, baselines, finals, jobs, moderation, people, setup
+from roadboard_server.api.organizing import announcements as announcing
 from roadboard_server.http import errors
 from roadboard_server.http.previews import refuse_unknown_dry_run
 
@@ -26,6 +28,7 @@ for subject in (
     accounts,
     participation,
     challenges,
+    announcements,
     teams,
     uploads,
     tus,
@@ -35,6 +38,8 @@ for subject in (
     setup,
     pictures,
     people,
+    announcing,
+    activity,
     moderation,
     finals,
     baselines,

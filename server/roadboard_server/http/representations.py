@@ -17,7 +17,7 @@ from roadboard_server.accounts.tokens import SECRET_PATTERN
 from roadboard_server.http.csrf import OWN_SOURCES
 from roadboard_server.http.dependencies import SESSION_COOKIE
 
-_TEXT_TYPES = ("text/", "application/json", "image/svg+xml")
+_TEXT_TYPES = ("text/", "application/json", "application/atom+xml", "image/svg+xml")
 _SMALLEST_COMPRESSED = 512
 _LARGEST_IN_THE_LOOP = 256 * KIB
 _GZIP = re.compile(r"(?:^|,)\s*gzip\s*(?:;\s*q=(?!0\.?0*\s*(?:,|$))[\d.]+\s*)?(?:,|$)", re.IGNORECASE)

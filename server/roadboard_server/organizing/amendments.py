@@ -100,7 +100,7 @@ def amend(context: OrganizerContext, subject: Subject, disqualifies: bool, note:
         session.add(Amendment(split_id=split.id, at=now, note=note, before=before))
         store_version(lines, after)
         split.board_version += 1
-        context.record("amended a final ranking", f"{split.name}: {submission.id}. {note}")
+        context.record("amended a final ranking", note, submission=submission)
         for line in lines:
             old, new = before.get(line.submission_id), after.get(line.submission_id)
             if (old and (old.rank, old.award)) != (new and (new.rank, new.award)):

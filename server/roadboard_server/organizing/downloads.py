@@ -11,7 +11,7 @@ from roadboard_server.submissions.models import Submission
 
 def submitted_file(context: OrganizerContext, submission: Submission) -> Download:
     download = open_file(context.site.blobs, StoredFile.of(submission))
-    context.record("downloaded a submitted file", submission.id)
+    context.record("downloaded a submitted file", submission=submission)
     return download
 
 
@@ -19,8 +19,8 @@ def finalists_files(context: OrganizerContext, split: Split) -> Download:
     """Before the ranking is final, of those who would be in it."""
     if not (files := _finalists(context, split)):
         raise Conflict("No team has a final submission on this split.")
-    ids = ", ".join(file.submission_id for file in files)
-    context.record("downloaded the finalists' files", f"{split.name}: {ids}")
+    entries = [context.submission(file.submission_id) for file in files]
+    context.record("downloaded the finalists' files", split=split, submissions=entries)
     return archive_of(context.site.blobs, f"{context.challenge.slug}-{split.name}-finalists", files)
 
 

@@ -155,9 +155,9 @@ def _store(context: OrganizerContext, split: Split, part: PrivatePart | None) ->
     if not is_fixed(context, split):  # A worker may be scoring one of them on the old part.
         restart_waiting(context.session, split)
     if part:
-        context.record("set a private part", f"{split.name}: {sum(sides.values()):,} of {len(sides):,}")
+        context.record("set a private part", f"{sum(sides.values()):,} of {len(sides):,}", split=split)
     else:
-        context.record("removed a private part", split.name)
+        context.record("removed a private part", split=split)
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def steer_rescoring(context: OrganizerContext, split: Split, how: RescoreAction)
         rescoring.start(context.site.settings, context.session, split, split.truth)
     elif split.next_truth is None:
         raise Conflict("This split is not being rescored.")
-    context.record("steered a rescoring", f"{split.name}: {how}")
+    context.record("steered a rescoring", how.replace("-", " "), split=split)
     match how:
         case RescoreAction.RETRY:
             rescoring.retry_failed(context.session, split)

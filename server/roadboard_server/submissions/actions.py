@@ -11,6 +11,7 @@ from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import Actor
 from roadboard_server.challenges.models import Challenge, Split
 from roadboard_server.challenges.queries import lock_challenge
+from roadboard_server.challenges.setting_words import spelled
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.site import Site
 from roadboard_server.submissions import final_choices
@@ -69,8 +70,11 @@ def edit(session: Session, user: User, submission: Submission, changes: Mapping[
     if evidence and submission.is_verified:
         submission.is_verified = changes["verified"] = False
     if changes:
-        words = [key if key == "description" else f"{key} → {value}" for key, value in changes.items()]
-        _changed(session, user, submission, "edited a submission", f": {'; '.join(words)}")
+        words = [
+            key if key == "description" else f"{key.replace('_', ' ')} → {spelled(key, value)}"
+            for key, value in changes.items()
+        ]
+        _changed(session, user, submission, "edited a submission", "; ".join(words))
 
 
 def choose_as_final(session: Session, user: User, submission: Submission, is_chosen: bool) -> None:
@@ -103,4 +107,4 @@ def require_not_final(session: Session, submission: Submission) -> None:
 
 def _changed(session: Session, user: Actor, submission: Submission, action: str, detail: str = "") -> None:
     record_private_period(session, submission)
-    audit.record(session, user, submission.split.challenge, action, f"{submission.id}{detail}")
+    audit.record(session, user, submission.split.challenge, action, detail, submission=submission)

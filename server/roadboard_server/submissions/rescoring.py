@@ -15,6 +15,7 @@ from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.challenges.schedule import hold_frozen_view
+from roadboard_server.challenges.setting_words import counted
 from roadboard_server.database import database_time
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job, JobState
@@ -73,7 +74,7 @@ def take_up_new_metrics(site: Site) -> None:
             lock_challenge(session, slug)
             if (split := session.get(Split, split_id)) and is_outdated(split):
                 audit.record(
-                    session, audit.SystemActor.SITE, split.challenge, "took up corrected metrics", split.name
+                    session, audit.SystemActor.SITE, split.challenge, "took up corrected metrics", split=split
                 )
                 start(site.settings, session, split, split.next_truth or split.truth)
             elif split and _is_held_up(session, split):
@@ -187,10 +188,15 @@ def switch_if_ready(settings: Settings, session: Session, split: Split) -> None:
                 affected.add(old.submission.team_id)
     if progress.total:
         what, lacking = ("truth", "unranked") if has_new_labels else ("metrics", "left as they were")
-        detail = (
-            f"{split.name}: {progress.truth_hash}, {progress.total} submissions, {progress.unfit} {lacking}"
+        detail = f"{progress.truth_hash}, {counted(progress.total, 'submission')}, {progress.unfit} {lacking}"
+        audit.record(
+            session,
+            audit.SystemActor.SITE,
+            split.challenge,
+            f"switched to the new {what}",
+            detail,
+            split=split,
         )
-        audit.record(session, audit.SystemActor.SITE, split.challenge, f"switched to the new {what}", detail)
         _notify_teams(settings, session, split, affected, progress.is_for_new_metrics)
 
 
