@@ -177,6 +177,12 @@ class Database:
         for action in session.info.get(_AFTER_COMMIT, ()):
             action()
 
+    @contextmanager
+    def pause_writers(self) -> Iterator[None]:
+        """For work on a SQLite file that no transaction can hold."""
+        with self._own_turn, _among_processes(f"{self.engine.url.database}.lock"):
+            yield
+
     def _end_if_stalled(self, session: Session) -> None:
         if not self.is_sqlite:
             session.execute(sa.text(f"SET LOCAL idle_in_transaction_session_timeout = {self._stall_ms}"))

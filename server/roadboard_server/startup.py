@@ -18,6 +18,7 @@ from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.storage.factory import claim_store, open_store
 from roadboard_server.submissions.listings import publish_changes
+from roadboard_server.submissions.traces import hide_traced_addresses, inherit_traces
 
 DATABASE_FILE = "roadboard.sqlite3"
 
@@ -35,6 +36,7 @@ def open_site(settings: Settings) -> Site:
             db = Database(url, stall_seconds=max(settings.lease_seconds, 3), processes=settings.processes)
             upgrade(db)
             site = Site(settings, db, blobs, Broker(settings), secret_key(db))
+            db.rules += [partial(inherit_traces, settings), hide_traced_addresses]
             db.rules += [publish_changes, partial(wake_workers, site.broker), partial(tell_of_end, site)]
             with db.read() as session:
                 if session.scalar(sa.select(TruthVersion.id).limit(1)) is None:
