@@ -1,7 +1,8 @@
 """A Roadboard track for depth estimation. Ground truth and predictions are SEQUENCE/FRAME.npy, in metres."""
 
+import io
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,14 @@ class DepthTrack(tracks.Track):
         if not pixels:
             return {"mae": None, "rmse": None, "delta1": None}
         return {"mae": error / pixels, "rmse": math.sqrt(squared_error / pixels), "delta1": close / pixels}
+
+    def sample_files(
+        self, frames: Sequence[Frame], settings: Mapping[str, Any]
+    ) -> Iterator[tuple[str, bytes]]:
+        for frame in frames:
+            file = io.BytesIO()
+            np.save(file, np.full((frame.height, frame.width), 10, np.float16))
+            yield f"{frame.sequence}/{frame.name}.npy", file.getvalue()
 
 
 def read_predictions(

@@ -337,6 +337,19 @@ class Track(ABC):
         """Yields the camera images of the `wanted` frames from `request.images`. It may yield others too."""
         return iter(())
 
+    def sample_files(
+        self, frames: Sequence[Frame], settings: Mapping[str, Any]
+    ) -> Iterator[tuple[str, bytes]]:
+        """Yields the path and the bytes of each file of a submission that passes `check`.
+
+        A site offers them to everyone as one tar.gz, which it keeps in memory. So make them compress well.
+
+        Args:
+            frames: The names and sizes of the split's frames.
+            settings: Those of the ground truth.
+        """
+        raise NotImplementedError(f"The {self.name} track has no sample submission.")
+
     def encode_metrics(self, scores: Scores, frame_dt: int | None, runtime_ms: float | None) -> bytes:
         """Returns the scores as the protobuf message that `metrics_message` names."""
         raise NotImplementedError(f"The {self.name} track has no metrics message.")
@@ -350,6 +363,11 @@ class Track(ABC):
     def can_draw_frames(self) -> bool:
         """Whether it implements `draw_frames`."""
         return type(self).draw_frames is not Track.draw_frames
+
+    @property
+    def offers_sample(self) -> bool:
+        """Whether it implements `sample_files`."""
+        return type(self).sample_files is not Track.sample_files
 
     @property
     def has_images(self) -> bool:

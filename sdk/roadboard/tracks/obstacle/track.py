@@ -133,6 +133,15 @@ class ObstacleTrack(Track):
         threshold = settings.get("threshold")
         return check_predictions(frames, submission, options, threshold, lambda number, score_map: None)[1]
 
+    def sample_files(
+        self, frames: Sequence[Frame], settings: Mapping[str, Any]
+    ) -> Iterator[tuple[str, bytes]]:
+        from roadboard.submission.samples import sample_header, two_bands
+
+        yield "method.binproto", sample_header()
+        for frame in frames:
+            yield f"{frame.sequence}/{frame.name}.png", two_bands(frame.height, frame.width, 255, 0)
+
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.obstacle.scoring import score_submission
 

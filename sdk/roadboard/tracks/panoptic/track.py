@@ -78,6 +78,13 @@ class PanopticTrack(Track):
 
         return check_predictions(frames, submission, options)
 
+    def sample_files(
+        self, frames: Sequence[Frame], settings: Mapping[str, Any]
+    ) -> Iterator[tuple[str, bytes]]:
+        from roadboard.tracks.panoptic.sample import sample_files
+
+        return sample_files(frames)
+
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.panoptic.reader import read_predictions
         from roadboard.tracks.stq.scoring import gather_statistics

@@ -78,6 +78,17 @@ class StepTrack(Track):
         classes = Classes.from_settings(settings)
         return read_predictions(frames, classes, submission, options, lambda number, segments: None)
 
+    def sample_files(
+        self, frames: Sequence[Frame], settings: Mapping[str, Any]
+    ) -> Iterator[tuple[str, bytes]]:
+        from roadboard.submission.samples import two_bands
+
+        stuff_first = sorted(Classes.from_settings(settings).labelled, key=lambda each: each.is_thing)
+        colours = [(each.value, 0, int(each.is_thing)) for each in stuff_first[:2]]
+        for frame in frames:
+            png = two_bands(frame.height, frame.width, colours[-1], colours[0])
+            yield f"{frame.sequence}/{frame.name}.png", png
+
     def score(self, truth: Truth, submission: Path, options: ReadOptions) -> Result:
         from roadboard.tracks.step.reader import read_predictions
         from roadboard.tracks.stq.scoring import gather_statistics
