@@ -106,7 +106,7 @@ def test_a_public_split_shares_no_frame_with_a_hidden_one(world, apply):
 def test_mistakes_are_named(apply):
     mistakes = {
         ('labels = "public"', 'lables = "public"'): "splits.validation.lables: there is no such key",
-        ('"public"', '"open"'): "splits.validation.labels: Input should be 'hidden' or 'public'",
+        ('"public"', '"open"'): "splits.validation.labels: it must be",
         ('"pvps"', '"a/b"'): "slug: it is part of web addresses",
         ("splits.test", 'splits."my test"'): "splits.my test: it is part of web addresses",
         ('title = "Panoptic"', ""): "title: this key is required",

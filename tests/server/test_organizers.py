@@ -147,7 +147,7 @@ def test_the_host_needs_no_consent_and_can_undo_a_slip(world, tmp_path):
 def test_the_organizers_of_another_challenge_count_only_if_it_has_the_same_hidden_labels(world):
     assert world.organizer
     other, member = world.person("other", is_organizer=True), world.team("a")
-    other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     other.start_team("Before").do("POST", f"{CHALLENGE}/invitations")
     assert marked(world) == []
     url = "/api/v1/challenges/other"

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard_cli.admin.common import (
     AsJson,
+    Slug,
     SplitPath,
     context_and_split,
     organizer_context,
@@ -41,7 +42,7 @@ def apply(
     ] = False,
     reveal_labels: RevealLabels = False,
 ) -> None:
-    """Create or update a challenge from its challenge file. It is safe to repeat."""
+    """Create or update a challenge from its challenge file, and publish it. It is safe to repeat."""
     with configured_site() as site:
         from roadboard_server.challenges.schedule import phase_of
         from roadboard_server.organizing.config_sync import apply_challenge
@@ -53,6 +54,8 @@ def apply(
     challenge = applied.challenge
     print(f"{'Created' if applied.created else 'Updated'} {challenge.title}")
     print(f"  Organizers: {', '.join(applied.organizers) or 'none yet; see add-user --organizer'}")
+    if challenge.is_archived:
+        print("  It stays archived.")
     for note in applied.notes:
         print(f"  {note}")
     for split in challenge.splits:
@@ -63,6 +66,64 @@ def apply(
         facts += ", a private part" * split.has_private_part
         rescoring = ", being rescored" if split.next_truth_id else ""
         print(f"  {split.path}: {facts}, {phase_of(split, utc_now())}{rescoring}")
+
+
+@app.command()
+@previewed
+def publish(slug: Slug) -> None:
+    """Show a draft to everyone, or take a challenge out of the archive."""
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import life
+
+        life.publish(context)
+    print(f"{context.challenge.title} is published.")
+
+
+@app.command()
+@previewed
+def unpublish(slug: Slug) -> None:
+    """Make a challenge a draft again, which only its organizers see."""
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import life
+
+        life.unpublish(context)
+    print(f"{context.challenge.title} is a draft.")
+
+
+@app.command()
+@previewed
+def archive(slug: Slug) -> None:
+    """Make a challenge read-only. Everyone can still read it, and `admin publish` undoes this."""
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import life
+
+        life.archive(context)
+    print(f"{context.challenge.title} is archived.")
+
+
+@app.command()
+@previewed
+def delete(
+    path: Annotated[
+        str,
+        Argument(
+            metavar="CHALLENGE[/SPLIT]", help="A challenge, such as `pvps`, or a split, such as `pvps/test`."
+        ),
+    ],
+) -> None:
+    """Delete a challenge or a split for good, with its submissions.
+
+    It says what would go, and asks. In a script it needs `--yes`.
+    """
+    slug, name = slug_and_name(path) if "/" in path else (path, None)
+    with organizer_context(slug) as context:
+        from roadboard_server.organizing import deletion
+
+        if name is None:
+            deletion.delete_challenge(context)
+        else:
+            deletion.delete_split(context, context.split(name), must_confirm=True)
+    print(f"Deleted {path}.")
 
 
 @app.command()
@@ -220,14 +281,14 @@ def audit(
 ) -> None:
     """Print the audit log."""
     with configured_site() as site, site.db.read() as session:
-        from roadboard_server.challenges.audit import events_of
         from roadboard_server.challenges.queries import get_challenge
+        from roadboard_server.organizing.audit_log import events_of
         from roadboard_server.times import readable_time
 
         events = events_of(session, get_challenge(session, slug) if slug else None)[::-1]
     if as_json:
-        print_json(
-            [{key: getattr(event, key) for key in ("at", "actor", "action", "detail")} for event in events]
-        )
-    else:
-        print_rows((readable_time(event.at), event.actor, event.action, event.detail) for event in events)
+        print_json(events)
+        return
+    for event in events:
+        links = (site.settings.link(path) for each in event.subjects for path in each.paths[:1])
+        print_rows([(readable_time(event.at), event.actor, event.action, event.text, " ".join(links))])

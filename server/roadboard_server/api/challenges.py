@@ -11,15 +11,17 @@ from roadboard.metrics.metric import Metric
 from roadboard.tables.spreadsheet import csv_text
 from roadboard_server.challenges.clock import by_the_clock
 from roadboard_server.challenges.config import ChallengeSettings, SplitSettings
-from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.models import Challenge, ChallengeState, Split
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.queries import all_challenges, get_challenge, get_split
+from roadboard_server.challenges.samples import sample_of
 from roadboard_server.challenges.schedule import Phase, phase_of
 from roadboard_server.challenges.truth_store import fetch_manifest, fetch_truth
 from roadboard_server.errors import Forbidden
 from roadboard_server.http.dependencies import CurrentSite, Viewer
 from roadboard_server.http.responses import CsvResponse, csv_download
 from roadboard_server.http.visitor_cache import CachedForVisitors
+from roadboard_server.leaderboards.overviews import Overview, overviews_of
 from roadboard_server.leaderboards.privacy import may_download_truth
 
 router = APIRouter(tags=["Challenges"], route_class=CachedForVisitors)
@@ -45,23 +47,37 @@ class SplitInfo(SplitSettings):
 
 class ChallengeInfo(ChallengeSettings):
     slug: str
+    state: ChallengeState = Field(
+        description="`draft`, which only its organizers see, `published`, or `archived` and read-only."
+    )
     rules_version: int = Field(
         description="Rises when the rules change so that members must accept them again."
     )
     splits: list[SplitInfo]
 
 
+class ListedChallenge(ChallengeInfo):
+    overview: Overview = Field(
+        description="What the home page shows: its phase, next date, teams and leaders."
+    )
+
+
 class ChallengeList(BaseModel):
-    challenges: list[ChallengeInfo]
+    challenges: list[ListedChallenge]
 
 
 @router.get("/challenges")
 def list_challenges(viewer: Viewer, site: CurrentSite) -> ChallengeList:
-    """Lists every challenge that has a split, newest first."""
+    """Lists every challenge that has a split, newest first. A draft is listed only for its organizers."""
     with site.db.read() as session:
         listed = [each for each in all_challenges(session) if each.splits]
         return ChallengeList(
-            challenges=[challenge_info(each, organizes(session, viewer, each)) for each in listed]
+            challenges=[
+                ListedChallenge(
+                    **dict(challenge_info(each, organizes(session, viewer, each))), overview=overview
+                )
+                for each, overview in overviews_of(session, listed).items()
+            ]
         )
 
 
@@ -101,6 +117,19 @@ def download_frames_as_csv(slug: str, split: str, site: CurrentSite) -> CsvRespo
     return csv_download(csv_text(["sequence", "frame", "height", "width"], frames), f"{slug}-{split}-frames")
 
 
+@router.get(f"{_SPLIT}/sample", response_class=Response)
+def download_sample(slug: str, split: str, site: CurrentSite) -> Response:
+    """Returns a valid submission as a tar.gz file, made without the ground truth. It scores poorly.
+
+    Any team can upload it, and it counts against the quota like any other. The answer is 404 if the split's
+    track comes from a plug-in that has no sample.
+    """
+    with site.db.read() as session:
+        found = get_split(session, slug, split)
+    headers = {"Content-Disposition": f'attachment; filename="{slug}-{split}-sample.tar.gz"'}
+    return Response(sample_of(site.blobs, found), media_type="application/gzip", headers=headers)
+
+
 @router.get(f"{_SPLIT}/truth", response_class=Response)
 def download_truth(slug: str, split: str, viewer: Viewer, site: CurrentSite) -> Response:
     """Returns the prepared ground truth as a tar file, for use with `roadboard score`.
@@ -125,6 +154,7 @@ def challenge_info(challenge: Challenge, is_organizer: bool) -> ChallengeInfo:
     return ChallengeInfo(
         **dict(challenge.settings) | shown,
         slug=challenge.slug,
+        state=challenge.state,
         rules_version=challenge.rules_version,
         splits=[split_info(split, is_organizer) for split in challenge.splits],
     )

@@ -242,6 +242,8 @@ class LabelUse(Base):
     is_current: Mapped[bool]
     is_provisional: Mapped[bool]
     """Hidden only because an uploaded split starts so. Its organizers have not saved its settings yet."""
+    lost_scores: Mapped[int] = mapped_column(default=0)
+    """How many scores teams had got from it when the split was deleted."""
 
     truth: Mapped[TruthVersion] = relationship()
     challenge: Mapped[Challenge] = relationship()

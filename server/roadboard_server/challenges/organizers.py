@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.deleted_labels import deleted_uses, with_any_of
 from roadboard_server.challenges.fingerprints import joined
 from roadboard_server.challenges.models import Challenge, LabelUse
 from roadboard_server.challenges.people_models import FormerOrganizer, Organizer, OrganizerInvitation
@@ -55,7 +56,16 @@ def mailboxes_with_label_access(session: Session, challenge: Challenge) -> set[s
     near = [each.id for each in sharing_hidden_labels(session, challenge)]
     present = sa.select(User.mailbox).join(Organizer).where(Organizer.challenge_id.in_(near))
     former = sa.select(User.mailbox).join(FormerOrganizer).where(FormerOrganizer.challenge_id.in_(near))
-    return set(session.scalars(sa.union(present, former)))
+    return {*session.scalars(sa.union(present, former)), *_mailboxes_of_deleted(session, challenge)}
+
+
+def _mailboxes_of_deleted(session: Session, challenge: Challenge) -> set[str]:
+    if not (deleted := deleted_uses(session, is_public=False)):
+        return set()
+    is_hidden = LabelUse.challenge_id == challenge.id, LabelUse.is_current, ~LabelUse.is_public
+    own = session.scalars(sa.select(LabelUse).where(*is_hidden)).all()
+    labels = joined(use.truth.fingerprints or b"" for use in own)
+    return {user.mailbox for use in with_any_of(labels, deleted) for user in use.organizers}
 
 
 def could_see_labels(session: Session, user: User, challenge: Challenge) -> bool:

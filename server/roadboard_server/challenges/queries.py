@@ -1,4 +1,4 @@
-"""Finding challenges and splits."""
+"""Finding challenges and splits. Someone else's draft is not found."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,8 @@ from sqlalchemy.orm import Session, selectinload
 
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.read_only import keep_if_archived
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.challenges.watching import tell_of_lock
 from roadboard_server.database import PlainText, advisory_lock
 from roadboard_server.errors import NotFound
@@ -15,17 +17,25 @@ _WITH_SPLITS = sa.select(Challenge).options(selectinload(Challenge.splits).joine
 
 
 def all_challenges(session: Session) -> Sequence[Challenge]:
-    return session.scalars(_WITH_SPLITS.order_by(Challenge.id.desc())).all()
+    found = session.scalars(_WITH_SPLITS.order_by(Challenge.id.desc())).all()
+    return [challenge for challenge in found if may_see(session, challenge)]
 
 
 def find_challenge(session: Session, slug: str) -> Challenge | None:
+    challenge = holder_of_slug(session, slug)
+    return challenge if challenge and may_see(session, challenge) else None
+
+
+def holder_of_slug(session: Session, slug: str) -> Challenge | None:
     """In any letter case. A site may have older ones that differ only so, and then the spelling decides."""
     alike = _WITH_SPLITS.where(sa.func.lower(Challenge.slug, type_=PlainText) == slug.lower())
     return session.scalar(alike.order_by(Challenge.slug != slug, Challenge.id).limit(1))
 
 
 def get_challenge(session: Session, slug: str) -> Challenge:
+    """If it is archived, the transaction can no longer change it."""
     if challenge := find_challenge(session, slug):
+        keep_if_archived(session, challenge)
         return challenge
     raise NotFound(f'There is no challenge "{slug}".')
 

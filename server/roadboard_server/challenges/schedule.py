@@ -5,6 +5,7 @@ from datetime import datetime
 
 from roadboard_server.challenges.config import FrozenView
 from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.read_only import require_not_archived
 from roadboard_server.errors import Conflict
 from roadboard_server.times import readable_time
 
@@ -18,6 +19,8 @@ class Phase(enum.StrEnum):
 
 def phase_of(split: Split, now: datetime) -> Phase:
     settings = split.settings
+    if split.challenge.is_archived:
+        return Phase.FINAL if split.finalized_at else Phase.CLOSED
     if split.finalized_at:
         return Phase.OPEN if split.is_benchmark and split.is_after_final(now) else Phase.FINAL
     is_shut = settings.closed and not (split.closed_at and now < split.closed_at)
@@ -51,6 +54,7 @@ def hold_frozen_view(split: Split, now: datetime) -> None:
 
 def require_open(split: Split, now: datetime, declared_at: datetime | None = None) -> None:
     """`declared_at` is when the upload's SHA-256 was given."""
+    require_not_archived(split.challenge)
     settings, phase = split.settings, phase_of(split, now)
     if phase is Phase.OPEN:
         return

@@ -16,6 +16,7 @@ from roadboard.util.problems import printable
 from roadboard_server.challenges.fingerprints import fingerprints_of
 from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Challenge, Split, TruthVersion
+from roadboard_server.challenges.visibility import split_path
 from roadboard_server.database import Database, advisory_lock
 from roadboard_server.errors import Conflict
 from roadboard_server.site import Site
@@ -154,8 +155,8 @@ def require_no_leak(session: Session, blobs: BlobStore, challenge: Challenge) ->
                     "frames" if is_foreign else f"{len(shared):,} frames, such as {','.join(min(shared)[0])}"
                 )
                 raise Conflict(
-                    f"The public split {public.challenge.slug}/{public.name} and the hidden split "
-                    f"{hidden.challenge.slug}/{hidden.name} share {which}. "
+                    f"The public split {split_path(session, public.challenge, public.name)} and the hidden "
+                    f"split {split_path(session, hidden.challenge, hidden.name)} share {which}. "
                     "Cut them apart with `roadboard import --frames`."
                 )
             if not is_across and (sequence := _interleaved(_moments(blobs, public), _moments(blobs, hidden))):

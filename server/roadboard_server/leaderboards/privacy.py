@@ -12,6 +12,8 @@ from sqlalchemy.orm import Session, contains_eager, joinedload
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.organizers import organized_ids, organizes
+from roadboard_server.challenges.read_only import keep_if_archived
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.errors import NotFound
 from roadboard_server.submissions.evaluations import CURRENT
 from roadboard_server.submissions.models import Evaluation, Listing, Submission
@@ -82,6 +84,14 @@ class ResultAccess:
 
 
 def result_access(session: Session, submission_id: str, viewer: User | None) -> ResultAccess:
+    access = _access(session, submission_id, viewer)
+    if access and may_see(session, access.split.challenge):
+        keep_if_archived(session, access.split.challenge)
+        return access
+    raise NotFound("There is no such submission, or you may not see it.")
+
+
+def _access(session: Session, submission_id: str, viewer: User | None) -> ResultAccess | None:
     is_it = Submission.id == submission_id
     if viewer and (evaluation := session.scalar(inside_results(viewer).where(is_it))):
         return ResultAccess(
@@ -89,7 +99,7 @@ def result_access(session: Session, submission_id: str, viewer: User | None) -> 
         )
     if (listing := session.scalar(public_listings().where(is_it))) and not _would_be_traced(session, listing):
         return ResultAccess(listing.evaluation, listing, is_organizer=False)
-    raise NotFound("There is no such submission, or you may not see it.")
+    return None
 
 
 def _would_be_traced(session: Session, listing: Listing) -> bool:

@@ -19,26 +19,26 @@ from roadboard_server.challenges.config import (
     ChallengeSettings,
     CombinedConfig,
     SplitSettings,
-    updated,
 )
 from roadboard_server.challenges.image_store import are_stored
 from roadboard_server.challenges.missing_tracks import require_installed
-from roadboard_server.challenges.models import Challenge, RulesText, Split
+from roadboard_server.challenges.models import Challenge, ChallengeState, RulesText, Split
 from roadboard_server.challenges.people_models import Organizer
-from roadboard_server.challenges.queries import find_challenge, find_split, lock_challenge
+from roadboard_server.challenges.queries import find_split, holder_of_slug, lock_challenge
+from roadboard_server.challenges.setting_words import changes_in_words
 from roadboard_server.challenges.truth_store import truth_version
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.database import advisory_lock
 from roadboard_server.errors import Conflict, Forbidden, Invalid
-from roadboard_server.organizing.baselines import forget_runs
+from roadboard_server.faults import InvalidField
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.site import Site
 from roadboard_server.submissions import rescoring
 from roadboard_server.submissions.final_entries import count_late
 from roadboard_server.submissions.galleries import queue_redrawing
-from roadboard_server.submissions.models import IS_LIVE, Submission, Upload
+from roadboard_server.submissions.models import IS_LIVE, Submission
 from roadboard_server.submissions.notifications import ask_for_links
 from roadboard_server.times import utc_now
-from roadboard_server.uploads import resumable
 
 _FIXED_WHEN_FINAL = (
     "rank_by",
@@ -57,9 +57,10 @@ def create_challenge(
     if isinstance(actor, User) and not actor.is_organizer:
         raise Forbidden("Only an account that the host has made an organizer can create challenges.")
     lock_challenge(session, slug)
-    if taken := find_challenge(session, slug):
-        raise Conflict(f'There is already a challenge "{taken.slug}".')
-    challenge = Challenge(slug=slug, settings=settings, splits=[])
+    if taken := holder_of_slug(session, slug):
+        spelling = taken.slug if may_see(session, taken) else slug
+        raise Conflict(f'There is already a challenge "{spelling}".', field="slug")
+    challenge = Challenge(slug=slug, state=ChallengeState.DRAFT, settings=settings, splits=[])
     session.add(challenge)
     session.flush()
     session.add(RulesText(challenge_id=challenge.id, version=1, text=settings.rules))
@@ -76,7 +77,8 @@ def edit_challenge(context: OrganizerContext, changes: Mapping[str, Any], is_min
     challenge, old = context.challenge, context.challenge.settings
     if combined := changes.get("combined"):
         changes = {**changes, "combined": _with_own_spelling(challenge, combined)}
-    new, words = updated(old, changes)
+    new = old.model_copy(update=changes)
+    words = changes_in_words(old, new)
     if (
         old.combined
         and new.combined != old.combined
@@ -106,7 +108,7 @@ def _with_own_spelling(challenge: Challenge, combined: CombinedConfig) -> Combin
         for name, weight in combined.splits.items()
     }
     if len(splits) < len(combined.splits):
-        raise Invalid("combined.splits: it names one split twice.")
+        raise InvalidField("combined.splits", "it names one split twice")
     return combined.model_copy(update={"splits": splits})
 
 
@@ -123,15 +125,16 @@ def add_split(context: OrganizerContext, name: str, truth: Truth, settings: Spli
     context.challenge.splits.append(split)
     context.session.flush()
     _require_fit(context, split)
-    context.record("added a split", f"{name}: {truth.hash}; {updated(SplitSettings(), dict(settings))[1]}")
+    words = f"ground truth {truth.hash[:12]}", changes_in_words(SplitSettings(), settings)
+    context.record("added a split", "; ".join(filter(None, words)), split=split)
     return split
 
 
 def require_split_name(name: str) -> None:
     if name.lower() == COMBINED:
-        raise Invalid(f"splits.{COMBINED}: this name is reserved for the combined leaderboard.")
+        raise Invalid(f'The name "{COMBINED}" is reserved for the combined leaderboard.', field="name")
     if not re.fullmatch(SLUG_PATTERN, name):
-        raise Invalid(f"The split's name is not valid: {SLUG_RULE}.")
+        raise Invalid(f"The split's name is not valid: {SLUG_RULE}.", field="name")
 
 
 def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, Any]) -> None:
@@ -140,7 +143,8 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
         changes = {**changes, "no_quota": False}
     elif changes.get("no_quota"):
         changes = {"quota": None, **changes}
-    new, words = updated(old, changes)
+    new = old.model_copy(update=changes)
+    words = changes_in_words(old, new)
     if split.finalized_at and (fixed := [k for k in _FIXED_WHEN_FINAL if getattr(new, k) != getattr(old, k)]):
         raise Conflict(f'The ranking of "{split.name}" is final, so its {fixed[0]} cannot change.')
     if split.finalized_at and old.closed != new.closed == new.open_benchmark:
@@ -163,7 +167,7 @@ def edit_split(context: OrganizerContext, split: Split, changes: Mapping[str, An
             queue_redrawing(context.session, split)
         if (new.closes_at, new.grace_minutes) != (old.closes_at, old.grace_minutes):
             words += f"; late submissions: {late}" if (late := count_late(context.session, split)) else ""
-        context.record("edited a split", f"{split.name}: {words}")
+        context.record("edited a split", words, split=split)
 
 
 def replace_truth(context: OrganizerContext, split: Split, truth: Truth, may_rescore: bool) -> None:
@@ -176,7 +180,7 @@ def replace_truth(context: OrganizerContext, split: Split, truth: Truth, may_res
                 f'The split "{split.name}" is moving to other ground truth. To stop that, add --rescore.'
             )
         rescoring.abandon(context.session, split)
-        context.record("kept the old ground truth", split.name)
+        context.record("kept the old ground truth", split=split)
         return
     if split.finalized_at:
         raise Conflict(f'The ranking of "{split.name}" is final, so its ground truth cannot change.')
@@ -190,7 +194,7 @@ def replace_truth(context: OrganizerContext, split: Split, truth: Truth, may_res
                 f'The split "{split.name}" has submissions. To rescore them with other ground truth, '
                 "add --rescore."
             )
-    context.record("replaced the ground truth", f"{split.name}: {split.truth.hash} → {truth.hash}")
+    context.record("replaced the ground truth", f"{split.truth.hash[:12]} → {truth.hash[:12]}", split=split)
     rescoring.start(
         context.site.settings,
         context.session,
@@ -207,25 +211,7 @@ def give_images(context: OrganizerContext, split: Split, images_hash: str | None
             raise Conflict("A clean-up has just removed an old copy of these images. Send them again.")
         split.images_hash = images_hash
         queue_redrawing(context.session, split)
-        context.record("gave a split images", f"{split.name}: {images_hash}")
-
-
-def delete_split(context: OrganizerContext, split: Split) -> None:
-    if has_submissions(context, split, sa.true()):
-        raise Conflict("This split has submissions, so it stays. Close it instead.")
-    if any(
-        each and split.name in each.splits
-        for each in (context.challenge.settings.combined, context.challenge.combined)
-    ):
-        raise Conflict(
-            f'The split "{split.name}" is part of the combined leaderboard. Take it out of that first.'
-        )
-    for upload in context.session.scalars(sa.select(Upload).where(Upload.split_id == split.id)).all():
-        resumable.remove(context.site, context.session, upload)
-    forget_runs(context, split)
-    context.challenge.splits.remove(split)
-    context.session.flush()
-    context.record("deleted a split", split.name)
+        context.record("gave a split images", split=split)
 
 
 def has_submissions(context: OrganizerContext, split: Split, condition: sa.ColumnElement[bool]) -> bool:
@@ -237,10 +223,12 @@ def has_submissions(context: OrganizerContext, split: Split, condition: sa.Colum
 def _require_fit(context: OrganizerContext, split: Split) -> None:
     settings, where, limit = split.settings, f"splits.{split.name}", context.site.settings.max_upload_size
     if settings.opens_at and settings.closes_at and settings.closes_at <= settings.opens_at:
-        raise Invalid(f"{where}.closes_at: it must be after opens_at.")
+        raise InvalidField(f"{where}.closes_at", "it must be after `opens_at`")
     if settings.quota and settings.no_quota:
-        raise Invalid(f"{where}: give quota or no_quota, not both.")
+        raise InvalidField(f"{where}.no_quota", "give `quota` or `no_quota`, not both")
     if settings.share_truth and not split.labels_public:
-        raise Invalid(f"{where}.share_truth: only public ground truth can be offered for download.")
+        raise InvalidField(f"{where}.share_truth", "only public ground truth can be offered for download")
     if (settings.max_upload_size or 0) > limit:
-        raise Invalid(f"{where}.max_upload_size: this site's host allows up to {readable_size(limit)}.")
+        raise InvalidField(
+            f"{where}.max_upload_size", f"this site's host allows up to {readable_size(limit)}"
+        )

@@ -29,7 +29,15 @@ from roadboard_server.challenges.queries import (
     find_split,
 )
 from roadboard_server.errors import Conflict, Invalid
-from roadboard_server.organizing import accounts, challenges, label_guard, private_parts
+from roadboard_server.organizing import (
+    accounts,
+    challenges,
+    deletion,
+    label_guard,
+    life,
+    pictures,
+    private_parts,
+)
 from roadboard_server.organizing.context import OrganizerContext, organizer_read
 from roadboard_server.organizing.stored_truths import storing
 from roadboard_server.organizing.transactions import organizer_write
@@ -56,7 +64,7 @@ def apply_challenge(
     may_reveal: bool = False,
     is_minor_edit: bool = False,
 ) -> Applied:
-    """All or nothing, and safe to repeat."""
+    """All or nothing, and safe to repeat. It publishes a draft, and leaves an archived challenge so."""
     config = read_config(path)
     truths = {name: Truth(_beside(path, split.truth)) for name, split in config.splits.items()}
     lists = {
@@ -66,6 +74,8 @@ def apply_challenge(
     }
     given = given_values(config, ChallengeSettings)
     settings = ChallengeSettings().model_copy(update=given)
+    cover = _beside(path, config.cover) if config.cover else None
+    named_pictures = pictures.read_pictures(cover, [_beside(path, each) for each in config.pictures])
     with storing(site) as store:
         images = {name: store(truth) for name, truth in truths.items()}
         with organizer_write(
@@ -78,6 +88,7 @@ def apply_challenge(
                 context, _lost(context.challenge, ChallengeSettings()) | given, is_minor_edit
             )
             context.challenge.file_keys = list(given)
+            pictures.follow_file(context, named_pictures)
             notes += _drop_splits(context, config, earlier)
             if is_new:
                 _require_no_copy(context)
@@ -86,6 +97,8 @@ def apply_challenge(
             if config.organizers:
                 accounts.set_organizers(context, config.organizers)
             accounts.give_orphans_to_first_organizer(site, context.session)
+            if context.challenge.is_draft:
+                life.publish(context)
     with organizer_read(site, SystemActor.HOST, config.slug) as context:
         session, challenge = context.session, context.challenge
         notes += [note for split in challenge.splits for note in label_guard.remarks_on(context, split)]
@@ -161,9 +174,17 @@ def _drop_splits(context: OrganizerContext, config: ChallengeConfig, earlier: li
             challenges.edit_split(context, split, {"closed": True, "open_benchmark": False})
             split.file_keys = sorted({*split.file_keys, "closed"})
         else:
-            challenges.delete_split(context, split)
+            _require_not_combined(context, split)
+            deletion.delete_split(context, split)
             notes.append(f"{split.name} is deleted, since it is not in the file and has no submissions.")
     return notes
+
+
+def _require_not_combined(context: OrganizerContext, dropped: Split) -> None:
+    if (combined := context.challenge.settings.combined) and dropped.name in combined.splits:
+        raise Conflict(
+            f'The split "{dropped.name}" is part of the combined leaderboard. Take it out of that first.'
+        )
 
 
 def _require_no_renaming(context: OrganizerContext, dropped: Split, added: list[Split]) -> None:

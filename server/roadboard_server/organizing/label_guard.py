@@ -12,10 +12,12 @@ import sqlalchemy as sa
 from roadboard.dataset.frames import FrameKey
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import AS_UPLOADED
+from roadboard_server.challenges.deleted_labels import DeletedLabelUse, deleted_uses, with_any_of
 from roadboard_server.challenges.fingerprints import Fingerprints, joined
 from roadboard_server.challenges.models import LabelUse, Split, TruthVersion
 from roadboard_server.challenges.organizers import organizes
 from roadboard_server.challenges.truth_store import fetch_manifest, version_fingerprints
+from roadboard_server.challenges.visibility import split_path
 from roadboard_server.database import advisory_lock
 from roadboard_server.errors import Conflict, Forbidden
 from roadboard_server.organizing.context import OrganizerContext
@@ -47,7 +49,9 @@ def remarks_on(context: OrganizerContext, split: Split) -> list[str]:
         return []
     uses = context.session.scalars(sa.select(LabelUse).order_by(LabelUse.id)).all()
     labels, remarks = _labels(context, [split.next_truth or split.truth]), []
-    if any(use.is_public and _overlaps(context, use, labels) for use in uses):
+    if with_any_of(labels, deleted_uses(context.session, is_public=True)) or any(
+        use.is_public and _overlaps(context, use, labels) for use in uses
+    ):
         remarks.append(
             f"Some ground truth of {split.name} has been public on this site, so teams may have it."
         )
@@ -61,6 +65,15 @@ def remarks_on(context: OrganizerContext, split: Split) -> list[str]:
         remarks.append(
             f"{split.name} shares hidden ground truth with {', '.join(names)}. Each has a quota of its own."
             + " Scores there can tell teams of this split's private part." * split.has_private_part
+        )
+    probed: list[LabelUse | DeletedLabelUse] = [
+        *(use for use in uses if use.lost_scores and _overlaps(context, use, labels)),
+        *with_any_of(labels, deleted_uses(context.session, is_public=False)),
+    ]
+    if scores := sum(use.lost_scores for use in probed if _is_theirs(context, use)):
+        remarks.append(
+            f"Teams got scores on ground truth of {split.name} in a split that is deleted: {scores:,}. "
+            "Its quota does not count those."
         )
     return remarks
 
@@ -116,19 +129,21 @@ def _check_revealing(
     public: Sequence[LabelUse],
     may_reveal: bool,
 ) -> None:
-    if not hidden:
+    deleted = deleted_uses(context.session, is_public=False)
+    if not hidden and not deleted:
         return
     labels = np.setdiff1d(_labels(context, [use.truth]), _labels(context, (each.truth for each in public)))
     # Corrected labels differ a little in every frame, but their frames keep their names.
     frames = _frames(context, [use]) - _frames(
         context, (each for each in public if each.challenge is context.challenge)
     )
-    sources = [
+    sources: list[LabelUse | DeletedLabelUse] = [
         source
         for source in hidden
         if _overlaps(context, source, labels)
         or (source.challenge is context.challenge and frames & _frames(context, [source]))
     ]
+    sources += with_any_of(labels, deleted)
     if not sources:
         return
     if not all(_is_theirs(context, source) for source in sources):
@@ -137,10 +152,12 @@ def _check_revealing(
             f'"{use.split_name}" would show ground truth that a challenge of other organizers has hidden. '
             "Only the site's host can reveal it, with --reveal-labels."
         )
-    source = max(sources, key=lambda each: each.is_current)
+    source = max(sources, key=lambda each: isinstance(each, LabelUse) and each.is_current)
     what = f"ground truth that {_path(source)} has had as hidden"
     if not may_reveal:
-        raise Conflict(f'The split "{use.split_name}" would make public {what}. {_IF_MEANT}')
+        raise Conflict(
+            f'The split "{use.split_name}" would make public {what}. {_IF_MEANT}', field="reveal_labels"
+        )
     context.record("revealed hidden ground truth", f"{use.split_name}: {what}")
 
 
@@ -150,9 +167,12 @@ def _check_hiding(
     labels = _labels(context, [use.truth]) if public else joined([])
     for source in public:
         if _overlaps(context, source, labels):
-            what = f"ground truth that the public split {_path(source)} shows"
+            path = split_path(context.session, source.challenge, source.split_name)
+            what = f"ground truth that the public split {path} shows"
             if not may_reveal:
-                raise Conflict(f'The hidden split "{use.split_name}" has {what}. {_IF_MEANT}')
+                raise Conflict(
+                    f'The hidden split "{use.split_name}" has {what}. {_IF_MEANT}', field="reveal_labels"
+                )
             context.record("gave a hidden split public ground truth", f"{use.split_name}: {what}")
 
 
@@ -162,8 +182,8 @@ def _check_quota(context: OrganizerContext, split: Split, may_reveal: bool) -> N
         if _daily_slots(split) > _daily_slots(other) and share_hidden_labels(context, split, other):
             what = f'the hidden ground truth of "{other.name}", under a looser quota'
             if not may_reveal:
-                raise Conflict(f'The split "{split.name}" has {what}. {_IF_MEANT}')
-            context.record("opened hidden ground truth to more scores", f"{split.name}: {what}")
+                raise Conflict(f'The split "{split.name}" has {what}. {_IF_MEANT}', field="reveal_labels")
+            context.record("opened hidden ground truth to more scores", what, split=split)
 
 
 def _daily_slots(split: Split) -> float:
@@ -183,9 +203,15 @@ def _overlaps(context: OrganizerContext, use: LabelUse, labels: Fingerprints) ->
     return bool(np.isin(_labels(context, [use.truth]), labels, assume_unique=True).any())
 
 
-def _is_theirs(context: OrganizerContext, use: LabelUse) -> bool:
-    return not isinstance(context.actor, User) or organizes(context.session, context.actor, use.challenge)
+def _is_theirs(context: OrganizerContext, use: LabelUse | DeletedLabelUse) -> bool:
+    if not isinstance(context.actor, User):
+        return True
+    if isinstance(use, DeletedLabelUse):
+        return any(user.id == context.actor.id for user in use.organizers)
+    return organizes(context.session, context.actor, use.challenge)
 
 
-def _path(use: LabelUse) -> str:
+def _path(use: LabelUse | DeletedLabelUse) -> str:
+    if isinstance(use, DeletedLabelUse):
+        return f"the deleted {use.path}"
     return f"{use.challenge.slug}/{use.split_name}"

@@ -13,12 +13,19 @@ from roadboard_server.previews.states import ChallengeState, SplitState
 from roadboard_server.submissions.models import Submission
 from roadboard_server.times import readable_time, utc_now
 
+_TOLD = "consequences"
+
+
+def tell(session: Session, consequence: Consequence) -> None:
+    """For what no comparison finds, such as the contents of what is deleted."""
+    session.info.setdefault(_TOLD, []).append(consequence)
+
+
+def told(session: Session) -> list[Consequence]:
+    return list(session.info.get(_TOLD, ()))
+
 
 def challenge_changes(before: ChallengeState, after: ChallengeState) -> Iterator[Consequence]:
-    for id_, split in before.splits.items():
-        if id_ not in after.splits:
-            text = f"The split {split.name} is deleted, with its leaderboard and any unfinished uploads."
-            yield Consequence(kind=Kind.SPLIT, text=text, split=split.name)
     if (old := before.settings.combined) != (new := after.settings.combined):
         text = "The combined leaderboard is removed."
         if new:
@@ -39,7 +46,7 @@ def split_changes(
     session: Session, split: Split, before: SplitState, after: SplitState
 ) -> Iterator[Consequence]:
     for kind, found in (
-        (Kind.SCHEDULE, _schedule(before, after)),
+        (Kind.SCHEDULE, None if split.challenge.is_archived else _schedule(before, after)),
         (Kind.FREEZE, _freeze(before, after)),
         (Kind.RANKING, _ranking(before, after)),
         (Kind.GROUND_TRUTH, _labels(before, after)),

@@ -17,7 +17,7 @@ from roadboard_server.errors import Conflict
 from roadboard_server.previews.board_changes import board_changes, coming_replacement
 from roadboard_server.previews.consequences import ANYTHING, ActionPreview, Consequence, Kind
 from roadboard_server.previews.final_changes import final_changes, final_ranking_changes
-from roadboard_server.previews.setup_changes import challenge_changes, split_changes
+from roadboard_server.previews.setup_changes import challenge_changes, split_changes, told
 from roadboard_server.previews.states import ChallengeState, state_after, state_before
 from roadboard_server.previews.team_changes import mail, team_changes
 from roadboard_server.previews.truth_changes import truth_changes
@@ -57,7 +57,7 @@ class Trial:
         if self.preview is not None:
             return
         session.flush()
-        consequences: list[Consequence] = []
+        consequences = told(session)
         for slug, before in self._states.items():
             if challenge := find_challenge(session, slug):
                 consequences += _compare(site, session, challenge, before)

@@ -11,6 +11,7 @@ from roadboard.limits import readable_size
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import get_challenge, get_split, lock_challenge, split_named
+from roadboard_server.challenges.read_only import require_not_archived
 from roadboard_server.challenges.schedule import require_open
 from roadboard_server.database import after_commit
 from roadboard_server.errors import Invalid, TooLarge
@@ -148,6 +149,7 @@ def admit(site: Site, session: Session, entry: UploadRequest, file: StoredFile) 
     lock_challenge(session, entry.slug)
     # Not `get_split`: a file that has arrived is queued even if its track has gone missing since.
     split = split_named(get_challenge(session, entry.slug), entry.split)
+    require_not_archived(split.challenge)
     team = require_team(session, entry.user, split.challenge)
     if earlier := repeated_entry(session, team, split, file.sha256, entry.details.resize):
         earlier.method = (

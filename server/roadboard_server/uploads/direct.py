@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from roadboard.limits import MIB
-from roadboard_server.challenges.queries import get_split, lock_challenge
-from roadboard_server.errors import ServiceError
+from roadboard_server.challenges.queries import locked_challenge, split_named
+from roadboard_server.errors import NotFound, ServiceError
 from roadboard_server.site import Site
 from roadboard_server.storage.filesystem import write_behind
 from roadboard_server.submissions.arrivals import next_arrival
@@ -78,8 +79,7 @@ class DirectUpload:
         held = self._reservation.size
         if size > held or time.monotonic() > self._renewed_at + _RENEWAL_SECONDS:
             with self._site.db.write() as session:
-                lock_challenge(session, self._entry.slug)
-                get_split(session, self._entry.slug, self._entry.split)  # It may have been deleted.
+                self._require_same_split(session)
                 reserve(
                     self._site, session, self._reservation, size, held if size <= held else size + size // 8
                 )
@@ -96,6 +96,7 @@ class DirectUpload:
         site.blobs.put(arrived.path, blob_key(file_id))
         try:
             with site.db.write() as session:
+                self._require_same_split(session)
                 submission_id = admit(site, session, self._entry, file)
                 release(session, file_id)
         except ServiceError:
@@ -106,6 +107,12 @@ class DirectUpload:
         if is_repeat := submission_id != file_id:
             site.blobs.delete(blob_key(file_id))
         return submission_id, is_repeat
+
+    def _require_same_split(self, session: Session) -> None:
+        """It may have been deleted, and another given its name."""
+        challenge = locked_challenge(session, self._entry.slug)
+        if split_named(challenge, self._entry.split).id != self._reservation.split_id:
+            raise NotFound("The split was deleted during the upload. Send the file again.")
 
     def close(self) -> None:
         if self._is_held:

@@ -12,6 +12,7 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.challenges.schedule import require_open
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.database import after_commit
 from roadboard_server.errors import Conflict, Gone, NotFound, ServiceError
 from roadboard_server.site import Site
@@ -70,6 +71,8 @@ def begin(site: Site, entry: UploadRequest, size: int, client_metadata: str) -> 
 def get_upload(session: Session, user: User, upload_id: str) -> Upload:
     upload = session.get(Upload, upload_id)
     if upload is None or upload.user_id != user.id or upload.expires_at <= utc_now():
+        raise NotFound(_UNKNOWN)
+    if not may_see(session, upload.split.challenge):
         raise NotFound(_UNKNOWN)
     return upload
 

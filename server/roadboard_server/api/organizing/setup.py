@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import contextmanager_in_threadpool
@@ -15,6 +15,7 @@ from roadboard_server.challenges.config import (
     Title,
     given_values,
 )
+from roadboard_server.challenges.read_only import require_not_archived
 from roadboard_server.http.dependencies import Body, CurrentSite, SignedIn
 from roadboard_server.http.previews import MAY_LOSE, WithPreview
 from roadboard_server.http.streaming import (
@@ -25,7 +26,7 @@ from roadboard_server.http.streaming import (
     raw_body,
     require_raw,
 )
-from roadboard_server.organizing import challenges, private_parts, truth_updates
+from roadboard_server.organizing import challenges, deletion, life, private_parts, truth_updates
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.label_guard import remarks_on
 from roadboard_server.organizing.transactions import new_challenge, organizer_write
@@ -41,6 +42,9 @@ _SPLIT = "/{slug}/splits/{split}"
 class NewChallenge(ChallengeSettings):
     slug: Slug = Field(description="The challenge's short name in addresses: letters, digits, `-` and `_`.")
     title: Title = Field(description="The challenge's full name.")
+    state: Literal["draft", "published"] = Field(
+        default="draft", description="With `published`, everyone sees it at once."
+    )
 
 
 class ChallengeEdit(ChallengeSettings):
@@ -90,13 +94,46 @@ class RescoreRequest(Body):
 
 @router.post("", status_code=201)
 def create_challenge(body: NewChallenge, user: SignedIn, site: CurrentSite) -> ChallengeInfo:
-    """Creates a challenge, with you as its organizer. It is not listed until it has a split.
+    """Creates a challenge, with you as its organizer. It is a draft until you publish it.
 
     The keys mean the same as in the challenge file.
     """
     settings = ChallengeSettings(**given_values(body, ChallengeSettings))
     with new_challenge(site, user, body.slug, settings) as context:
+        if body.state == "published":
+            life.publish(context)
         return challenge_info(context.challenge, is_organizer=True)
+
+
+@router.post("/{slug}/publish", status_code=204)
+def publish_challenge(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Shows a draft to everyone, or takes a challenge out of the archive."""
+    with organizer_write(site, user, slug) as context:
+        life.publish(context)
+
+
+@router.post("/{slug}/unpublish", status_code=204)
+def unpublish_challenge(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Makes a challenge a draft again, which only its organizers see. Nothing in it is lost."""
+    with organizer_write(site, user, slug) as context:
+        life.unpublish(context)
+
+
+@router.post("/{slug}/archive", status_code=204)
+def archive_challenge(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Makes a challenge read-only. Everyone can still read it, and a change is answered with 409."""
+    with organizer_write(site, user, slug) as context:
+        life.archive(context)
+
+
+@router.delete("/{slug}", status_code=204, openapi_extra=MAY_LOSE)
+def delete_challenge(slug: str, user: SignedIn, site: CurrentSite) -> None:
+    """Deletes a challenge for good, with its splits, teams and submissions.
+
+    Without `confirm`, the answer is 409 with an account of what would go.
+    """
+    with organizer_write(site, user, slug) as context:
+        deletion.delete_challenge(context)
 
 
 @router.patch("/{slug}")
@@ -127,11 +164,15 @@ def show_private_part(slug: str, split: str, user: SignedIn, site: CurrentSite) 
         return private_parts.overview_of(context, context.split(split))
 
 
-@router.delete(_SPLIT, status_code=204)
+@router.delete(_SPLIT, status_code=204, openapi_extra=MAY_LOSE)
 def delete_split(slug: str, split: str, user: SignedIn, site: CurrentSite) -> None:
-    """Deletes a split that has no submissions."""
+    """Deletes a split for good, with its submissions.
+
+    If it has any, or is part of the combined leaderboard, this needs `confirm`. Without, the answer is 409
+    with an account of what would go.
+    """
     with organizer_write(site, user, slug) as context:
-        challenges.delete_split(context, context.split(split))
+        deletion.delete_split(context, context.split(split))
 
 
 @router.put(f"{_SPLIT}/truth", openapi_extra=raw_body() | MAY_LOSE)
@@ -161,7 +202,8 @@ async def set_truth(
     limit = site.settings.max_upload_size
 
     def permit() -> None:
-        with organizer_read(site, user, slug):
+        with organizer_read(site, user, slug) as context:
+            require_not_archived(context.challenge)
             require_raw(request)
             challenges.require_split_name(split)
             require_size(byte_count(request, "Content-Length", "0"), limit)
