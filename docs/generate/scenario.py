@@ -69,6 +69,9 @@ def _set_up(api: Recorder) -> None:
         api.show(ORGANIZER, f"PATCH {SPLIT}", json={"closed": False} | changes)
     api.do(organizer, f"PATCH {SPLIT}", json={"closes_at": "2027-05-31T23:59:59Z"})
     api.show(ORGANIZER, f"PATCH {CHALLENGE}", json={"combined": {"splits": ["validation", "test"]}})
+    api.show(ORGANIZER, f"POST {CHALLENGE}/publish")
+    api.do(api.senders[ANYONE], f"GET {SPLIT}/sample")
+    api.without_example(ANYONE, f"GET {SPLIT}/sample")  # Its bytes depend on the library.
     for route in ("/api/v1/challenges", CHALLENGE, f"{SPLIT}/frames", f"{SPLIT}/frames.csv", "/healthz"):
         api.show(ANYONE, f"GET {route}")
     api.names["split"] = "validation"
@@ -185,12 +188,16 @@ def _admit_people(api: Recorder) -> None:
     fay = Person(api.site.world.client, token=token)
     api.do(api.senders[CREATOR], "POST /api/v1/challenges", json={"slug": "obstacles", "title": "Obstacles"})
     api.names["slug"] = "obstacles"
+    api.do(api.senders[CREATOR], f"POST {CHALLENGE}/publish")
     api.do(fay, f"POST {CHALLENGE}/admission")
     api.show(ACCOUNT, f"GET {CHALLENGE}/admission", fay)
     api.show(ACCOUNT, f"DELETE {CHALLENGE}/admission", fay)
     code = api.show(ORGANIZER, f"POST {CHALLENGE}/registration-code").json()
     api.show(ACCOUNT, f"POST {CHALLENGE}/admission", fay, json=code)
     api.show(ORGANIZER, f"DELETE {CHALLENGE}/registration-code")
+    api.show(ORGANIZER, f"POST {CHALLENGE}/archive")
+    api.show(ORGANIZER, f"POST {CHALLENGE}/unpublish")
+    api.show(ORGANIZER, f"DELETE {CHALLENGE}", params={"confirm": "all"})
     api.names["slug"] = "pvps"
 
 

@@ -3,6 +3,7 @@
 import roadboard_server.accounts.address_models
 import roadboard_server.challenges.announcement_models
 import roadboard_server.challenges.audit_models
+import roadboard_server.challenges.deleted_labels
 import roadboard_server.challenges.people_models
 import roadboard_server.challenges.pictures
 import roadboard_server.rate_limits

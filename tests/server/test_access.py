@@ -138,6 +138,7 @@ RULES = {
     f"GET {SPLIT}/final.csv": (404,) * 5,
     f"GET {SPLIT}/final.tex": (404,) * 5,
     f"GET {SPLIT}/frames": EVERYONE,
+    f"GET {SPLIT}/sample": EVERYONE,
     f"GET {SPLIT}/truth": (403, 403, 403, 200, 403),
     f"GET {SPLIT}/quota": SIGNED_IN,
     f"GET {SPLIT}/submissions": SIGNED_IN,
@@ -172,6 +173,8 @@ RULES = {
     f"POST {C}/organizer-invitation/decline": (401, 404, 404, 404, 404),
     f"POST {C}/team/leave": teams(204),
     "POST /api/v1/challenges": ((401, 403, 403, 201, 201), body(slug="new", title="New")),
+    f"POST {C}/publish": organizers(204),
+    f"DELETE {C}": organizers(409),
     f"PATCH {C}": (organizers(200), body(title="New")),
     f"PATCH {SPLIT}": (organizers(200), body(show_classes=True)),
     f"DELETE {SPLIT}": organizers(409),
@@ -213,6 +216,8 @@ RULES = {
     f"POST {ENTRY}/reinstate": organizers(204),
     f"POST {ENTRY}/award": (organizers(404), body(award="Best")),
     f"POST {C}/teams": ((401, 201, 201, 201, 201), body(name="New", accept_rules=True)),
+    f"POST {C}/archive": organizers(204),
+    f"POST {C}/unpublish": organizers(204),
     "POST /sign-out": (303,) * 5,
 }
 

@@ -137,7 +137,7 @@ def test_an_uploaded_split_counts_as_hidden_once_it_is_saved_so(world, apply, tm
 def test_only_the_host_reveals_the_labels_of_other_organizers(world):
     assert world.organizer
     other, split = world.person("other", is_organizer=True), "/api/v1/challenges/other/splits/a"
-    other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     assert other.request("PUT", f"{split}/truth", content=zipped_truth(RENAMED)).json()["remarks"] == []
     refusal = other.patch(split, labels="public", reveal_labels=True)
     assert (refusal.status_code, "pvps" in refusal.text) == (403, False)
@@ -193,7 +193,7 @@ def test_whoever_has_them_under_other_names_in_another_challenge_is_not_ranked(w
     other = world.person("other", is_organizer=True).start_team("Others")
     other.submit()
     world.score_all()
-    other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     assert other.board()[0]["rank"] == 1
     other.request("PUT", "/api/v1/challenges/other/splits/a/truth", content=zipped_truth(RENAMED))
     assert other.board()[0]["rank"] is None

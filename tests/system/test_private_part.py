@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 def test_a_challenge_from_its_private_part_to_a_running_benchmark(open_page, one_machine, tmp_path):
     one_machine.serve()
     organizer = one_machine.person("organizer@example.org", is_organizer=True)
-    organizer.do("POST", "/api/v1/challenges", slug="pvps", title="Roads")
+    organizer.do("POST", "/api/v1/challenges", slug="pvps", title="Roads", state="published")
     truth = prepare(labels_of(), tmp_path / "truth", window=2)
     page = sign_in(open_page(one_machine.client.base_url), organizer.email, "/manage/pvps")
     page.get_by_label("Name of the split").fill("test")

@@ -10,6 +10,7 @@ from roadboard_server.api import routes as api
 from roadboard_server.errors import NotSignedIn, ServiceError
 from roadboard_server.http.body_limit import BodyLimit
 from roadboard_server.http.csrf import CrossOriginProtection
+from roadboard_server.http.drafts import HideDrafts
 from roadboard_server.http.errors import OUTAGES, describe, problem_response
 from roadboard_server.http.password_queue import PasswordQueue
 from roadboard_server.http.representations import ChooseRepresentation, StaticText
@@ -60,6 +61,7 @@ def create_app(site: Site) -> FastAPI:
     for kind in (ServiceError, HTTPException, RequestValidationError, *OUTAGES):
         app.add_exception_handler(kind, _answer_error)
     app.add_exception_handler(Exception, _answer_crash)
+    app.add_middleware(HideDrafts)
     app.add_middleware(BodyLimit)
     # Inside TusProtocol, which can change a request's method.
     app.add_middleware(CrossOriginProtection, answer_error=_answer_error)

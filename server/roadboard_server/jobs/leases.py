@@ -35,9 +35,9 @@ def claim_next(
 
 
 def held_job(session: Session, claim: Claim) -> Job | None:
-    """The job, locked; or None if it was cancelled or passed on, so that this attempt may write nothing."""
-    job = session.get_one(Job, claim.job_id, with_for_update=True, populate_existing=True)
-    return job if (job.state, job.attempt) == (JobState.RUNNING, claim.attempt) else None
+    """The job, locked; or None if it was cancelled, deleted or passed on. The attempt then writes nothing."""
+    job = session.get(Job, claim.job_id, with_for_update=True, populate_existing=True)
+    return job if job and (job.state, job.attempt) == (JobState.RUNNING, claim.attempt) else None
 
 
 def renew(session: Session, claim: Claim, progress: float, lease_seconds: float) -> bool:

@@ -54,7 +54,7 @@ def record_intervals(
 ) -> None:
     slug = sa.select(Challenge.slug).join(Split).join(Submission).join(Evaluation).join(IntervalUpdate)
     with site.db.write() as session:
-        lock_challenge(session, session.scalars(slug.where(IntervalUpdate.job_id == claim.job_id)).one())
+        lock_challenge(session, session.scalar(slug.where(IntervalUpdate.job_id == claim.job_id)) or "")
         if job := leases.held_job(session, claim):
             evaluation = evaluation_of(session, job.id)
             store_intervals(evaluation, intervals, note, deviations)

@@ -188,7 +188,7 @@ def _held(site: Site, claim: Claim) -> Iterator[tuple[Session, Evaluation | None
     """The evaluation is None if this attempt may write nothing."""
     slug = sa.select(Challenge.slug).join(Split).join(Submission).join(Evaluation)
     with site.db.write() as session:
-        lock_challenge(session, session.scalars(slug.where(Evaluation.job_id == claim.job_id)).one())
+        lock_challenge(session, session.scalar(slug.where(Evaluation.job_id == claim.job_id)) or "")
         job = leases.held_job(session, claim)
         yield session, evaluation_of(session, job.id) if job else None
 
