@@ -37,7 +37,7 @@ def make_link(context: OrganizerContext, email: str) -> str:
 def open_links(context: OrganizerContext) -> list[OpenResetLink]:
     links = sa.select(User.email, sa.func.max(Token.expires_at)).join(Token)
     own = links.where(_is_open(), Token.name == _name(context)).group_by(User.email).order_by(User.email)
-    return [OpenResetLink(*row) for row in context.session.execute(own)]
+    return [OpenResetLink(email, until) for email, until in context.session.execute(own) if until]
 
 
 def revoke_links(context: OrganizerContext, email: str) -> None:
