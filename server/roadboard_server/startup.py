@@ -37,17 +37,8 @@ def open_site(settings: Settings) -> Site:
             db = Database(url, stall_seconds=max(settings.lease_seconds, 3), processes=settings.processes)
             upgrade(db)
             site = Site(settings, db, blobs, Broker(settings), secret_key(db))
-<<<<<<< Updated upstream
-            db.rules += [partial(inherit_traces, settings), hide_traced_addresses]
+            db.rules += [refuse_changes_to_archived, partial(inherit_traces, settings), hide_traced_addresses]
             db.rules += [publish_changes, partial(wake_workers, site.broker), partial(tell_of_end, site)]
-=======
-            db.rules += [
-                refuse_changes_to_archived,
-                publish_changes,
-                partial(wake_workers, site.broker),
-                partial(tell_of_end, site),
-            ]
->>>>>>> Stashed changes
             with db.read() as session:
                 if session.scalar(sa.select(TruthVersion.id).limit(1)) is None:
                     claim_store(blobs, site.id)
