@@ -33,6 +33,7 @@ _NAMES = {
     "private_share": "the private share",
     "rank_by": "the ranking metric",
     "sha256": "the SHA-256",
+    "share_truth": "the offer of a download",
     "slug": "the short name",
     "sort": "the column to sort by",
     "weights": "the weights",

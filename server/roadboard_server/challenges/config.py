@@ -2,11 +2,10 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from email_validator import validate_email
 from pydantic import (
@@ -22,7 +21,6 @@ from pydantic import (
     model_validator,
 )
 
-from roadboard_server.challenges.setting_words import spelled
 from roadboard_server.errors import Invalid
 from roadboard_server.faults import fault_of, worded_pattern
 from roadboard_server.sizes import Size
@@ -78,9 +76,6 @@ ListBy = Literal["latest", "best"]
 class _Table(BaseModel):
     # A mistyped `labels` or `quota` must not quietly become the default.
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-
-Table = TypeVar("Table", bound=_Table)
 
 
 class QuotaConfig(_Table):
@@ -250,17 +245,6 @@ class ChallengeConfig(ChallengeSettings):
 def given_values(table: BaseModel, kind: type[BaseModel]) -> dict[str, Any]:
     """Those of `kind`'s keys that were spelled out."""
     return {key: getattr(table, key) for key in kind.model_fields if key in table.model_fields_set}
-
-
-def updated(settings: Table, changes: Mapping[str, Any]) -> tuple[Table, str]:
-    """With valid `changes` made, and those that are real in words."""
-    new = settings.model_copy(update=changes)
-    changed = []
-    for key, value in new:
-        if value != (old := getattr(settings, key)):
-            change = f"{spelled(key, old)} → {spelled(key, value)}"
-            changed.append(f"{key}: {change if len(change) < 200 else 'edited'}")
-    return new, "; ".join(changed)
 
 
 def read_config(path: Path) -> ChallengeConfig:
