@@ -50,7 +50,7 @@ def test_an_account_waits_for_its_challenges_organizers(world):
     world.organizer.do("POST", f"{CHALLENGE}/accounts/reject", email="new@example.org")
     sign_up(world, challenge="pvps")
     foreign = other.do("POST", "/api/v1/challenges/other/registration-code")["code"]
-    assert sign_up(world, code=foreign).status_code == 409
+    assert sign_up(world, code=foreign, password=NEW).status_code == 409
     world.organizer.do("POST", f"{CHALLENGE}/accounts/approve", email="new@example.org")
     Person(world.client, token=sign_in(world).json()["token"]).start_team("New")
 

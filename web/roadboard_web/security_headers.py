@@ -15,7 +15,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
-_PASSWORD_FORMS = ("/sign-in", "/sign-up")
+_WAYS_IN = ("/sign-in", "/sign-up", "/forgot-password", "/set-password")
 
 
 def is_private(scope: Scope) -> bool:
@@ -23,7 +23,7 @@ def is_private(scope: Scope) -> bool:
     request, path = HTTPConnection(scope), scope["path"]
     if path.startswith("/static/"):
         return False
-    holds_a_secret = path in _PASSWORD_FORMS or SECRET_PATTERN.search(path) is not None
+    holds_a_secret = path.startswith(_WAYS_IN) or SECRET_PATTERN.search(path) is not None
     return has_credentials(request) or holds_a_secret or scope["method"] not in ("GET", "HEAD")
 
 

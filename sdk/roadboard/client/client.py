@@ -18,6 +18,7 @@ import httpx
 from roadboard.api import checking
 from roadboard.api.arguments import StrPath, existing
 from roadboard.client import tus
+from roadboard.client.browser_login import token_from_browser
 from roadboard.client.connection import Connection
 from roadboard.client.credentials import find_login, remember
 from roadboard.dataset.frame_list import FrameList
@@ -102,7 +103,15 @@ class Client:
         self._connection = Connection(self.url, token or stored_token, patience, on_trouble)
 
     @classmethod
-    def login(cls, url: str, email: str = "", password: str = "", *, token: str | None = None) -> Self:
+    def login(
+        cls,
+        url: str,
+        email: str = "",
+        password: str = "",
+        *,
+        token: str | None = None,
+        show_code: Callable[[str], None] | None = None,
+    ) -> Self:
         """Signs in, stores a token for later clients and commands, and returns a client.
 
         Args:
@@ -110,9 +119,11 @@ class Client:
             email: The account's e-mail address.
             password: Its password, which is not stored.
             token: An API token, in place of those two.
+            show_code: Logs in from a browser instead, on any machine. It is called with a sentence that
+                names the page and the code to enter there. `print` will do.
 
         Raises:
-            SiteError: The password or the token is wrong.
+            SiteError: The password or the token is wrong, or the code was not entered within 15 minutes.
 
         Example:
             >>> client = roadboard.Client.login("https://board.example.org", "me@example.org", getpass())
@@ -120,12 +131,12 @@ class Client:
         if token is None:
             with cls(url) as stranger:
                 stranger._connection.http.headers.pop("Authorization", None)
-                body = {
-                    "email": email,
-                    "password": password,
-                    "name": f"roadboard login on {platform.node()[:80]}",
-                }
-                token = stranger._connection.json("POST", "/tokens", json=body)["token"]
+                name = f"roadboard login on {platform.node()[:80]}"
+                if show_code:
+                    token = token_from_browser(stranger._connection, name, show_code)
+                else:
+                    body = {"email": email, "password": password, "name": name}
+                    token = stranger._connection.json("POST", "/tokens", json=body)["token"]
         if not token:
             raise RoadboardError("The token is empty.")
         client = cls(url, token)

@@ -9,12 +9,13 @@ from datetime import timedelta
 import argon2
 from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.identities import unlink_other_addresses
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.sign_in_limits import Caller, Tries
 from roadboard_server.accounts.tokens import is_fresh_session, issue_token, revoke_all, token_owner
 from roadboard_server.accounts.users import find_user
 from roadboard_server.database import Database
-from roadboard_server.errors import Forbidden, Invalid, NotFound, NotSignedIn
+from roadboard_server.errors import Forbidden, Invalid, NotFound, NotSignedIn, concerning
 from roadboard_server.rate_limits import RateLimit, forgive
 from roadboard_server.times import utc_now
 
@@ -43,7 +44,7 @@ def generate_password() -> str:
 def hash_password(password: str) -> str:
     """Slow, so call it outside of a transaction."""
     if len(password) < SHORTEST_PASSWORD:
-        raise Invalid(f"A password needs at least {SHORTEST_PASSWORD} characters.")
+        raise Invalid(f"A password needs at least {SHORTEST_PASSWORD} characters.", field="password")
     with _hashing_slots:
         return _hasher.hash(password)
 
@@ -92,20 +93,22 @@ def reconfirm(db: Database, user: User, password: str, caller: Caller, own_sessi
                 return
         raise Forbidden(
             "Your account has no password, so this needs a browser in which you have just signed in. "
-            "Press “Confirm that it is you” on your account page, and then try again."
+            "Reload the page, confirm there that it is you, and try again."
         )
     with db.write() as session:
         guess = _TRIES_AT_CHANGING.spend(session, caller.sign(f"change:{user.password_hash}"))
     if not _matches(user, password):
-        raise Forbidden("The current password is wrong.")
+        raise Forbidden("The current password is wrong.", field="password")
     with db.write() as session:
         forgive(session, [guess])
 
 
 def change_password(db: Database, user: User, old: str, new: str, caller: Caller, own_session: str) -> str:
     """Sets the first one too. Signs out every other browser, and returns this one's marks."""
-    reconfirm(db, user, old, caller, own_session)
-    new_hash = hash_password(new)
+    with concerning("current_password"):
+        reconfirm(db, user, old, caller, own_session)
+    with concerning("new_password"):
+        new_hash = hash_password(new)
     with db.write() as session:
         unchanged(session, user).password_hash = new_hash
         revoke_all(session, user, TokenKind.BROWSER, TokenKind.PASSWORD_LINK, but=own_session)
@@ -128,6 +131,7 @@ def set_password_by_link(db: Database, secret: str, password: str, caller: Calle
         link_owner(session, secret)
         user.password_hash, user.verified_at = new_hash, user.verified_at or utc_now()
         revoke_all(session, user, *TokenKind)
+        unlink_other_addresses(session, user)
         return grant_access(session, user, caller)
 
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.models import Token, TokenKind, User
+from roadboard_server.accounts.models import DeviceLogin, Token, TokenKind, User
 from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.text import free_text
 from roadboard_server.times import utc_now
@@ -33,10 +33,14 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+def token_name(name: str) -> str:
+    return free_text(name, "token's name", 120)
+
+
 def issue_token(session: Session, user: User, kind: TokenKind, name: str = "") -> str:
     if kind is TokenKind.API and len(api_tokens(session, user)) >= MOST_API_TOKENS:
         raise Conflict(f"An account may have {MOST_API_TOKENS} API tokens. Revoke one first.")
-    secret, name = new_secret(), free_text(name, "token's name", 120)
+    secret, name = new_secret(), token_name(name)
     expires_at = utc_now() + _LIVES[kind] if kind in _LIVES else None
     session.add(Token(user_id=user.id, kind=kind, name=name, digest=digest_of(secret), expires_at=expires_at))
     return secret
@@ -81,7 +85,10 @@ def revoke_token(session: Session, secret: str) -> None:
 def revoke_all(session: Session, user: User, *kinds: TokenKind, but: str = "") -> None:
     is_theirs = (Token.user_id == user.id, Token.kind.in_(kinds), Token.digest != digest_of(but))
     session.execute(sa.delete(Token).where(*is_theirs))
+    if TokenKind.API in kinds:  # An approved login is a token that has yet to be collected.
+        session.execute(sa.delete(DeviceLogin).where(DeviceLogin.user_id == user.id))
 
 
 def prune_tokens(session: Session) -> None:
-    session.execute(sa.delete(Token).where(Token.expires_at <= utc_now()))
+    for table in (Token, DeviceLogin):
+        session.execute(sa.delete(table).where(table.expires_at <= utc_now()))

@@ -34,11 +34,11 @@ def require_address(email: str) -> str:
     """Returns the normal spelling of one plain e-mail address, or raises `Invalid`. It asks no DNS server."""
     address, refusal = normal_address(email), f'"{printable(email)}" is not an e-mail address.'
     if not address or any(mark in address for mark in _INDIRECT):
-        raise Invalid(refusal)
+        raise Invalid(refusal, field="email")
     try:
         email_validator.validate_email(address, check_deliverability=False, globally_deliverable=False)
     except email_validator.EmailNotValidError as error:
-        raise Invalid(f"{refusal} {error}") from None
+        raise Invalid(f"{refusal} {error}", field="email") from None
     return address
 
 
@@ -65,6 +65,13 @@ def add_user(
     session.add(user)
     session.flush()
     return user
+
+
+def vouch_for(session: Session, user: User) -> None:
+    """Lets an account that was waiting be used."""
+    if not user.verified_at and users_of_mailbox(session, user.email)[0].verified_at:
+        raise Conflict(f"{user.email} already has an account, under another spelling of the address.")
+    user.verified_at = user.verified_at or utc_now()
 
 
 def users_of_mailbox(session: Session, address: str) -> Sequence[User]:

@@ -14,6 +14,7 @@ from roadboard_server.http.dependencies import (
     SESSION_COOKIE,
     Body,
     ClientAddress,
+    ClientNetwork,
     CurrentCaller,
     CurrentSite,
     RowId,
@@ -50,7 +51,7 @@ class PasswordByLink(Body):
 
 
 class PasswordChange(Body):
-    current_password: str = Field(description="The password that you have now.")
+    current_password: str = Field(default="", description="The password that you have now, if you have one.")
     new_password: str = Field(description="The password that replaces it.")
 
 
@@ -62,6 +63,7 @@ class Preferences(Body):
 
 class AccountInfo(BaseModel):
     email: str
+    has_password: bool
     wants_mail: bool
     may_create_challenges: bool
     organizes: list[str] = Field(description="The slugs of the challenges that you organize.")
@@ -97,7 +99,8 @@ def sign_up(
     """Creates an account.
 
     On a site that sends e-mail, give only `email`. You then get a link at which you choose your password. On
-    a site without e-mail, also give a `password`, and either `code` or `challenge`.
+    a site without e-mail, also give a `password`, and either `code` or `challenge`. To enter
+    another challenge, do so again with the same password.
     """
     background.add_task(send_pending_emails, site.settings, site.db)
     return SignedUp(
@@ -107,21 +110,22 @@ def sign_up(
 
 @router.post("/password-resets", status_code=204)
 def ask_for_reset(
-    body: Address, client: ClientAddress, background: BackgroundTasks, site: CurrentSite
+    body: Address, network: ClientNetwork, background: BackgroundTasks, site: CurrentSite
 ) -> None:
     """Sends a password link by e-mail, if the address has an account.
 
     A site without e-mail answers 409. There, ask an organizer for a link.
     """
     background.add_task(send_pending_emails, site.settings, site.db)
-    registration.ask_for_reset(site, body.email, client)
+    registration.ask_for_reset(site, body.email, network)
 
 
 @router.post("/passwords", status_code=204, dependencies=HASHES_A_PASSWORD)
 def set_password(body: PasswordByLink, caller: CurrentCaller, site: CurrentSite) -> None:
     """Sets a new password with a password link.
 
-    This ends the account's sessions and revokes its API tokens.
+    This ends the account's sessions and revokes its API tokens. It also unlinks any provider that has not
+    verified the account's address.
     """
     passwords.set_password_by_link(
         site.db, body.link.strip().partition("?")[0].rpartition("/")[2], body.password, caller
@@ -142,6 +146,7 @@ def show_account(user: SignedIn, site: CurrentSite) -> AccountInfo:
     with site.db.read() as session:
         return AccountInfo(
             email=user.email,
+            has_password=user.password_hash is not None,
             wants_mail=user.wants_mail,
             may_create_challenges=user.is_organizer,
             organizes=[challenge.slug for challenge in challenges_of(session, user)],
@@ -166,7 +171,10 @@ def change_password(
     user: SignedIn,
     site: CurrentSite,
 ) -> None:
-    """Changes your password, and signs out every other browser. API tokens keep working."""
+    """Changes your password, and signs out every other browser. API tokens keep working.
+
+    An account without a password can set one only from a browser that has signed in within 10 minutes.
+    """
     own_session = request.cookies.get(SESSION_COOKIE, "")
     marks = passwords.change_password(
         site.db, user, body.current_password, body.new_password, caller, own_session

@@ -44,7 +44,9 @@ def challenge_of_code(session: Session, code: str) -> Challenge:
     is_it = Challenge.registration_digest == code_digest(code)
     if challenge := session.scalar(sa.select(Challenge).where(is_it)):
         return challenge
-    raise Invalid("This registration code is not valid. Leave it out to ask for approval instead.")
+    raise Invalid(
+        "This registration code is not valid. Leave it out to ask for approval instead.", field="code"
+    )
 
 
 def admission_of(settings: Settings, session: Session, user: User, challenge: Challenge) -> Admission:
@@ -73,7 +75,7 @@ def ask_for_admission(
     before = admission_of(settings, session, user, challenge)
     if before is not Admission.ADMITTED and code.strip():
         if challenge_of_code(session, code).id != challenge.id:
-            raise Invalid("This registration code belongs to another challenge.")
+            raise Invalid("This registration code belongs to another challenge.", field="code")
         admit(session, user, challenge.id)
         audit.record(session, user, challenge, "gave the registration code")
     elif before is Admission.NOT_ADMITTED:

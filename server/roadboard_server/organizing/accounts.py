@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import password_link_path, revoke_all
-from roadboard_server.accounts.users import find_user, get_user, normal_address, users_of_mailbox
+from roadboard_server.accounts.users import find_user, get_user, normal_address, users_of_mailbox, vouch_for
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.challenges.models import Challenge
@@ -21,7 +21,6 @@ from roadboard_server.organizing.co_organizers import add_organizer, remove_orga
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.site import Site
 from roadboard_server.teams.queries import teams_of
-from roadboard_server.times import utc_now
 
 
 @dataclass(frozen=True)
@@ -69,22 +68,20 @@ def waiting_accounts(context: OrganizerContext) -> list[WaitingAccount]:
 
 
 def decide_on_account(context: OrganizerContext, email: str, is_approved: bool) -> None:
-    """A new account that is rejected is deleted, so that the real owner of the address can sign up."""
+    """A new account that all have rejected is deleted, so that the real owner of the address can sign up."""
     session, address = context.session, normal_address(email) or ""
-    same_mailbox = users_of_mailbox(session, address)
+    users_of_mailbox(session, address)  # For its lock.
     user = find_user(session, address)
     if user is None or address not in [account.email for account in waiting_accounts(context)]:
         raise NotFound("No such account is waiting for this challenge's approval.")
     context.record("approved an account" if is_approved else "rejected an account", user.email)
-    if not is_approved:
-        session.delete(
-            session.get_one(Registration, (user.id, context.challenge.id)) if user.verified_at else user
-        )
-    elif not user.verified_at and same_mailbox[0].verified_at:
-        raise Conflict(f"{user.email} already has an account, under another spelling of the address.")
-    else:
-        user.verified_at = user.verified_at or utc_now()
+    if is_approved:
+        vouch_for(session, user)
         admit(session, user, context.challenge.id)
+        return
+    elsewhere = (Registration.user_id == user.id, Registration.challenge_id != context.challenge.id)
+    stays = user.verified_at or session.scalar(sa.select(Registration).where(*elsewhere).limit(1))
+    session.delete(session.get_one(Registration, (user.id, context.challenge.id)) if stays else user)
 
 
 def renew_registration_code(context: OrganizerContext) -> str:
@@ -110,7 +107,7 @@ def reset_link(context: OrganizerContext, email: str) -> str:
     user = find_user(session, email)
     takes_part_in = _challenges_open_to(session, user) if user and user.verified_at else set()
     if user is None or context.challenge.id not in takes_part_in:
-        raise NotFound("No one with this address takes part in this challenge.")
+        raise NotFound("No one with this address takes part in this challenge.", field="email")
     is_an_organizer = user.is_organizer or session.scalar(organized_ids(user).limit(1))
     is_invited = open_invitations(session, OrganizerInvitation.user_id == user.id)
     if (
@@ -120,7 +117,8 @@ def reset_link(context: OrganizerContext, email: str) -> str:
     ):
         raise Forbidden(
             "This account is an organizer's, is invited to be one, or is in a challenge that is not yours. "
-            "The site's host can make its link, with `roadboard admin reset-link`."
+            "The site's host can make its link, with `roadboard admin reset-link`.",
+            field="email",
         )
     context.record("made a reset link", user.email)
     return context.site.settings.link(password_link_path(session, user))

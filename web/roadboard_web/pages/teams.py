@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import User
+from roadboard_server.accounts.providers import providers_of
 from roadboard_server.accounts.tokens import api_tokens
 from roadboard_server.api.teams import team_info
 from roadboard_server.challenges.models import Challenge, RulesText
@@ -16,9 +17,10 @@ from roadboard_server.organizing.organizer_invitations import invitations_to
 from roadboard_server.site import Site
 from roadboard_server.submissions.quota import quota_of
 from roadboard_server.submissions.team_changes import require_may_join
-from roadboard_server.teams.queries import team_of, teams_of
+from roadboard_server.teams.queries import removal_notice, team_of, teams_of
 from roadboard_server.teams.rosters import get_invitation
 from roadboard_server.times import utc_now
+from roadboard_web.pages.auth import reconfirm_facts
 from roadboard_web.rendering import Page
 
 router = APIRouter()
@@ -26,9 +28,11 @@ router = APIRouter()
 
 @router.get("/account")
 def account(page: Page, site: CurrentSite) -> Response:
+    ways_in = reconfirm_facts(page) | {"providers": providers_of(site.settings)}
     with site.db.read() as session:
         return page.render(
             "accounts/account.html",
+            **ways_in,
             tokens=api_tokens(session, page.user),
             teams=teams_of(session, page.user),
             invitations=invitations_to(session, page.user),
@@ -46,6 +50,7 @@ def own_team(slug: str, page: Page, site: CurrentSite) -> Response:
             challenge=challenge,
             team=team and team_info(session, team),
             quotas=quotas,
+            removal=removal_notice(session, page.user, challenge),
             **newcomer_facts(site, session, page.user, challenge),
         )
 
