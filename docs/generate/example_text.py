@@ -15,6 +15,7 @@ _RANDOM = re.compile(
     r'(?<=rb_)[\w-]{12}|\b[0-9a-f]{12}(?=…)|\b[0-9a-f]{20}\b|(?<=digest": ")[0-9a-f]{16}'
     r"|(?P<code>\b[0-9a-f]{4}(-[0-9a-f]{4}){3}\b)"
 )
+_LOGIN_CODE = re.compile(r'(?<="code": ")[A-Z]{4}-[A-Z]{4}')
 _MOST_PLAIN_ITEMS, _MOST_SCORES, _MOST_LINES, _LONGEST_TEXT = 4, 3, 8, 90
 _MORE = "…"
 
@@ -38,7 +39,7 @@ def stable(text: str) -> str:
         digits = iter(hashlib.sha256(b"%d" % numbers.setdefault(match[0], len(numbers))).hexdigest())
         return "".join("-" if match["code"] and each == "-" else next(digits) for each in match[0])
 
-    return _RANDOM.sub(made_up, text)
+    return _LOGIN_CODE.sub("WDJB-MJHT", _RANDOM.sub(made_up, text))
 
 
 def _headers(headers: httpx.Headers) -> list[str]:

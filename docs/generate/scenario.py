@@ -6,6 +6,9 @@ from hashlib import sha256
 
 from docs.generate.example_site import METRICS_TOKEN, submission
 from docs.generate.recorder import Access, Recorder
+from roadboard_server.accounts.identities import add_identity
+from roadboard_server.accounts.providers import Profile
+from roadboard_server.accounts.users import get_user
 from tests.support.covers import saved_picture
 from tests.support.tus import PART, TUS
 from tests.support.world import PASSWORD, Person
@@ -47,6 +50,7 @@ def call_every_route(api: Recorder) -> None:
         _submit,
         _read_results,
         _upload_resumably,
+        _sign_in_without_a_password,
         _manage_accounts,
         _admit_people,
         _add_organizers,
@@ -158,6 +162,18 @@ def _upload_resumably(api: Recorder) -> None:
     api.names["submission_id"] = api.show(UPLOADER, f"GET {UPLOAD}").json()["submission_id"]
     api.show(OWN_TEAM, f"POST {SUBMISSION}/cancel")
     api.names["submission_id"] = kept
+
+
+def _sign_in_without_a_password(api: Recorder) -> None:
+    login = api.show(ANYONE, "POST /api/v1/logins", json={"name": "Laptop"}).json()
+    api.show(ACCOUNT, "POST /api/v1/logins/approve", json={"code": login["code"]})
+    api.show(ANYONE, "POST /api/v1/logins/token", json={"secret": login["secret"]})
+    with api.site.world.site.db.write() as session:
+        profile = Profile("https://github.com", "1", ("ada@example.org",))
+        add_identity(session, get_user(session, "ada@example.org"), profile)
+    [identity] = api.show(ACCOUNT, "GET /api/v1/account/identities").json()["identities"]
+    api.names["identity_id"] = identity["id"]
+    api.show(ACCOUNT, "DELETE /api/v1/account/identities/{identity_id}")
 
 
 def _manage_accounts(api: Recorder) -> None:

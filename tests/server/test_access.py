@@ -101,6 +101,16 @@ RULES = {
     "GET /manage/{slug}/audit": ORGANIZERS_PAGE,
     "GET /sign-in": EVERYONE,
     "POST /sign-in": (401,) * 5,
+    "GET /sign-in/{provider}": (404,) * 5,
+    "GET /sign-in/{provider}/link": (404,) * 5,
+    "GET /sign-in/{provider}/callback": (404,) * 5,
+    "POST /account/link": (303, 404, 404, 404, 404),
+    "GET /device": SIGNED_IN_PAGE,
+    "GET /api/v1/account/identities": SIGNED_IN,
+    "DELETE /api/v1/account/identities/{identity_id}": (401, 404, 404, 404, 404),
+    "POST /api/v1/logins": ((201,) * 5, body()),
+    "POST /api/v1/logins/approve": ((401, 404, 404, 404, 404), body(code="guess")),
+    "POST /api/v1/logins/token": ((404,) * 5, body(secret="guess")),
     "GET /sign-up": EVERYONE,
     "POST /sign-up": (422,) * 5,
     "GET /forgot-password": EVERYONE,
@@ -253,6 +263,7 @@ def test_every_route_keeps_its_rule(world, role):
     names["upload_id"] = begin(member, 9).rpartition("/")[2]
     names["team_id"] = member.team_url.rpartition("/")[2]
     names["token_id"] = member.do("GET", "/api/v1/account/tokens")["tokens"][-1]["id"]
+    names |= {"provider": "github", "identity_id": 1}
     names["secret"] = member.do("POST", f"{CHALLENGE}/invitations")["invitation"]
     world.score_all()
     person = people[ROLES.index(role)]

@@ -33,6 +33,8 @@ CANNOT_CHANGE_A_BOARD = {
     ),
     *(f"POST /api/v1/{name}" for name in ("accounts", "password-resets", "passwords", "tokens")),
     *(f"{method} /api/v1/challenges/{{slug}}/pictures/{{name}}" for method in ("PUT", "DELETE")),
+    *(f"POST /api/v1/logins{end}" for end in ("", "/approve", "/token")),
+    "DELETE /api/v1/account/identities/{identity_id}",
     "PATCH /api/v1/account",
     "POST /api/v1/account/password",
     "POST /api/v1/account/tokens",

@@ -63,6 +63,7 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         "/sign-in",
         "/sign-up",
         "/forgot-password",
+        "/device",
         "/account",
         "/teams/pvps",
         "/rules/pvps/1",

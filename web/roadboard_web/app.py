@@ -26,6 +26,7 @@ from roadboard_web.pages import (
     leaderboards,
     logo,
     organizing,
+    providers,
     submissions,
     teams,
 )
@@ -51,6 +52,7 @@ def create_app(site: Site) -> FastAPI:
         leaderboards,
         submissions,
         auth,
+        providers,
         teams,
         organizing,
         api_docs,

@@ -11,6 +11,7 @@ from roadboard_server.api import (
     operations,
     participation,
     pictures,
+    sign_in,
     submissions,
     teams,
     tus,
@@ -26,6 +27,7 @@ PREFIX = "/api/v1"
 router = APIRouter(responses=errors.DOCUMENTED, dependencies=[Depends(refuse_unknown_dry_run)])
 for subject in (
     accounts,
+    sign_in,
     participation,
     challenges,
     announcements,
