@@ -69,3 +69,8 @@ def forgive(session: Session, event_ids: list[int]) -> None:
 
 def prune_rate_events(session: Session) -> None:
     session.execute(sa.delete(RateEvent).where(RateEvent.expires_at <= utc_now()))
+
+
+def forget(session: Session, who: str) -> None:
+    """In every limit."""
+    session.execute(sa.delete(RateEvent).where(RateEvent.key.endswith(f": {who}", autoescape=True)))

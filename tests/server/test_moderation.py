@@ -68,11 +68,9 @@ def test_disqualifying_and_reinstating(world):
     organizer.do("POST", f"{team.team_url}/reinstate")
     assert [row["method"] for row in world.visitor.board()] == ["First"]
     events = organizer.do("GET", f"{CHALLENGE}/audit")["events"]
-    assert [
-        (event["actor"], event["action"], event["detail"].rpartition(": ")[2]) for event in events[1:3]
-    ] == [
-        (organizer.email, "disqualified a team", "Two accounts"),
-        (organizer.email, "disqualified a submission", "Trained on test"),
+    assert [(event["actor"], event["action"], event["detail"]) for event in events[1:3]] == [
+        (organizer.email, "disqualified a team", "Team a. Two accounts"),
+        (organizer.email, "disqualified a submission", f"{second}. Trained on test"),
     ]
 
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.mail import notify
 from roadboard_server.accounts.models import User
+from roadboard_server.challenges.challenge_mail import notify_about
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.errors import Forbidden
 from roadboard_server.settings import Settings
@@ -99,6 +99,5 @@ def require_accepted_rules(session: Session, team: Team) -> None:
 
 
 def notify_team(settings: Settings, session: Session, team: Team, subject: str, body: str, path: str) -> None:
-    subject, body = f"[{team.challenge.title}] {subject}", f"{body}\n\n{settings.link(path)}"
     if settings.smtp_url:
-        notify(settings, session, members_of(session, team.id), subject, body)
+        notify_about(settings, session, team.challenge, members_of(session, team.id), subject, body, path)

@@ -14,6 +14,7 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.participants import require_admitted
 from roadboard_server.challenges.schedule import Phase, phase_of, rosters_lock_at
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.errors import Conflict, Forbidden, Invalid, NotFound
 from roadboard_server.rate_limits import RateLimit
 from roadboard_server.settings import Settings
@@ -87,8 +88,10 @@ def revoke_invitations(session: Session, team: Team) -> None:
 
 def get_invitation(session: Session, secret_or_link: str, challenge: Challenge | None = None) -> Invitation:
     invitation = session.get(Invitation, digest_of(secret_or_link.strip().rpartition("/")[2]))
-    if invitation and invitation.expires_at > utc_now() and challenge in (None, invitation.team.challenge):
-        return invitation
+    if invitation and invitation.expires_at > utc_now():
+        own = invitation.team.challenge
+        if challenge in (None, own) and may_see(session, own):
+            return invitation
     raise NotFound(
         "This invitation is unknown, used or expired. Ask the team for a new one.", field="invitation"
     )

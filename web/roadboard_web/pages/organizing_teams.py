@@ -10,6 +10,7 @@ from roadboard_server.http.dependencies import CurrentSite
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import concerning, overlaps_of
 from roadboard_server.organizing.team_overviews import TEAMS_PER_PAGE, find_teams, team_overviews
+from roadboard_server.personal_data.address_approvals import waiting_changes
 from roadboard_web.rendering import Page
 
 router = APIRouter()
@@ -25,6 +26,7 @@ def teams(slug: str, query: Annotated[TeamQuery, Query()], page: Page, site: Cur
         return page.render(
             "organizing/teams.html",
             challenge=context.challenge,
+            address_changes=waiting_changes(context),
             query=query,
             matches=len(found),
             number=number,

@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -6,12 +5,12 @@ from pydantic import BaseModel, Field
 
 from roadboard_server.api.accounts import Address
 from roadboard_server.api.submissions import History
-from roadboard_server.challenges.audit import events_of
 from roadboard_server.challenges.config import Text
 from roadboard_server.http.dependencies import LARGEST_ID, Body, CurrentSite, PageNumber, RowId, SignedIn
 from roadboard_server.http.previews import WithPreview
 from roadboard_server.organizing import moderation, overview
 from roadboard_server.organizing.amendments import AmendmentPreview, preview_amendments, subject_of
+from roadboard_server.organizing.audit_log import Event, events_of
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.overlaps import Overlaps, overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH, SameFile
@@ -79,14 +78,6 @@ class AmendmentPreviews(BaseModel):
 
 class Reason(Note):
     reason: str = Field(description="Why. The team can read this, but the public cannot.")
-
-
-class Event(BaseModel):
-    id: int
-    at: datetime
-    actor: str
-    action: str
-    detail: str
 
 
 class AuditLog(BaseModel):
@@ -236,7 +227,11 @@ def show_audit_log(
     site: CurrentSite,
     before: Annotated[OptionalId, Query(description="Only events before the one with this id.")] = None,
 ) -> AuditLog:
-    """Returns the latest 100 events of the challenge's audit log, newest first."""
+    """Returns the latest 100 events of the challenge's audit log, newest first.
+
+    `text` says what an event concerns by name, and `subjects` has each method, team and split with the
+    path of its page.
+    """
     with organizer_read(site, user, slug) as context:
         events = events_of(context.session, context.challenge, before, PAGE_LENGTH)
-    return AuditLog(events=[Event.model_validate(event, from_attributes=True) for event in events])
+    return AuditLog(events=events)
