@@ -53,6 +53,7 @@ def call_every_route(api: Recorder) -> None:
         _sign_in_without_a_password,
         _manage_accounts,
         _admit_people,
+        _use_own_data,
         _add_organizers,
         _announce,
         _moderate,
@@ -217,6 +218,30 @@ def _admit_people(api: Recorder) -> None:
     api.names["slug"] = "pvps"
 
 
+def _use_own_data(api: Recorder) -> None:
+    ivy, proof = api.site.world.person("ivy"), {"password": PASSWORD}
+    api.do(api.senders[ORGANIZER], f"PATCH {CHALLENGE}", json={"approve_teams": True})
+    team = api.do(ivy, f"POST {CHALLENGE}/teams", json={"name": "Asdf"} | _ACCEPT).json()["id"]
+    address, changes = "/api/v1/account/address", f"{CHALLENGE}/address-changes"
+    for decision, new in (("reject", {}), ("approve", {"new_email": "ivy@lab.example"})):
+        api.show(ACCOUNT, f"POST {address}", ivy, json={"email": "ivy@lab.example"} | proof)
+        api.show(ACCOUNT, f"GET {address}", ivy)
+        api.show(ORGANIZER, f"GET {changes}")
+        api.show(ORGANIZER, f"POST {changes}/{decision}", json={"email": ivy.email} | new)
+    api.show(ACCOUNT, f"DELETE {address}", ivy)
+    api.without_example(ACCOUNT, f"POST {address}/confirm")  # It would need a mail server.
+    api.names["team_id"], kept = team, api.names["team_id"]
+    api.show(ORGANIZER, f"POST {CHALLENGE}/teams/{{team_id}}/reject", json={"reason": "Give a real name."})
+    api.names["team_id"] = kept
+    api.do(api.senders[ORGANIZER], f"PATCH {CHALLENGE}", json={"approve_teams": False})
+    invitation = api.do(api.senders[TEAM], f"POST {CHALLENGE}/invitations").json()["invitation"]
+    api.do(ivy, f"POST {CHALLENGE}/members", json={"invitation": invitation} | _ACCEPT)
+    api.show(ACCOUNT, "GET /api/v1/account/deletion", ivy)
+    api.show(TEAM, f"POST {CHALLENGE}/team/remove-member", json={"email": "ivy@lab.example"})
+    api.show(ACCOUNT, "GET /api/v1/account/data", ivy)
+    api.show(ACCOUNT, "POST /api/v1/account/deletion", ivy, json=proof)
+
+
 def _add_organizers(api: Recorder) -> None:
     guest, address = api.site.world.person("hal"), {"email": "hal@example.org"}
     for answer in ("decline", "accept"):
@@ -250,6 +275,7 @@ def _moderate(api: Recorder) -> None:
     api.show(OWN_TEAM, f"POST {SUBMISSION}/withdraw")
     api.show(ORGANIZER, f"POST {team}/approve")
     api.show(ORGANIZER, f"POST {team}/slots", json={"split": "test", "reason": "The site was down."})
+    api.show(ORGANIZER, f"POST {team}/revoke-slot", json={"split": "test"})
     api.show(ORGANIZER, f"POST {team}/remove-member", json={"email": "dee@example.org"})
     for ending in (
         "teams",

@@ -14,12 +14,15 @@ from roadboard_server.challenges.registration import prune_unconfirmed
 from roadboard_server.challenges.truth_store import add_fingerprints
 from roadboard_server.jobs import leases
 from roadboard_server.operations.cleanup import expire_files
+from roadboard_server.personal_data.addresses import prune_changes
+from roadboard_server.personal_data.purging import purge_if_owed
 from roadboard_server.rate_limits import prune_rate_events
 from roadboard_server.site import Site
 from roadboard_server.storage.base import STAGING_GRACE_SECONDS, StoreUnreachable
 from roadboard_server.submissions.interval_updates import queue_interval_updates
 from roadboard_server.submissions.rescoring import take_up_new_metrics
 from roadboard_server.submissions.results import record_failure
+from roadboard_server.submissions.traces import prune_traces
 from roadboard_server.teams.label_access import mark_teams
 from roadboard_server.uploads.resumable import sweep_uploads
 from roadboard_server.uploads.storage_limit import prune_reservations
@@ -54,6 +57,9 @@ def housekeeping(site: Site) -> None:
     with site.db.write() as session:
         for prune in (prune_rate_events, prune_tokens, prune_unconfirmed, prune_reservations):
             prune(session)
+        prune_changes(session)
+        prune_traces(session)
+    purge_if_owed(site.db)
     site.blobs.remove_stale_staging(site.settings.upload_stall_seconds + STAGING_GRACE_SECONDS)
     send_pending_emails(site.settings, site.db)
     expire_files(site)

@@ -66,6 +66,8 @@ def test_every_page(open_page, one_machine, challenge_file, tmp_path):
         "/device",
         "/account",
         "/teams/pvps",
+        "/account/address",
+        "/account/delete",
         "/rules/pvps/1",
         "/announcements/pvps",
     ]

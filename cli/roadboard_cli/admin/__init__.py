@@ -9,6 +9,7 @@ from roadboard_cli.admin import (
     challenges,
     finals,
     operations,
+    personal_data,
     pictures,
     reset_links,
     teams,
@@ -18,6 +19,7 @@ app = typer.Typer(no_args_is_help=True, help="Manage accounts, challenges, teams
 for subject in (
     accounts,
     reset_links,
+    personal_data,
     challenges,
     activity,
     announcements,

@@ -10,6 +10,7 @@ from roadboard_server.api import (
     leaderboards,
     operations,
     participation,
+    personal_data,
     pictures,
     sign_in,
     submissions,
@@ -17,7 +18,16 @@ from roadboard_server.api import (
     tus,
     uploads,
 )
-from roadboard_server.api.organizing import activity, baselines, finals, jobs, moderation, people, setup
+from roadboard_server.api.organizing import (
+    activity,
+    address_changes,
+    baselines,
+    finals,
+    jobs,
+    moderation,
+    people,
+    setup,
+)
 from roadboard_server.api.organizing import announcements as announcing
 from roadboard_server.http import errors
 from roadboard_server.http.previews import refuse_unknown_dry_run
@@ -29,6 +39,7 @@ for subject in (
     accounts,
     sign_in,
     participation,
+    personal_data,
     challenges,
     announcements,
     teams,
@@ -40,6 +51,7 @@ for subject in (
     setup,
     pictures,
     people,
+    address_changes,
     announcing,
     activity,
     moderation,
