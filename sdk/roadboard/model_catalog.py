@@ -7,13 +7,13 @@ from typing import Any
 from roadboard.errors import RoadboardError
 from roadboard.util.problems import printable
 
-CITYSCAPES_MASK2FORMER = "facebook/mask2former-swin-base-IN21k-cityscapes-semantic"
+CITYSCAPES_MASK2FORMER = "facebook/mask2former-swin-large-cityscapes-semantic"
 CLIP = "laion/CLIP-ViT-H-14-laion2B-s32B-b79K"
 EXPOSURES = ("mask2anomaly", "eam", "rba")
 """The kinds of outlier exposure that can be trained."""
 
-_FORMULA = "formula tested; smoke test on CamVid; published weights not run"
-_EXPOSURE = "formula tested; exposure raises AuPRC on a toy set"
+_FORMULA = "matches its authors' code on random weights; published weights not run"
+_EXPOSURE = f"{_FORMULA}; exposure raises AuPRC on a toy set"
 _VIDEO = "smoke test on CamVid; uses the neighbouring frame"
 
 
@@ -29,6 +29,24 @@ class ReferenceModel:
     published_weights: str | None = None
     """On the Hugging Face hub."""
     track: str = "obstacle"
+
+
+@dataclass(frozen=True)
+class PublishedCheckpoint:
+    title: str
+    address: str
+
+
+CHECKPOINTS = {
+    "mask2former": PublishedCheckpoint("Mask2Former", "https://github.com/facebookresearch/Mask2Former"),
+    "eam": PublishedCheckpoint("EAM", "https://github.com/matejgrcic/Open-set-M2F"),
+    "rba": PublishedCheckpoint("RbA", "https://github.com/NazirNayal8/RbA"),
+    "mask2anomaly": PublishedCheckpoint(
+        "Mask2Anomaly",
+        "https://github.com/shyam671/Mask2Anomaly-Unmasking-Anomalies-in-Road-Scene-Segmentation",
+    ),
+}
+"""What `roadboard models convert` takes, by the training that makes the same kind of weights."""
 
 
 def _plain_score(name: str, title: str) -> ReferenceModel:
@@ -103,6 +121,16 @@ def model_named(name: str) -> ReferenceModel:
     return MODELS[name]
 
 
+def checkpoint_kind(name: str) -> str:
+    """A key of CHECKPOINTS, from itself or from a model that runs on such weights."""
+    kind = MODELS[name].trained_by if name in MODELS else name
+    if kind is None or kind not in CHECKPOINTS:
+        raise RoadboardError(
+            f'"{printable(name)}" has no checkpoint to convert. Choose from: {", ".join(CHECKPOINTS)}, aem.'
+        )
+    return kind
+
+
 @dataclass(frozen=True)
 class RunSettings:
     """None is the model's own choice."""
@@ -115,7 +143,8 @@ class RunSettings:
         "The CLIP weights of ZS-SAM2, named in the same way.", "SOURCE", {"sam2"}
     )
     width: int | None = _option(
-        "The width of the network's input. By default, the width that it was trained at.",
+        "The width of the network's input. By default, the width that Roadboard trained it at, or else the "
+        "frame's own, up to 2,048.",
         "PIXELS",
         {"mask2former", "vip-deeplab", *_CLIP_NETWORKS},
         (32, 8192),
@@ -151,6 +180,12 @@ class RunSettings:
                 raise RoadboardError(
                     "The {} must be from {} to {:,}.".format(name.replace("_", " "), *option.range)
                 )
+        if model.trained_by in CHECKPOINTS and not self.weights_source:
+            raise RoadboardError(
+                f"{model.title} needs a folder of weights. Make it from its authors' checkpoint with "
+                f"`roadboard models convert {model.name}`, or train it with "
+                f"`roadboard models train {model.trained_by}`."
+            )
         if model.network and not self.weights_source:
             raise RoadboardError(
                 f"{model.title} has no published weights that Roadboard can load. Make them with "

@@ -11,6 +11,9 @@ from torch import Tensor
 
 Score = Callable[[Tensor, Tensor], Tensor]
 
+CITYSCAPES_CLASSES = 19
+_BUILDING, _SKY = 2, 10
+
 
 def class_logits(classes: Tensor, masks: Tensor) -> Tensor:
     """What the queries vote for each known class, at each pixel."""
@@ -36,6 +39,17 @@ def max_logit(classes: Tensor, masks: Tensor) -> Tensor:
 
 def one_less_max_logit(classes: Tensor, masks: Tensor) -> Tensor:
     return 1 + max_logit(classes, masks)
+
+
+def refined(classes: Tensor, masks: Tensor) -> Tensor:
+    """Mask2Anomaly's score, set to 0 inside sure masks of Cityscapes' stuff other than road and sidewalk.
+
+    As in its authors' code, that takes two such masks or more.
+    """
+    sureness, labels = classes.max(1)
+    is_stuff = (sureness > 0.95) & (labels >= _BUILDING) & (labels <= _SKY)
+    shares = sureness * is_stuff * (is_stuff.sum() > 1)
+    return one_less_max_logit(classes, masks) * ((shares * masks.movedim(0, -1)).amax(-1) < 0.5)
 
 
 def void_classifier(classes: Tensor, masks: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import interpolate
+from torch.nn.functional import interpolate, pad
 
 from roadboard.dataset.images import Pixels
 from roadboard_models.devices import Device
@@ -53,6 +53,13 @@ def as_input(input_frames: Sequence[InputFrame], size: Size, device: Device) -> 
     return normalised(
         torch.stack([resized(input_frame.pixels, size) for input_frame in input_frames]), device
     )
+
+
+def as_padded_input(input_frames: Sequence[InputFrame], device: Device) -> Tensor:
+    """At the frames' own size. As in detectron2, the mean colour fills it up below and on the right."""
+    frames = torch.stack([torch.from_numpy(input_frame.pixels) for input_frame in input_frames])
+    height, width = frames.shape[1:3]
+    return pad(normalised(frames.permute(0, 3, 1, 2), device), (0, -width % STRIDE, 0, -height % STRIDE))
 
 
 def enlarged(maps: Tensor, size: Sequence[int]) -> Tensor:

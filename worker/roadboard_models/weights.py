@@ -1,4 +1,4 @@
-"""Finds weights in a folder or on the Hugging Face hub, and reads and writes those that we train."""
+"""Finds weights in a folder or on the Hugging Face hub, and reads and writes those that we make."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from torch import nn
 
 from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
-from roadboard.model_catalog import WeightsUsed
+from roadboard.model_catalog import MODELS, WeightsUsed
 from roadboard.util.problems import printable
 
 FORMAT_VERSION = 1
@@ -28,15 +28,24 @@ Network = TypeVar("Network", bound=nn.Module)
 
 @dataclass(frozen=True)
 class WeightsConfig:
-    """The config.json of weights that we train."""
+    """The config.json of weights that we train or convert."""
 
     network: str
     architecture: dict[str, Any]
     width: int | None
+    """None where the network takes frames at their own size, or has only one size."""
     clip_length: int
     exposure: str | None
     training: str
     """In words."""
+    source: str | None = None
+    """The file that they were converted from, in words."""
+
+    @property
+    def in_words(self) -> dict[str, str]:
+        exposure = f"{MODELS[self.exposure].title}'s" if self.exposure in MODELS else "none"
+        source = {"Source": self.source} if self.source else {}
+        return {"Training": self.training, **source, "Outlier exposure": exposure}
 
 
 @dataclass(frozen=True)
@@ -112,7 +121,10 @@ def locate(source: str, base: Path) -> Weights:
     if (folder := base / source).is_dir():
         weights = Weights(folder.resolve().name, folder)
     elif folder.is_file():
-        raise RoadboardError(f"{source} is a file. Give the folder that holds {TENSORS} and {CONFIG}.")
+        raise RoadboardError(
+            f"{source} is a file. Give the folder that holds {TENSORS} and {CONFIG}. "
+            "`roadboard models convert` makes one from a detectron2 checkpoint."
+        )
     else:
         weights = Weights(source, _download(source))
     if (weights.folder / CHECKPOINT).exists() and not weights.files:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from roadboard.model_catalog import CLIP, MODELS, ReferenceModel
+from roadboard.model_catalog import CHECKPOINTS, CLIP, MODELS, ReferenceModel
 from roadboard_cli.admin.common import AsJson
 
 
@@ -20,4 +20,9 @@ def list_models(as_json: AsJson = False) -> None:
 def _weights(model: ReferenceModel) -> str:
     if model.published_weights:
         return f"published, as {model.published_weights}" + f" and {CLIP}" * (model.network == "sam2")
+    if checkpoint := CHECKPOINTS.get(model.trained_by or ""):
+        return (
+            f"published at {checkpoint.address}, for `roadboard models convert {model.name}`; "
+            f"or `roadboard models train {model.trained_by}` makes them"
+        )
     return f"none; `roadboard models train {model.trained_by}` makes them" if model.network else "needs none"

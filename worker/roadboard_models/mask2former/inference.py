@@ -7,12 +7,12 @@ from itertools import chain, groupby
 from torch import Tensor
 
 from roadboard.model_catalog import MODELS, RunSettings
-from roadboard_models.anomaly_scores import SCORES, Score
+from roadboard_models.anomaly_scores import CITYSCAPES_CLASSES, SCORES, Score, refined
 from roadboard_models.devices import Device
 from roadboard_models.interface import InputFrame, LoadedModel, ObstacleScores
 from roadboard_models.mask2former.network import MaskTransformer
 from roadboard_models.prefetch import batched
-from roadboard_models.preprocessing import Size, as_input, at_width, enlarged, frame_scores
+from roadboard_models.preprocessing import Size, as_input, as_padded_input, at_width, enlarged, frame_scores
 from roadboard_models.registry import ModelContext
 
 _CITYSCAPES_WIDTH = 2048
@@ -24,30 +24,50 @@ class MaskScores:
 
     network: MaskTransformer
     score: Score
-    width: int
+    width: int | None
+    """None for each frame's own size, up to Cityscapes' width."""
     clip_length: int
     batch_size: int
     device: Device
+    mirrors: bool = False
+    """Whether a frame's scores are averaged with those of its mirror image."""
 
     def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores]:
-        for length, clips in groupby(batched(input_frames, self.clip_length), len):
-            for batch in batched(clips, self.batch_size):
-                size = at_width(batch[0][0].pixels.shape, self.width)
-                with self.device.autocast():
-                    pixels = as_input([*chain(*batch)], size, self.device)
-                    decoded = self.network(pixels.unflatten(0, (-1, length)))
-                found = self.network.segment(decoded.queries[-1], decoded.pixels)
-                for clip, classes, masks in zip(batch, *found, strict=True):
-                    yield from clip_scores(self.score, classes, masks, clip, size)
+        clips = batched(input_frames, self.clip_length)
+        for (length, _), alike in groupby(clips, lambda clip: (len(clip), clip[0].pixels.shape)):
+            for batch in batched(alike, self.batch_size):
+                frames = [*chain(*batch)]
+                maps = self._maps(frames, length)
+                if self.mirrors:
+                    mirrored = [each._replace(pixels=each.pixels[:, ::-1].copy()) for each in frames]
+                    pairs = zip(maps, self._maps(mirrored, length), strict=True)
+                    maps = ((own + other.flip(-1)) / 2 for own, other in pairs)
+                yield from map(frame_scores, maps, frames)
+
+    def _maps(self, frames: Sequence[InputFrame], length: int) -> Iterator[Tensor]:
+        size: Size = frames[0].pixels.shape[:2]
+        if self.width or size[1] > _CITYSCAPES_WIDTH:
+            size = at_width(size, self.width or _CITYSCAPES_WIDTH)
+            pixels = as_input(frames, size, self.device)
+        else:
+            pixels = as_padded_input(frames, self.device)
+        with self.device.autocast():
+            decoded = self.network(pixels.unflatten(0, (-1, length)))
+        found = self.network.segment(decoded.queries[-1], decoded.pixels)
+        for classes, masks in zip(*found, strict=True):
+            for own in masks.unbind(1):
+                yield _scored(self.score, classes, own, pixels.shape[-2:])[: size[0], : size[1]]
+
+
+def _scored(score: Score, classes: Tensor, masks: Tensor, size: Sequence[int]) -> Tensor:
+    return score(classes.softmax(-1), enlarged(masks, size).sigmoid_())
 
 
 def clip_scores(
     score: Score, classes: Tensor, masks: Tensor, input_frames: Sequence[InputFrame], size: Size
 ) -> Iterator[ObstacleScores]:
     for number, input_frame in enumerate(input_frames):
-        yield frame_scores(
-            score(classes.softmax(-1), enlarged(masks[:, number], size).sigmoid_()), input_frame
-        )
+        yield frame_scores(_scored(score, classes, masks[:, number], size), input_frame)
 
 
 def load(settings: RunSettings, model_context: ModelContext) -> LoadedModel:
@@ -57,12 +77,24 @@ def load(settings: RunSettings, model_context: ModelContext) -> LoadedModel:
         weights.require_card(str(model.network), str(model.trained_by))
     network, card = MaskTransformer.of(weights), weights.card
     weights.require_trained(network)
-    width = settings.width or (card and card.width) or _CITYSCAPES_WIDTH
+    width = settings.width or (card.width if card else None)
     length = settings.clip_length or (card.clip_length if card else 1)
     batch_size = max(1, (settings.batch_size or device.batch_size) // length)
+    configuration = {
+        "Network": network.in_words,
+        "Width": str(width or f"the frame's own, up to {_CITYSCAPES_WIDTH}"),
+        "Clip length": str(length),
+        **(card.in_words if card else {"Training": "by others"}),
+    }
+    score = SCORES[model.name]
+    mirrors = model.name == "mask2anomaly" and bool(network.architecture.get("has_background_attention"))
+    if mirrors:
+        is_refined = network.core.config.num_labels == CITYSCAPES_CLASSES
+        score = refined if is_refined else score
+        configuration["Scores"] = "refined, and " * is_refined + "averaged with the mirror image's"
     return LoadedModel(
-        MaskScores(network.to(device.place).eval(), SCORES[model.name], width, length, batch_size, device),
-        {"Width": str(width), "Clip length": str(length), "Training": card.training if card else "by others"},
+        MaskScores(network.to(device.place).eval(), score, width, length, batch_size, device, mirrors),
+        configuration,
         [weights.used],
         uses_video=length > 1,
         exposure=card.exposure if card else None,

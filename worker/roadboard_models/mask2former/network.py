@@ -1,4 +1,4 @@
-"""Mask2Former, for images and for clips, on Swin or on SAM 2's Hiera.
+"""Mask2Former, for images and for clips, on Swin, ResNet or SAM 2's Hiera.
 
 A clip's frames are stacked into one tall image after the pixel decoder. transformers' decoder then attends
 over all of them, and its loss, which takes only 2-D masks, matches queries to whole clips.
@@ -13,15 +13,19 @@ from torch import Tensor, nn
 from transformers import (
     Mask2FormerConfig,
     Mask2FormerForUniversalSegmentation,
+    ResNetConfig,
     Sam2HieraDetConfig,
     Sam2HieraDetModel,
 )
 
 from roadboard_models.devices import full_precision
+from roadboard_models.mask2former.variants import add_background_attention, keep_coarsest_scale
 from roadboard_models.pretrained import config_of, load_pretrained
 from roadboard_models.weights import Weights
 
-SWIN_STAGES = ["stage1", "stage2", "stage3", "stage4"]
+STAGES = ["stage1", "stage2", "stage3", "stage4"]
+DROP_PATH = 0.3
+"""Of Swin, in every published Mask2Former."""
 
 
 class Segmentation(NamedTuple):
@@ -58,9 +62,18 @@ class MaskTransformer(nn.Module):
         values = architecture["mask2former"]
         if hiera := architecture.get("hiera"):
             # A stand-in Swin of Hiera's widths gives the pixel decoder its shape.
-            stand_in = {"depths": [1] * 4, "num_heads": [1] * 4, "out_features": SWIN_STAGES}
+            stand_in = {"depths": [1] * 4, "num_heads": [1] * 4, "out_features": STAGES}
             values = values | {"backbone_config": stand_in | {"embed_dim": hiera["embed_dim_per_stage"][0]}}
-        self.core: Any = Mask2FormerForUniversalSegmentation(config_of(Mask2FormerConfig, values))
+        config = config_of(Mask2FormerConfig, values)
+        if resnet := architecture.get("resnet"):
+            config.backbone_config = config_of(ResNetConfig, resnet)
+        if has_one_scale := architecture.get("has_one_scale"):
+            config.feature_strides = [32]  # The finer stages then join by convolutions.
+        self.core: Any = Mask2FormerForUniversalSegmentation(config)
+        if has_one_scale:
+            keep_coarsest_scale(self.core)
+        if architecture.get("has_background_attention"):
+            add_background_attention(self.core)
         if hiera:
             self.core.model.pixel_level_module.encoder = _HieraEncoder(config_of(Sam2HieraDetConfig, hiera))
 
@@ -74,6 +87,23 @@ class MaskTransformer(nn.Module):
         network = cls({"mask2former": core.config.to_dict(), "is_temporal": False})
         network.core = core
         return network
+
+    @property
+    def in_words(self) -> str:
+        config, has = self.core.config, self.architecture.get
+        encoder, layers = config.backbone_config, config.decoder_layers - 1
+        if has("resnet"):
+            name = f"ResNet-{(3 if encoder.layer_type == 'bottleneck' else 2) * sum(encoder.depths) + 2}"
+        else:
+            name = "Hiera" if has("hiera") else f"Swin of width {encoder.embed_dim}"
+        parts = [
+            name,
+            "one scale" if has("has_one_scale") else "three scales",
+            f"{layers} decoder layer{'s' * (layers != 1)}",
+            *["background attention"] * bool(has("has_background_attention")),
+            f"{config.num_labels} classes",
+        ]
+        return ", ".join(parts)
 
     @property
     def encoder(self) -> Any:

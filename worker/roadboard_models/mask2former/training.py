@@ -5,19 +5,26 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import Mask2FormerConfig, Sam2Model, SwinBackbone
+from transformers import Mask2FormerConfig, ResNetBackbone, Sam2Model, SwinBackbone
 
 from roadboard.errors import RoadboardError
 from roadboard.model_catalog import EXPOSURES
 from roadboard_models.mask2former.dvis import Dvis
 from roadboard_models.mask2former.losses import OUTLIER_LOSSES, mask_loss
-from roadboard_models.mask2former.network import SWIN_STAGES, MaskTransformer
+from roadboard_models.mask2former.network import DROP_PATH, STAGES, MaskTransformer
 from roadboard_models.pretrained import load_pretrained
 from roadboard_models.registry import ModelContext
 from roadboard_models.training.plans import Batch, Stage, TrainingPlan
 from roadboard_models.training.recipes import RBA_NEEDS, SAM2, Recipe
 
 _ENCODER_RATE = 0.1
+_LARGE_SWINS = (128, 192)
+"""The widths of Swin-B and Swin-L."""
+_VARIANTS = {
+    "rba-base": {"has_one_scale": True},
+    "mask2anomaly-base": {"has_background_attention": True},
+    "mask2anomaly": {"has_background_attention": True},
+}
 
 
 def plan(recipe: Recipe, model_context: ModelContext) -> TrainingPlan:
@@ -33,11 +40,12 @@ def plan(recipe: Recipe, model_context: ModelContext) -> TrainingPlan:
             )
         if recipe.model == "rba" and earlier.core.config.decoder_layers != 2:
             raise RoadboardError(RBA_NEEDS)
-        stages = [_whole(earlier, recipe)]
-        return TrainingPlan("mask2former", earlier, stages, exposure=recipe.model)
+        network = _assemble(recipe, earlier, model_context) if recipe.model in _VARIANTS else earlier
+        return TrainingPlan("mask2former", network, [_whole(network, recipe)], exposure=recipe.model)
     network = _assemble(recipe, earlier, model_context)
     if recipe.model != "dvis":
-        return TrainingPlan(recipe.model, network, [_whole(network, recipe)], exposure=exposure)
+        kind = recipe.model if network.is_temporal else "mask2former"
+        return TrainingPlan(kind, network, [_whole(network, recipe)], exposure=exposure)
     if earlier:
         _require_classes(earlier, recipe)
         assert start is not None
@@ -51,9 +59,8 @@ def _assemble(
     recipe: Recipe, earlier: MaskTransformer | None, model_context: ModelContext
 ) -> MaskTransformer:
     """Whatever fits is taken from the earlier network, and the encoder from its own weights."""
-    values: dict[str, Any] = dict(
-        earlier.architecture["mask2former"] if earlier else Mask2FormerConfig().to_dict()
-    )
+    architecture = earlier.architecture if earlier else {"mask2former": Mask2FormerConfig().to_dict()}
+    values: dict[str, Any] = dict(architecture["mask2former"])
     if len(values["id2label"]) != recipe.classes:
         values |= {
             "id2label": {str(number): str(number) for number in range(recipe.classes)},
@@ -61,21 +68,23 @@ def _assemble(
         }
     if recipe.decoder_layers:
         values["decoder_layers"] = recipe.decoder_layers + 1  # transformers counts the learnt queries too.
-    hiera, encoder = earlier and earlier.architecture.get("hiera"), None
+    hiera, resnet, encoder = architecture.get("hiera"), architecture.get("resnet"), None
     if recipe.model == "hm2f-video" and (recipe.encoder or not hiera):
         encoder = load_pretrained(
             Sam2Model, model_context.weights(recipe.encoder or SAM2)
         ).vision_encoder.backbone
-        hiera = encoder.config.to_dict()
+        hiera, resnet = encoder.config.to_dict(), None
     elif recipe.encoder:
-        weights = model_context.weights(recipe.encoder)
-        changes = {"out_features": SWIN_STAGES, "out_indices": None}
-        encoder = load_pretrained(SwinBackbone, weights, may_lack="hidden_states_norms", **changes)
-        hiera, values["backbone_config"] = None, encoder.config.to_dict()
+        encoder = _pretrained_encoder(recipe.encoder, model_context)
+        hiera, resnet = None, encoder.config.to_dict() if isinstance(encoder, ResNetBackbone) else None
+        values["backbone_config"] = None if resnet else encoder.config.to_dict()
     if hiera and recipe.model != "hm2f-video":
-        raise RoadboardError(f"--init has a Hiera encoder, and {recipe.model} needs Swin. Give --encoder.")
+        raise RoadboardError(
+            f"--init has a Hiera encoder, and {recipe.model} needs Swin or ResNet. Give --encoder."
+        )
     is_temporal = recipe.model.endswith("video")
-    network = MaskTransformer({"mask2former": values, "hiera": hiera, "is_temporal": is_temporal})
+    parts = {"mask2former": values, "hiera": hiera, "resnet": resnet, "is_temporal": is_temporal}
+    network = MaskTransformer(architecture | parts | _VARIANTS.get(recipe.model, {}))
     if earlier:
         own = network.state_dict()
         fitting = {k: v for k, v in earlier.state_dict().items() if k in own and own[k].shape == v.shape}
@@ -83,6 +92,16 @@ def _assemble(
     if encoder:
         (network.encoder.hiera if hiera else network.encoder).load_state_dict(encoder.state_dict())
     return network
+
+
+def _pretrained_encoder(source: str, model_context: ModelContext) -> Any:
+    weights = model_context.weights(source)
+    changes: dict[str, Any] = {"out_features": STAGES, "out_indices": None}
+    if weights.kind == "resnet":
+        return load_pretrained(ResNetBackbone, weights, **changes)
+    if weights.config.get("embed_dim") in _LARGE_SWINS:
+        changes["drop_path_rate"] = DROP_PATH
+    return load_pretrained(SwinBackbone, weights, may_lack="hidden_states_norms", **changes)
 
 
 def _require_classes(network: MaskTransformer, recipe: Recipe) -> None:

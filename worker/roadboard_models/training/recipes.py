@@ -8,10 +8,12 @@ from roadboard.model_catalog import CITYSCAPES_MASK2FORMER, EXPOSURES
 from roadboard.util.problems import printable
 
 _SWIN = "microsoft/swin-base-patch4-window7-224"
+_RESNET = "microsoft/resnet-50"
+_SWIN_B_MASK2FORMER = "facebook/mask2former-swin-base-IN21k-cityscapes-semantic"
 SAM2 = "facebook/sam2.1-hiera-base-plus"
 RBA_NEEDS = (
-    "RbA starts from a Mask2Former with one decoder layer. Make one with "
-    "`roadboard models train mask2former --decoder-layers 1`, and give it as --init."
+    "RbA starts from a Mask2Former with --decoder-layers 1. Make one like its authors' with "
+    "`roadboard models train rba-base` or `roadboard models convert rba`, and give it as --init."
 )
 
 
@@ -52,7 +54,16 @@ RECIPES = {
     recipe.model: recipe
     for recipe in [
         _IMAGES,
-        replace(_EXPOSURE, model="mask2anomaly", steps=4000, batch_size=8, learning_rate=1e-5),
+        replace(_IMAGES, model="mask2anomaly-base", encoder=_RESNET, freeze_encoder=True, crop=(768, 384)),
+        replace(
+            _EXPOSURE,
+            model="mask2anomaly",
+            init=_SWIN_B_MASK2FORMER,
+            freeze_encoder=True,
+            steps=4000,
+            batch_size=8,
+            learning_rate=1e-5,
+        ),
         replace(
             _EXPOSURE,
             model="eam",
@@ -61,6 +72,7 @@ RECIPES = {
             outlier_probability=1,
             outliers_per_image=3,
         ),
+        replace(_IMAGES, model="rba-base", decoder_layers=1),
         replace(_EXPOSURE, model="rba", init=None, outlier_images=300),
         Recipe("cc-sam2", 1, epochs=40, largest_gradient=1, encoder=SAM2, clip_length=2),
         _VIDEO,
@@ -73,7 +85,7 @@ RECIPES = {
             learning_rate=2.5e-4,
             weight_decay=0,
             largest_gradient=10,
-            encoder="microsoft/resnet-50",
+            encoder=_RESNET,
             width=1920,
             crop=(1280, 896),
             clip_length=2,
@@ -87,6 +99,8 @@ _FOR_MASKS = _FOR_CLASSES | {"init", "width", "crop"}
 _FROM_ENCODER = _FOR_MASKS | {"encoder", "freeze_encoder", "decoder_layers"}
 _OPTIONS = {
     "mask2former": _FROM_ENCODER,
+    "mask2anomaly-base": _FROM_ENCODER,
+    "rba-base": _FROM_ENCODER - {"decoder_layers"},
     **{name: _FOR_MASKS | {"outliers", "outlier_probability"} for name in EXPOSURES},
     "cc-sam2": _FOR_CLASSES | {"encoder", "clip_length"},
     **{name: _FROM_ENCODER | {"clip_length"} for name in ("m2f-video", "hm2f-video", "dvis")},

@@ -1,0 +1,1 @@
+"""Turns the checkpoints that the methods' authors publish into our weights."""
