@@ -7,6 +7,8 @@ from typing import Protocol
 
 from roadboard.submission.visibility import Visibility
 
+COVER_FILE = "cover.png"
+
 
 class MadeUpMethod(Protocol):
     @property
@@ -27,7 +29,11 @@ class DemoEntry:
 class DemoChallenge:
     slug: str
     title: str
+    summary: str
     task: str
+    scoring: str
+    """Markdown, with a formula."""
+    cover: Callable[[], bytes]
     import_format: str
     splits: Mapping[str, str]
     """Each one's further lines in the challenge file. The last is the one that the demo points at."""
@@ -41,9 +47,13 @@ class DemoChallenge:
         description = (
             f"A demonstration of {self.task}. **Everything here is synthetic:** a program drew the scenes, "
             "and each submission is the ground truth with made-up mistakes. "
-            "The scores are real results for those files."
+            "The scores are real results for those files.\n\n"
         )
-        head = f'slug = "{self.slug}"\ntitle = "{self.title}"\ndescription = "{description}"'
+        head = (
+            f'slug = "{self.slug}"\ntitle = "{self.title}"\nsummary = "{self.summary}"\n'
+            f'cover = "{COVER_FILE}"\n'
+            f"description = '''{description}{self.scoring}'''"
+        )
         splits = [
             f'[splits.{name}]\ntruth = "prepared/{name}"\nshow_images = true\n{lines}'
             for name, lines in self.splits.items()

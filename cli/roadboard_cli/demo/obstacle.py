@@ -83,7 +83,7 @@ def _landscape(seed: int) -> photos.Canvas:
     return canvas
 
 
-def _write_images(split: str, folder: Path) -> None:
+def _paintings(split: str) -> Iterator[tuple[str, str, photos.Canvas]]:
     nearness = np.maximum(_ROWS - _HORIZON, 1)
     across = abs(_COLUMNS - _WIDTH // 2) / nearness
     is_edge_line, is_lane_line = (_IS_ROAD & (abs(across - place) < 0.022) for place in (1.2, 0.4))
@@ -98,7 +98,18 @@ def _write_images(split: str, folder: Path) -> None:
             ball = down**2 + right**2 < 1
             light = 1.25 - 0.5 * np.hypot(down[ball] + 0.45, right[ball] + 0.35)
             canvas[ball] = light[:, None] * photos.BODYWORK[(seed + number) % 4]
-        sequence, frame = _names(seed, step)
+        yield *_names(seed, step), canvas
+
+
+def _cover() -> bytes:
+    (*_, canvas), (*_, label) = next(_paintings("town")), next(_labels("town"))
+    colours = np.full((256, 3), (20, 24, 60), np.float32)
+    colours[_ROAD], colours[_OBSTACLE] = (110, 70, 200), (255, 170, 0)
+    return photos.cover(canvas, colours[label])
+
+
+def _write_images(split: str, folder: Path) -> None:
+    for sequence, frame, canvas in _paintings(split):
         (folder / sequence).mkdir(exist_ok=True)
         (folder / sequence / f"{frame}.jpg").write_bytes(photos.jpeg(canvas))
 
@@ -112,7 +123,11 @@ def _write_labels(split: str, folder: Path) -> None:
 CHALLENGE = DemoChallenge(
     slug="synthetic-obstacles",
     title="Synthetic road obstacles (demo)",
+    summary="Find what lies on the road ahead, and keep it in sight from one frame to the next.",
     task="road-obstacle video segmentation",
+    scoring="Each threshold $t$ on the pixels' scores gives a precision and a recall:\n\n"
+    r"$$P(t) = \frac{TP}{TP + FP} \qquad R(t) = \frac{TP}{TP + FN}$$",
+    cover=_cover,
     import_format="masks",
     splits={"town": 'labels = "public"', "highway": ""},
     more_toml='[combined]\nsplits = ["town", "highway"]',

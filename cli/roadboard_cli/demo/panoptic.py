@@ -101,10 +101,21 @@ def _write_images(split: str, folder: Path) -> None:
                 file.write(encode_record(frame.SerializeToString()))
 
 
+def _cover() -> bytes:
+    street, seen = scenes.Street(_SEEDS["validation"][0]), np.s_[:, 580:940]
+    classes, instances = street.panorama(0)
+    colours = np.random.default_rng(5).uniform(40, 255, (256, 3)).astype(np.float32)
+    return photos.cover(next(street.paintings(1))[seen], colours[classes + 32 * (instances % 8)][seen])
+
+
 CHALLENGE = DemoChallenge(
     slug="synthetic-streets",
     title="Synthetic streets (demo)",
+    summary="Label every pixel of a street, and follow each car and person across five cameras.",
     task="video panoptic segmentation",
+    scoring="The score joins the quality of the tracks, $\\mathrm{wAQ}$, with that of the classes:\n\n"
+    r"$$\mathrm{wSTQ} = \sqrt{\mathrm{wAQ} \cdot \mathrm{mIoU}}$$",
+    cover=_cover,
     import_format="waymo",
     splits={"validation": 'labels = "public"', "test": ""},
     write_labels=_write_labels,

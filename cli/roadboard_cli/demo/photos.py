@@ -34,3 +34,11 @@ def mottle(height: int, width: int, down: int, across: int) -> Canvas:
 def jpeg(canvas: Canvas) -> bytes:
     grain = mottle(*canvas.shape[:2], 1, 1)
     return bytes(imagecodecs.jpeg8_encode((canvas + 2.5 * grain).clip(0, 255).astype(np.uint8), level=88))
+
+
+def cover(canvas: Canvas, labels: Canvas) -> bytes:
+    """A PNG whose right half shows the labels' colours over the scene."""
+    rows, columns = np.indices(canvas.shape[:2])
+    edge = (columns + rows // 4 - columns.max() // 2 - rows.max() // 8)[..., None]
+    mixed = np.select([edge > 0, edge == 0], [0.35 * canvas + 0.65 * labels, 255], canvas)
+    return bytes(imagecodecs.png_encode(mixed.clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1)))

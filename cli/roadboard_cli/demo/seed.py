@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 import roadboard
 from roadboard_cli.demo import obstacle, panoptic
-from roadboard_cli.demo.challenge import DemoChallenge, DemoEntry
+from roadboard_cli.demo.challenge import COVER_FILE, DemoChallenge, DemoEntry
 from roadboard_server.accounts import passwords, users
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.tokens import issue_token, revoke_all
@@ -86,6 +86,7 @@ def open_challenge(site: Site, challenge: DemoChallenge) -> None:
             write(split, out)
         roadboard.import_labels(challenge.import_format, labels, folder / "prepared" / split, images=images)
         challenge.sample.write(split, sample_path(site, challenge, split))
+    (folder / COVER_FILE).write_bytes(challenge.cover())
     (folder / "challenge.toml").write_text(challenge.toml(), "utf-8")
     with site.db.read() as session:
         is_open = find_challenge(session, challenge.slug)
