@@ -17,6 +17,9 @@ _ATTRIBUTES = {
     *("notation", "rowlines", "rowspacing", "rspace", "scriptlevel", "separator", "stretchy", "voffset"),
     "width",
 }
+_ENVIRONMENT = re.compile(r"(?<=\\begin\{)[a-z*]+|(?<=\\end\{)[a-z*]+")
+_KNOWN_AS = {"aligned": "align*", "gathered": "matrix", "gather": "matrix", "gather*": "matrix"}
+"""The library would set these on one line."""
 _CHARACTER_CODE = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
 
 
@@ -26,8 +29,11 @@ def mathml(latex: str, is_block: bool) -> str:
         return _as_typed(latex, f"it has more than {_LONGEST:,} characters")
     if repeating := _REPEATING.search(latex):
         return _as_typed(latex, f"{repeating[0]} is not supported")
+    if len({re.sub(r"\\.", "", latex).count(brace) for brace in "{}"}) > 1:  # It would drop parts.
+        return _as_typed(latex, "a brace is missing")
+    known = _ENVIRONMENT.sub(lambda name: _KNOWN_AS.get(name[0], name[0]), latex)
     try:
-        return _written(convert_to_element(latex, display="block" if is_block else "inline"))
+        return _written(convert_to_element(known, display="block" if is_block else "inline"))
     except Exception:  # Its errors have no common base, and bad input also raises built-in ones.
         return _as_typed(latex, "it is not valid LaTeX")
 

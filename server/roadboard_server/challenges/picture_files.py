@@ -1,9 +1,10 @@
 """Makes a picture fit for the web: upright, of a modest size, and without its camera's metadata."""
 
 import io
+import struct
 from dataclasses import dataclass
 
-from PIL import Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from roadboard.limits import MIB, readable_size
 from roadboard_server.errors import Invalid, TooLarge
@@ -15,6 +16,16 @@ _LONGEST_SIDE = 2000
 _LARGEST_LOSSLESS = MIB
 _LARGEST_ANIMATION = 4 * MIB
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF")
+_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+"""By EXIF's orientation."""
 _TOO_MANY_PIXELS = f"The picture has more than {_MOST_PIXELS // 10**6} million pixels. Scale it down."
 
 
@@ -48,7 +59,7 @@ def web_picture(file: bytes, longest_side: int = _LONGEST_SIDE, *, may_move: boo
         raise Invalid(_TOO_MANY_PIXELS) from None
     except Image.UnidentifiedImageError:
         raise Invalid(_what_it_is(file)) from None
-    except (OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError):
+    except (OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError, struct.error):
         raise Invalid("The picture is damaged or incomplete. Save it again.") from None
 
 
@@ -66,11 +77,13 @@ def _what_it_is(file: bytes) -> str:
 
 def _upright(image: Image.Image, longest_side: int) -> Image.Image:
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-    image = ImageOps.exif_transpose(image)
+    # Not `exif_transpose`, which writes the metadata again, and fails on tags of an unusual type.
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation))
     if image.mode.startswith("I"):  # Converting 16 bits would clip them.
         image = image.point(lambda value: value / 257)
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
+    image = image if turn is None else image.transpose(turn)
     image.info = {"icc_profile": profile}
     return image
 

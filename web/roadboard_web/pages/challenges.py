@@ -1,5 +1,6 @@
 """The home page, and a challenge."""
 
+import math
 from collections import defaultdict
 
 from fastapi import APIRouter, Response
@@ -29,7 +30,7 @@ def challenge_list(page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         listed = [each for each in all_challenges(session) if each.splits or each.is_draft]
         groups = defaultdict(list)
-        for each, overview in overviews_of(session, listed).items():
+        for each, overview in sorted(overviews_of(session, listed).items(), key=_soonest_first):
             groups[_group_of(each, overview)].append((each, overview))
         teams = teams_of(session, page.viewer) if page.viewer else ()
         return page.render(
@@ -52,6 +53,11 @@ def challenge(slug: str, page: Page, site: CurrentSite) -> Response:
             overview=overviews_of(session, [found])[found],
             **_for_the_next_step(site, session, page.viewer, found),
         )
+
+
+def _soonest_first(listed: tuple[Challenge, Overview]) -> float:
+    date = listed[1].next_date
+    return date.at.timestamp() if date else math.inf
 
 
 def _group_of(challenge: Challenge, overview: Overview) -> str:
