@@ -55,7 +55,7 @@ def test_teams_that_upload_from_one_network_within_one_challenge(world):
         team = world.team(name)
         for address in used:
             uploads_from(world.site, team, address)
-    world.organizer.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    world.organizer.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     team.do("POST", "/api/v1/challenges/other/teams", name="Elsewhere", accept_rules=True)
     uploads_from(world.site, team, "192.0.2.1", "other")
     assert networks(world.site) == [["Team a", "Team b"], ["Team b", "Team c"]]

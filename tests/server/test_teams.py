@@ -1,10 +1,13 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 
+from roadboard_server.organizing import team_overviews
 from roadboard_server.teams import rosters
 from roadboard_server.times import utc_now
+from roadboard_web.pages import organizing_teams
 from tests.support.world import CHALLENGE, TEST, VALIDATION, entry
 
 
@@ -107,3 +110,75 @@ def test_rosters_lock_at_the_last_closing(world, set_time):
     world.organizer.do("POST", f"{team.team_url}/remove-member", email=mate.email)
     world.organizer.do("PATCH", VALIDATION, closes_at=None)
     assert (join(outsider, link), create(outsider, "New")) == (404, 201)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_who_may_remove_a_member_and_that_it_frees_no_quota(world):
+    def remove(person, other, **params):
+        return person.post(f"{CHALLENGE}/team/remove-member", json={"email": other.email}, params=params)
+
+    founder, second = world.team("a"), world.team("b")
+    second.submit()
+    second.do("POST", f"{CHALLENGE}/team/leave")
+    second.join(founder)
+    third = world.person("c").join(founder)
+    assert [remove(third, other).status_code for other in (founder, third, world.organizer)] == [
+        403,
+        422,
+        404,
+    ]
+    assert "loses a member" in remove(founder, second, dry_run=True).text
+    assert remove(founder, second).status_code == 204
+    assert (founder.slots(), second.slots()) == (2, 2)
+    world.organizer.do("PATCH", CHALLENGE, rules="No extra data.")
+    assert remove(third, founder).status_code == 403
+    third.do("POST", f"{CHALLENGE}/team/accept-rules", accept_rules=True)
+    assert "Remove a@example.org from" in world.page_for(third, "/teams/pvps")
+    assert remove(third, founder).status_code == 204
+    third.submit()
+    notice = "c@example.org removed a@example.org"
+    assert notice in founder.get(f"{CHALLENGE}/team").text
+    assert notice in world.page_for(third, "/teams/pvps")
+    assert notice in world.page_for(founder, "/teams/pvps")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_rejected_team_is_dissolved_and_told_why(world):
+    early = world.team("early")
+    world.organizer.do("PATCH", CHALLENGE, approve_teams=True)
+    late = world.team("late")
+    team = late.team_url
+    assert world.organizer.post(f"{early.team_url}/reject").status_code == 409
+    world.organizer.do("POST", f"{team}/reject", reason="Name your lab")
+    assert "Name your lab" in late.get(f"{CHALLENGE}/team").text
+    assert [world.organizer.post(f"{team}/{end}").status_code for end in ("approve", "reject")] == [409, 409]
+    assert create(late, "Team late") == 201
+
+
+def test_only_an_unused_extra_slot_is_taken_back(world):
+    organizer, team = world.organizer, world.team("a")
+    organizer.do("PATCH", TEST, quota={"submissions": 1, "days": 30})
+    team.submit()
+    for _ in range(2):
+        organizer.do("POST", f"{team.team_url}/slots", split="test")
+    team.submit()
+    team.do("POST", f"/api/v1/submissions/{team.submit()}/cancel")
+    answers = [organizer.post(f"{team.team_url}/revoke-slot", json={"split": "test"}) for _ in range(2)]
+    assert ([each.status_code for each in answers], team.slots()) == ([204, 409], 0)
+
+
+def test_organizers_page_through_the_teams_and_search_them(world, monkeypatch):
+    for module in (team_overviews, organizing_teams):
+        monkeypatch.setattr(module, "TEAMS_PER_PAGE", 2)
+    for person, name in (("x", "Ants"), ("y", "Bees"), ("z", "Émus")):
+        world.person(person).start_team(name)
+    for query, wanted in (
+        ("page=2", ["Émus"]),
+        ("q=EMU", ["Émus"]),
+        ("q=y@+be", ["Bees"]),
+        ("team=1", ["Ants"]),
+    ):
+        found = world.organizer.do("GET", f"{CHALLENGE}/teams?{query}")["teams"]
+        page = world.page_for(world.organizer, f"/manage/pvps/teams?{query}")
+        assert [team["name"] for team in found] == re.findall(r"<h2><bdi>(.*?)<", page) == wanted
+    assert len(world.organizer.do("GET", f"{CHALLENGE}/teams")["teams"]) == 3

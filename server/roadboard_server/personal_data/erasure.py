@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.address_models import AddressChange, FormerMailbox
 from roadboard_server.accounts.mailbox_digests import mailbox_digester
-from roadboard_server.accounts.models import User
+from roadboard_server.accounts.models import Identity, User
 from roadboard_server.accounts.redaction import (
     Rewrite,
     replacing_address,
@@ -77,7 +77,8 @@ def erase(site: Site, session: Session, actor: audit.Actor, user: User, *, with_
     require_erasable(session, actor, user)
     address, pseudonym = user.email, f"deleted-user-{user.id}"
     former = session.scalars(sa.select(FormerMailbox.digest).where(FormerMailbox.user_id == user.id))
-    digests = {mailbox_digester(session)(address), *former}
+    linked = session.scalars(sa.select(Identity.email).where(Identity.user_id == user.id))
+    digests = {*former, *map(mailbox_digester(session), filter(None, [address, *linked]))}
     for challenge in challenges_of(session, user):
         remove_organizer(OrganizerContext(site, session, actor, challenge), address)
     for team in teams_of(session, user):
