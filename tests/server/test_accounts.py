@@ -43,7 +43,7 @@ def test_an_account_waits_for_its_challenges_organizers(world):
         world.organizer.post(f"{CHALLENGE}/organizers", json={"email": "new@example.org"}).status_code == 409
     )
     other = world.person("other", is_organizer=True)
-    other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     assert other.do("GET", "/api/v1/challenges/other/accounts") == {"accounts": []}
     other.request("PUT", "/api/v1/challenges/other/splits/test/truth", content=zipped_truth(relabelled(1)))
     assert sign_up(world, "undecided@example.org").status_code == 422
@@ -131,7 +131,7 @@ def test_a_reset_link_works_once_and_ends_all_earlier_access(world, set_time):
 
 def test_a_reset_link_leads_nowhere_that_its_organizer_cannot_go(world):
     organizer, other = world.organizer, world.person("other", is_organizer=True).start_team("Rival")
-    other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     in_both, promoted = world.team("a"), world.team("b")
     earlier = [reset_link(organizer, person).json()["link"] for person in (in_both, promoted)]
     in_both.do("POST", "/api/v1/challenges/other/teams", name="A", accept_rules=True)
@@ -196,7 +196,7 @@ def outsider(world):
     """Came by the code of another challenge, whose organizer is `world.other`."""
     assert world.organizer
     world.other = world.person("other", is_organizer=True)
-    world.other.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    world.other.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     world.other_code = world.other.do("POST", f"{OTHER}/registration-code")["code"]
     sign_up(world, code=world.other_code, challenge="pvps")
     return Person(world.client, "new@example.org", sign_in(world).json()["token"])

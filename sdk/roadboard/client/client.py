@@ -424,6 +424,22 @@ class Client:
             raise RoadboardError(f'"{submission_id}" is not the id of a submission.')
         return self._save(f"/submissions/{submission_id}/file", Path(out))
 
+    def download_sample(self, split: str, out: StrPath = ".") -> Path:
+        """Downloads a valid submission that was made without labels, and returns its path.
+
+        Args:
+            split: `CHALLENGE/SPLIT`, or the address of its leaderboard.
+            out: A new file, or a folder to put the file in. The file is a tar.gz archive.
+
+        Raises:
+            SiteError: The split has no sample.
+            RoadboardError: The file exists already.
+
+        Example:
+            >>> client.download_sample("pvps/test", "sample.tar.gz")
+        """
+        return self._save(f"{self._path(split)}/sample", Path(out))
+
     def download_finalists(self, split: str, out: StrPath = ".") -> Path:
         """Downloads a tar of each team's final submission, for an organizer, and returns its path.
 

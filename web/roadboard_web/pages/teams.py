@@ -11,6 +11,7 @@ from roadboard_server.challenges.models import Challenge, RulesText
 from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.participants import admission_of
 from roadboard_server.challenges.queries import get_challenge
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.errors import NotFound, ServiceError
 from roadboard_server.http.dependencies import CurrentSite, RowId
 from roadboard_server.organizing.organizer_invitations import invitations_to
@@ -60,6 +61,8 @@ def invitation(secret: str, page: Page, site: CurrentSite) -> Response:
     with site.db.read() as session:
         team = get_invitation(session, secret).team
         challenge, blocker = team.challenge, None
+        if not may_see(session, challenge):
+            raise NotFound("This invitation's challenge is not published. Try again once it is.")
         if page.viewer:
             try:
                 require_may_join(site.settings, session, page.viewer, challenge, secret)
