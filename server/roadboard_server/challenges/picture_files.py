@@ -4,7 +4,7 @@ import io
 import struct
 from dataclasses import dataclass
 
-from PIL import ExifTags, Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from roadboard.limits import MIB, readable_size
 from roadboard_server.errors import Invalid, TooLarge
@@ -57,7 +57,7 @@ def web_picture(file: bytes, longest_side: int = _LONGEST_SIDE, *, may_move: boo
             return _still(_upright(image, longest_side), is_photo)
     except Image.DecompressionBombError:
         raise Invalid(_TOO_MANY_PIXELS) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Invalid(_what_it_is(file)) from None
     except (OSError, ValueError, SyntaxError, EOFError, IndexError, RuntimeError, struct.error):
         raise Invalid("The picture is damaged or incomplete. Save it again.") from None
