@@ -11,7 +11,10 @@ from tests.support.providers import OpenId
 
 class Validator(OAuth2Validator):
     def get_additional_claims(self, request):
-        return {"sub": request.user.username, **OpenId.claims[request.user.username]}
+        """The ID token of a subject named terse… has no address, which is then only in the user info."""
+        subject = request.user.username
+        is_kept_out = subject.startswith("terse") and request.grant_type == "authorization_code"
+        return {"sub": subject} | ({} if is_kept_out else OpenId.claims[subject])
 
 
 def sign_in(request):

@@ -145,6 +145,9 @@ def test_only_a_verified_address_of_no_account_makes_one(world, lab, github):
     lab.add("1", "other@example.org")
     through_lab(world, lab, "1")
     assert who(world) == "other@example.org"
+    lab.add("terse", "terse@example.org")
+    through_lab(world, lab, "terse")
+    assert who(world) == "terse@example.org"
     through_github(world, github, 1)
     assert who(world) == "b@example.org"
 

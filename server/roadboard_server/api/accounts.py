@@ -9,6 +9,7 @@ from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.challenges import registration
 from roadboard_server.challenges.organizers import challenges_of
 from roadboard_server.challenges.registration import NextStep
+from roadboard_server.challenges.visibility import may_see
 from roadboard_server.http.cookies import mark_browser
 from roadboard_server.http.dependencies import (
     SESSION_COOKIE,
@@ -150,7 +151,11 @@ def show_account(user: SignedIn, site: CurrentSite) -> AccountInfo:
             wants_mail=user.wants_mail,
             may_create_challenges=user.is_organizer,
             organizes=[challenge.slug for challenge in challenges_of(session, user)],
-            teams={team.challenge.slug: team.name for team in teams_of(session, user)},
+            teams={
+                team.challenge.slug: team.name
+                for team in teams_of(session, user)
+                if may_see(session, team.challenge)
+            },
         )
 
 

@@ -35,7 +35,7 @@ def account(page: Page, site: CurrentSite) -> Response:
             "accounts/account.html",
             **ways_in,
             tokens=api_tokens(session, page.user),
-            teams=teams_of(session, page.user),
+            teams=[team for team in teams_of(session, page.user) if may_see(session, team.challenge)],
             invitations=invitations_to(session, page.user),
         )
 
