@@ -134,8 +134,9 @@ def delete_account(
 
 
 def pending_address(session: Session, user: User) -> PendingAddress | None:
-    change = addresses.pending_change(session, user)
-    return change and PendingAddress(
+    if (change := addresses.pending_change(session, user)) is None:
+        return None
+    return PendingAddress(
         email=change.email,
         is_mailed=bool(change.link_digest),
         still_to_approve=[each.slug for each in still_to_approve(session, change)],

@@ -51,5 +51,5 @@ def user_references() -> Iterator[tuple[sa.Column[int], Reference]]:
     """Rows that refer to others come first, as deleting needs."""
     for table in reversed(metadata.sorted_tables):
         for column in table.columns:
-            if column.references(User.__table__.c.id):  # type: ignore[arg-type]
+            if column.references(User.__table__.c.id):
                 yield column, REFERENCES[str(column)]
