@@ -16,7 +16,7 @@ KNOWN_FOR = timedelta(days=180)
 _WINDOW = timedelta(minutes=15)
 _WAYS_IN = (
     "A browser that has signed in before still can, and so can you after resetting your password. "
-    "`roadboard login --browser` needs no password."
+    "`roadboard login` needs no password with --browser or --with-token."
 )
 _PER_ACCOUNT_AND_NETWORK = RateLimit(
     "failed sign-ins to this account from your network", 10, _WINDOW, _WAYS_IN
