@@ -17,6 +17,8 @@ class Device:
     @classmethod
     def named(cls, name: str | None) -> "Device":
         """`cpu` or `cuda`. By default CUDA, where there is any."""
+        if name == "cpu-bf16":
+            return cls(torch.device("cpu"), is_bf16=True)
         if name == "cuda" and not torch.cuda.is_available():
             raise RoadboardError("PyTorch finds no CUDA device.")
         if name == "cpu" or not torch.cuda.is_available():

@@ -16,7 +16,7 @@ from roadboard.tracks.obstacle.writer import ObstacleWriter
 from roadboard.tracks.panoptic.writer import PanopticWriter
 from roadboard.util.parallel import default_jobs
 from roadboard.v1.obstacle_pb2 import ObstacleFrame
-from roadboard_models.interface import ObstacleScores, Panoptic
+from roadboard_models.interface import ObstacleScores, Panoptic, finished
 from roadboard_models.prefetch import prefetch_map
 
 Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Generator[int, None, None]]
@@ -33,7 +33,7 @@ def _write_obstacles(
 
 def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
     """Even steps over the frame's own range. float16 would leave max softmax under 200 levels."""
-    frame, scores = prediction
+    frame, scores = prediction[0], np.asarray(finished(prediction[1]))
     low, high = float(scores.min()), float(scores.max())
     if not math.isfinite(high - low):
         raise RoadboardError(f"The model gives NaN or infinity for {frame}. Its weights are unusable.")
@@ -47,7 +47,7 @@ def _write_panoptic(
     out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, Panoptic]]
 ) -> Generator[int, None, None]:
     def add(prediction: tuple[Frame, Panoptic]) -> int:
-        frame, labels = prediction
+        frame, labels = prediction[0], finished(prediction[1])
         timestamp, camera = frame.name.split(",")
         writer.add(frame.sequence, int(timestamp), camera, *labels)
         return writer.size

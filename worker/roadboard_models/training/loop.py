@@ -66,7 +66,7 @@ class StageRun:
             total = 0.0
             for part in batched(batch, at_once):
                 with device.autocast():
-                    loss = self.stage.loss(collate(part, device)) * len(part) / len(batch)
+                    loss = self.stage.loss(collate(part, device, self.stage)) * len(part) / len(batch)
                 torch.autograd.backward(loss)
                 total += loss.item()
             if not math.isfinite(

@@ -14,7 +14,7 @@ from roadboard_models.preprocessing import Size, at_width, normalised, resized, 
 from roadboard_models.training.datasets import Dataset
 from roadboard_models.training.labels import IGNORED
 from roadboard_models.training.outliers import Outliers
-from roadboard_models.training.plans import Batch
+from roadboard_models.training.plans import Batch, Stage
 from roadboard_models.training.recipes import Recipe
 
 _SCALES = (0.5, 2.0)
@@ -62,7 +62,7 @@ class Sampler:
         return sample
 
 
-def collate(samples: Sequence[Sample], device: Device) -> Batch:
+def collate(samples: Sequence[Sample], device: Device, stage: Stage | None = None) -> Batch:
     """Smaller ones are padded with unlabelled grey."""
     size = np.max([sample.labels.shape[1:] for sample in samples], axis=0)
 
@@ -72,10 +72,16 @@ def collate(samples: Sequence[Sample], device: Device) -> Batch:
             own[..., : array.shape[-2], : array.shape[-1]] = array
         return torch.from_numpy(whole)
 
+    targets = [stage.targets(sample.labels) for sample in samples] if stage else []
     return Batch(
         normalised(padded([sample.pixels for sample in samples], _GREY), device),
         padded([sample.labels for sample in samples], IGNORED).to(device.place),
         [key for sample in samples for key in sample.keys],
+        [max(1, sum(counts)) for counts in zip(*(each.counts for each in targets), strict=True)],
+        [
+            padded(list(maps), 0).to(device.place)
+            for maps in zip(*(each.maps for each in targets), strict=True)
+        ],
     )
 
 
