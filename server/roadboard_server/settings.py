@@ -89,6 +89,7 @@ class Settings(BaseSettings):
     scoring_threads: PositiveInt | None = None
 
     weights_dir: Path | None = None
+    model_device: Literal["cpu", "cpu-bf16", "cuda"] | None = None
     model_time_limit_seconds: PositiveFloat = 72 * 3600
     model_memory_limit: Size = ByteSize(64 * GIB)
 
