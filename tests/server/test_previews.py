@@ -35,6 +35,7 @@ CANNOT_CHANGE_A_BOARD = {
     *(f"{method} /api/v1/challenges/{{slug}}/pictures/{{name}}" for method in ("PUT", "DELETE")),
     *(f"POST /api/v1/logins{end}" for end in ("", "/approve", "/token")),
     "DELETE /api/v1/account/identities/{identity_id}",
+    "POST /account/link",
     "PATCH /api/v1/account",
     *(f"POST /api/v1/account/{end}" for end in ("address", "address/confirm", "deletion")),
     "DELETE /api/v1/account/address",
