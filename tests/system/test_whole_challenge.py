@@ -57,6 +57,7 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_role("checkbox", name="Closed").uncheck()
     organizer.get_by_label("Closes (UTC)").fill("2999-05-31T23:59")
     save(organizer)
+    press(organizer, "Publish")
     follow(organizer, "People")
     press(organizer, "Create a new code")
 
@@ -146,7 +147,7 @@ def test_being_admitted_and_becoming_an_organizer(open_page, one_machine, challe
     one_machine.apply(challenge_file)
     one_machine.serve("--no-worker")
     host = one_machine.person("host@example.org", is_organizer=True)
-    host.do("POST", "/api/v1/challenges", slug="other", title="Other")
+    host.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     founder = one_machine.person("founder@example.org").start_team("Owls")
     page, other_page = (open_page(one_machine.client.base_url) for _ in range(2))
 
