@@ -103,13 +103,3 @@ def _subject(team: TeamLike | None, split: Split | None, entry: SubmissionLike |
         "submission_id": entry and entry.id,
         "method": entry and (entry.method or UNNAMED),
     }
-
-
-def events_of(
-    session: Session, challenge: Challenge | None, before: int | None = None, count: int | None = None
-) -> Sequence[AuditEvent]:
-    """Newest first. Without a challenge, the events that belong to none."""
-    events = sa.select(AuditEvent).where(AuditEvent.challenge_id == (challenge and challenge.id))
-    if before is not None:
-        events = events.where(AuditEvent.id < before)
-    return session.scalars(events.order_by(AuditEvent.id.desc()).limit(count)).all()

@@ -1,8 +1,7 @@
 """What organizers see of their teams and submissions."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
@@ -10,35 +9,10 @@ from sqlalchemy.orm import joinedload
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary, inside_summary
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, FinalEntry, Submission
-from roadboard_server.submissions.quota import Quota, quotas_by_team
-from roadboard_server.teams.models import Membership, Team
-from roadboard_server.teams.queries import Member, member_facts
-from roadboard_server.times import utc_now
+from roadboard_server.submissions.models import Evaluation, Submission
+from roadboard_server.teams.models import Team
 
 PAGE_LENGTH = 100
-
-
-@dataclass(frozen=True)
-class SplitUse:
-    submissions: int
-    """Waiting or scored, ever."""
-    quota: Quota
-
-
-@dataclass(frozen=True)
-class TeamOverview:
-    id: int
-    name: str
-    created_at: datetime
-    awaits_approval: bool
-    disqualified_for: str | None
-    saw_labels_at: datetime | None
-    """Since when it has had a member who could see the hidden ground truth. Such a team is not ranked."""
-    is_finalist: bool
-    """Then disqualifying or reinstating it may amend a final ranking."""
-    members: list[Member]
-    splits: dict[str, SplitUse]
 
 
 @dataclass(frozen=True)
@@ -46,40 +20,6 @@ class SameFile:
     sha256: str
     submissions: list[SubmissionSummary]
     """Oldest first."""
-
-
-def team_overviews(context: OrganizerContext) -> list[TeamOverview]:
-    """Those that wait for approval come first."""
-    session, challenge = context.session, context.challenge
-    teams = session.scalars(
-        sa.select(Team).where(Team.challenge_id == challenge.id, Team.folded_name.is_not(None))
-    ).all()
-    members: defaultdict[int, list[Member]] = defaultdict(list)
-    for membership in session.scalars(sa.select(Membership).where(Membership.challenge_id == challenge.id)):
-        members[membership.team_id].append(member_facts(membership, challenge))
-    live = sa.select(Submission.team_id, Submission.split_id).where(in_challenge(context), IS_LIVE)
-    counts = Counter(map(tuple, session.execute(live)))
-    finalists = set(
-        session.scalars(sa.select(Submission.team_id).join(FinalEntry).where(in_challenge(context)))
-    )
-    team_ids = [team.id for team in teams]
-    quotas = {split: quotas_by_team(session, split, team_ids, utc_now()) for split in challenge.splits}
-    return [
-        TeamOverview(
-            id=team.id,
-            name=team.name,
-            created_at=team.created_at,
-            awaits_approval=team.awaits_approval,
-            disqualified_for=team.disqualified_for,
-            saw_labels_at=team.saw_labels_at,
-            is_finalist=team.id in finalists,
-            members=sorted(members[team.id], key=lambda member: member.email),
-            splits={
-                split.name: SplitUse(counts[team.id, split.id], of[team.id]) for split, of in quotas.items()
-            },
-        )
-        for team in sorted(teams, key=lambda team: (not team.awaits_approval, team.folded_name))
-    ]
 
 
 def count_waiting_teams(context: OrganizerContext) -> int:

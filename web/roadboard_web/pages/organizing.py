@@ -10,6 +10,7 @@ from roadboard_server.api.organizing.moderation import AmendmentQuery, OptionalI
 from roadboard_server.challenges.announcement_models import announcements_of
 from roadboard_server.challenges.missing_tracks import require_installed
 from roadboard_server.challenges.organizers import challenges_of, organizers_of
+from roadboard_server.dashboard import dashboard_of
 from roadboard_server.http.dependencies import CurrentSite, PageNumber
 from roadboard_server.jobs.models import SCORING_QUEUE
 from roadboard_server.jobs.presence import has_worker
@@ -26,10 +27,8 @@ from roadboard_server.organizing.amendments import preview_amendments, subject_o
 from roadboard_server.organizing.announcements import LONGEST_TEXT
 from roadboard_server.organizing.audit_log import events_of
 from roadboard_server.organizing.context import organizer_read
-from roadboard_server.organizing.dashboard import dashboard_of
 from roadboard_server.organizing.final_previews import preview_final
 from roadboard_server.organizing.organizer_invitations import invitations_to, invited_addresses
-from roadboard_server.organizing.overlaps import overlaps_of
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.organizing.reset_links import open_links
 from roadboard_server.submissions.final_versions import final_lines
@@ -118,17 +117,6 @@ def amendment(
             query=query,
             target=subject,
             previews=preview_amendments(context, subject, not query.reinstate),
-        )
-
-
-@router.get("/{slug}/teams")
-def teams(slug: str, page: Page, site: CurrentSite) -> Response:
-    with organizer_read(site, page.user, slug) as context:
-        return page.render(
-            "organizing/teams.html",
-            challenge=context.challenge,
-            teams=overview.team_overviews(context),
-            overlaps=overlaps_of(context),
         )
 
 

@@ -1,8 +1,8 @@
 from fastapi import APIRouter
 
+from roadboard_server.dashboard import Dashboard, dashboard_of
 from roadboard_server.http.dependencies import CurrentSite, SignedIn
 from roadboard_server.organizing.context import organizer_read
-from roadboard_server.organizing.dashboard import Dashboard, dashboard_of
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: teams and submissions"])
 

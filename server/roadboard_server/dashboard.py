@@ -14,6 +14,7 @@ from roadboard_server.jobs.models import JobState
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary
 from roadboard_server.organizing import accounts, jobs, overview
 from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.personal_data.address_approvals import waiting_changes
 from roadboard_server.submissions.models import Outcome, Submission
 from roadboard_server.submissions.rescoring import progress_of
 from roadboard_server.teams.models import Membership
@@ -94,6 +95,8 @@ def _tasks(context: OrganizerContext, work: jobs.Work) -> Iterator[Task]:
         yield Task(f"Waiting for approval: {counted(count, 'account')}", f"{home}/people")
     if count := overview.count_waiting_teams(context):
         yield Task(f"Waiting for approval: {counted(count, 'team')}", f"{home}/teams")
+    if count := len(waiting_changes(context)):
+        yield Task(f"Waiting for approval: {counted(count, 'change')} of address", f"{home}/teams")
     if count := work.counts[JobState.FAILED]:
         yield Task(f"Look into {counted(count, 'failed job')}", f"{home}/jobs")
     for command in work.missing_workers:
