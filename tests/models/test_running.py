@@ -18,6 +18,7 @@ import roadboard
 from roadboard import RoadboardError
 from roadboard.dataset.images import Images
 from roadboard.v1.obstacle_pb2 import ObstacleSubmission
+from roadboard_models import prefetch
 from roadboard_models.inference import write_predictions
 from roadboard_models.preprocessing import as_input, enlarged
 from roadboard_models.pretrained import config_of
@@ -53,7 +54,11 @@ def test_the_file_scores_like_the_models_floats_at_the_frames_size(mask2former, 
     run, metrics = run_and_score("max-softmax", roads, mask2former, width=width)
     stored = ObstacleSubmission.FromString(roads.path.with_name("predictions").read_bytes())
     assert {frame.width for frame in stored.score_maps.frames} == {min(width, side)}
-    assert metrics == pytest.approx(roadboard.score(roads, tmp_path / "floats").metrics, abs=1e-3)
+    exact = roadboard.score(roads, tmp_path / "floats").metrics
+    assert metrics == pytest.approx(
+        exact, abs=1e-2
+    )  # In frames so small, a pixel at the threshold moves VC*.
+    assert all(metrics[name] == pytest.approx(exact[name], abs=1e-3) for name in ("auprc", "auroc"))
     digest = hashlib.sha256(Path(mask2former, "model.safetensors").read_bytes()).hexdigest()
     assert [(each.name, each.sha256) for each in run.provenance.weights] == [(Path(mask2former).name, digest)]
     assert str(Path(mask2former).parent) not in repr(run) + Path(mask2former, "config.json").read_text()
@@ -146,7 +151,8 @@ def test_a_strangers_config_can_name_no_code_to_fetch(tiny):
     assert (config.backbone_config.model_type, config.backbone_config.embed_dim) == ("swin", 16)
 
 
-def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
+def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path, monkeypatch):
+    monkeypatch.setattr(prefetch, "_QUEUE_BYTES", 300_000)  # A dozen of these frames.
     dvis = train("dvis", clips, tmp_path / "dvis", init=mask2former, steps=1, **QUICK | {"batch_size": 1})
     [input_frame], read, leads = toy_shots(0, 1), [], []
     images = SimpleNamespace(
@@ -161,7 +167,7 @@ def test_a_long_sequence_is_never_held_whole(mask2former, clips, tmp_path):
         model, images, frames, tmp_path / "out", info, lambda _: leads.append(len(read) - len(leads))
     )
     assert len(leads) == 90
-    assert max(leads) < 30
+    assert max(leads) < 35
 
 
 def test_a_file_that_would_not_fit_is_given_up_early(tmp_path):

@@ -56,9 +56,10 @@ def why_unfit(capability: tuple[int, int], architectures: list[str], cuda: str, 
     build = f"It uses {_with_driver(cuda)}."
     if "no kernel image" not in error:
         return f"{build} CUDA says: {error.strip().splitlines()[0]}."
+    major, minor = capability
     older = f", such as one for {_with_driver('12.6')}" if capability < (7, 5) else ""
     return (
-        f"{build} It has code for {', '.join(architectures)}, and the card is sm_{capability[0]}{capability[1]}. "
+        f"{build} It has code for {', '.join(architectures)}, and the card is sm_{major}{minor}. "
         f"Install a build for this card from {_BUILDS}{older}."
     )
 

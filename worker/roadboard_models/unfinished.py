@@ -11,6 +11,10 @@ from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
 
 
+def partial_of(out: Path) -> Path:
+    return out.with_name(f"{out.name}.partial")
+
+
 class Unfinished:
     """The journal's first line says what the run is. Each further one is for a whole sequence.
 
@@ -26,12 +30,12 @@ class Unfinished:
         except BlockingIOError:
             self._file.close()
             raise RoadboardError(f"Another run is writing {path}.") from None
-        self.was_started = self._journal.exists()
         self.frames = self.size = self._checksum = 0
         """`frames` counts only those of whole sequences."""
         first = f"{json.dumps([identity, zlib.crc32(header)])}\n".encode()
-        lines = self._journal.read_bytes().splitlines(keepends=True) if self.was_started else []
-        kept = self._verified(lines[1:]) if lines[:1] == [first] else []
+        lines = self._journal.read_bytes().splitlines(keepends=True) if self._journal.exists() else []
+        self.was_of_another_run = len(lines) > 1 and lines[0] != first
+        kept = [] if self.was_of_another_run else self._verified(lines[1:])
         if kept:
             os.truncate(self._journal, len(first) + sum(map(len, kept)))
         else:

@@ -1,59 +1,61 @@
-"""Predictions into each track's submission file. After each, a writer yields the file's size so far."""
+"""A frame's prediction as the bytes that it adds to its track's submission file. Any thread may make them."""
 
 import math
-from collections.abc import Callable, Generator, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Message
 
 from roadboard.dataset.frames import Frame
 from roadboard.errors import RoadboardError
-from roadboard.submission.info import SubmissionInfo
-from roadboard.tracks.obstacle.proto_codec import encode_frame
+from roadboard.formats.protobuf_wire import length_delimited
+from roadboard.submission.shard_reader import FRAME_IN_LIST
+from roadboard.tracks.obstacle.proto_codec import SHARD_FORMAT, encode_frame
 from roadboard.tracks.obstacle.score_maps import ScoreMap
-from roadboard.tracks.obstacle.writer import ObstacleWriter
-from roadboard.tracks.panoptic.writer import PanopticWriter
-from roadboard.util.parallel import default_jobs
-from roadboard.v1.obstacle_pb2 import ObstacleFrame
-from roadboard_models.interface import ObstacleScores, Panoptic, finished
-from roadboard_models.prefetch import prefetch_map
+from roadboard.tracks.panoptic.writer import encode_label, split_id
+from roadboard.v1.panoptic_pb2 import CameraSegmentationFrame, CameraSegmentationSubmission
+from roadboard_models.interface import ObstacleScores, Panoptic
 
-Writer = Callable[[Path, SubmissionInfo, Iterable[tuple[Frame, Any]]], Generator[int, None, None]]
+_BAND_ROWS = 32
+"""So few stay in the processor's cache."""
 
 
-def _write_obstacles(
-    out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, ObstacleScores]]
-) -> Generator[int, None, None]:
-    with ObstacleWriter(out, info) as writer:
-        for frame in prefetch_map(_in_16_bits, predictions, default_jobs()):
-            writer.write_frame(frame)
-            yield writer.size
-
-
-def _in_16_bits(prediction: tuple[Frame, ObstacleScores]) -> ObstacleFrame:
-    """Even steps over the frame's own range. float16 would leave max softmax under 200 levels."""
-    frame, scores = prediction[0], np.asarray(finished(prediction[1]))
+def _obstacle_bytes(frame: Frame, scores: ObstacleScores) -> bytes:
+    """16 bits of even steps over the frame's own range. float16 would leave max softmax under 200 levels."""
     low, high = float(scores.min()), float(scores.max())
     if not math.isfinite(high - low):
         raise RoadboardError(f"The model gives NaN or infinity for {frame}. Its weights are unusable.")
-    codes = np.rint((scores - low) / ((high - low) or 1) * 65535).astype(np.uint16)
-    return encode_frame(
-        *frame.key, ScoreMap(codes, low, high), resize=scores.shape != (frame.height, frame.width)
+    codes = np.empty(scores.shape, np.uint16)
+    for top in range(0, len(scores), _BAND_ROWS):
+        band = np.s_[top : top + _BAND_ROWS]
+        codes[band] = np.rint((scores[band] - low) / ((high - low) or 1) * 65535)
+    is_smaller = scores.shape != (frame.height, frame.width)
+    message = encode_frame(*frame.key, ScoreMap(codes, low, high), resize=is_smaller)
+    return _listed(SHARD_FORMAT.frame_list_field, message)
+
+
+def _panoptic_bytes(frame: Frame, labels: Panoptic) -> bytes:
+    timestamp, camera = frame.name.split(",")
+    label, ids = encode_label(*labels)
+    for number, (low, high) in enumerate(map(split_id, ids), start=1):
+        label.instance_id_to_global_id_mapping.add(
+            local_instance_id=number, global_instance_id=low, id_high_bits=high or None
+        )
+    message = CameraSegmentationFrame(
+        camera_segmentation_label=label,
+        context_name=frame.sequence,
+        frame_timestamp_micros=int(timestamp),
+        camera_name=camera,
     )
+    return _listed(CameraSegmentationSubmission.PREDICTED_SEGMENTATION_LABELS_FIELD_NUMBER, message)
 
 
-def _write_panoptic(
-    out: Path, info: SubmissionInfo, predictions: Iterable[tuple[Frame, Panoptic]]
-) -> Generator[int, None, None]:
-    def add(prediction: tuple[Frame, Panoptic]) -> int:
-        frame, labels = prediction[0], finished(prediction[1])
-        timestamp, camera = frame.name.split(",")
-        writer.add(frame.sequence, int(timestamp), camera, *labels)
-        return writer.size
-
-    with PanopticWriter(out, info) as writer:
-        yield from prefetch_map(add, predictions, 1)
+def _listed(field: int, frame: Message) -> bytes:
+    return length_delimited(field, length_delimited(FRAME_IN_LIST, frame.SerializeToString()))
 
 
-WRITERS: dict[str, Writer] = {"obstacle": _write_obstacles, "panoptic": _write_panoptic}
+ENCODERS: dict[str, Callable[[Frame, Any], bytes]] = {
+    "obstacle": _obstacle_bytes,
+    "panoptic": _panoptic_bytes,
+}
