@@ -1,7 +1,8 @@
 FROM python:3.11-slim
 
 RUN useradd --uid 10001 --create-home roadboard \
- && install --directory --owner roadboard --mode 700 /var/lib/roadboard /var/lib/roadboard/blobs /var/lib/roadboard/spool
+ && install --directory --owner roadboard --mode 700 /var/lib/roadboard /var/lib/roadboard/blobs /var/lib/roadboard/spool \
+    /var/lib/roadboard/hub
 
 ARG EXTRAS=server
 COPY . /src
@@ -9,6 +10,7 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[$EXTRAS]"
 
 # Numba cannot keep its compiled kernels beside the installed code, which is root's.
 ENV ROADBOARD_DATA_DIR=/var/lib/roadboard NUMBA_CACHE_DIR=/home/roadboard/kernels PYTHONUNBUFFERED=1
+ENV HF_HOME=/var/lib/roadboard/hub
 USER 10001
 WORKDIR /home/roadboard
 RUN roadboard warm-up

@@ -95,6 +95,8 @@ services:
     command: [roadboard, worker, --queue, gpu, --queue, scoring, --queue, pictures]
     volumes:
       - blobs:/var/lib/roadboard/blobs
+      - hub:/var/lib/roadboard/hub
+      - gpu-spool:/var/lib/roadboard/spool  # With S3, it holds the images and the unfinished runs.
       - ./weights:/var/lib/roadboard/weights:ro
     deploy:
       resources:
@@ -104,5 +106,7 @@ services:
 volumes:
   blobs:
   database:
+  gpu-spool:
+  hub:
   queue:
   spool:

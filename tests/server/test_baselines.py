@@ -1,5 +1,6 @@
 import io
 import tarfile
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -11,6 +12,10 @@ from roadboard_server.jobs.models import GPU_QUEUE
 from roadboard_server.maintenance import sweep
 from roadboard_server.operations import cleanup
 from roadboard_server.submissions import baseline_runs
+from roadboard_worker.jobs.predict import predict
+from roadboard_worker.jobs.run_folders import remove_ended_runs, run_folder
+from roadboard_worker.process.runner import ChildAbandoned
+from tests.support.cards import fake_nvidia_smi
 from tests.support.panoptic import zip_bytes
 from tests.support.toy_roads import prepare_roads
 from tests.support.world import CHALLENGE
@@ -46,10 +51,12 @@ def test_a_model_is_listed_as_a_baseline_outside_quota_dates_and_the_final_ranki
     organizer, team = world.organizer, world.team("a")
     send(organizer, roads)
     run_id = start(organizer, seed=7, method="=Chance <b>")
+    assert "<code>roadboard worker --queue gpu</code>" in world.page_for(organizer, "/manage/pvps/baselines")
     world.work()
     assert [run["state"] for run in runs(organizer)] == ["queued"]  # No scoring worker takes it.
     world.work([GPU_QUEUE])
     assert [run["state"] for run in runs(organizer)] == ["scoring"]
+    assert runs(organizer)[0]["device"] in world.page_for(organizer, "/manage/pvps/baselines")
     world.score_all()
     [entry] = world.visitor.board(ROADS)
     assert (entry["rank"], entry["team"], entry["method"], entry["attempts"]) == (
@@ -187,6 +194,74 @@ def test_images_outlast_a_new_truth_stay_out_of_downloads_and_go_with_their_spli
         assert [name.rpartition("/")[2] for name in download.getnames()] == ["truth.json", "labels.bin"]
     assert list(cleanup.clean_up(world.site, is_dry_run=False)) == []
     organizer.do("DELETE", ROADS)
-    assert [blob.key.split("/")[0] for blob in cleanup.clean_up(world.site, is_dry_run=False)] == [
-        "images"
-    ] * 2
+    assert not [blob for blob in world.site.blobs.listing() if blob.key.startswith("images/")]
+
+
+def attempt_here(world, held, cut_at=2.0):
+    """Without a child's start-up. Returns the progress that it reported."""
+    from roadboard_worker.jobs import predict_child  # The quick tests need no PyTorch.
+
+    reports = []
+
+    def progress(fraction):
+        assert runs(world.organizer)[0]["device"] == "CPU, float32"
+        reports.append(fraction)
+        if fraction > cut_at:
+            raise ChildAbandoned
+
+    predict(world.site, held, None, lambda request, *kinds: predict_child.handle(request, None, progress))
+    return reports
+
+
+def unfinished_files(world):
+    return [path for path in (world.site.blobs.spool / "unfinished-runs").rglob("*") if path.is_file()]
+
+
+@on_sqlite
+@pytest.mark.slow
+@pytest.mark.parametrize("still_runs", [False, True], ids=["killed", "lease lost"])
+def test_a_job_that_is_cut_off_goes_on_after_its_last_whole_sequence(make_world, roads, still_runs):
+    world = make_world(model_device="cpu")
+    send(world.organizer, roads)
+    start(world.organizer)
+    assert len(attempt_here(world, claim(world))) == 18
+    start(world.organizer)
+    lost = claim(world, lease_seconds=-1)
+    with pytest.raises(ChildAbandoned):
+        attempt_here(world, lost, cut_at=7.5 / 18)
+    sweep(world.site)
+    remove_ended_runs(world.site)
+    with ExitStack() as earlier:
+        if still_runs:
+            earlier.enter_context(run_folder(world.site, lost))
+        assert attempt_here(world, claim(world)) == [count / 18 for count in range(6, 19)]
+    uncut, resumed = map(world.site.blobs.read, world.stored_files())
+    assert (resumed, unfinished_files(world)) == (uncut, [])
+
+
+@on_sqlite
+@pytest.mark.slow
+def test_a_failed_jobs_predictions_wait_for_a_retry_until_it_is_dismissed(make_world, roads):
+    world = make_world(model_device="cpu", max_attempts=1)
+    send(world.organizer, roads)
+    run_id = start(world.organizer)
+    with pytest.raises(ChildAbandoned):
+        attempt_here(world, claim(world, lease_seconds=-1), cut_at=0.5)
+    sweep(world.site)
+    remove_ended_runs(world.site)
+    assert (runs(world.organizer)[0]["state"], len(unfinished_files(world))) == ("failed", 2)
+    world.organizer.do("DELETE", f"{BASELINES}/{run_id}")
+    remove_ended_runs(world.site)
+    assert unfinished_files(world) == []
+
+
+@on_sqlite
+@pytest.mark.slow
+def test_a_card_that_pytorch_cannot_use_ends_the_job_at_once(world, roads, tmp_path, monkeypatch):
+    fake_nvidia_smi(monkeypatch, tmp_path, "NVIDIA A100, 535.104.05", cuda="13.0")
+    send(world.organizer, roads)
+    start(world.organizer)
+    attempt_here(world, claim(world))
+    [run] = runs(world.organizer)
+    assert (run["state"], run["device"], claim(world)) == ("failed", None, None)
+    assert "needs NVIDIA driver 580" in run["error"]

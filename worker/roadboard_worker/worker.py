@@ -22,6 +22,7 @@ from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions.job_specs import can_run_here
 from roadboard_worker.attempts import attempt
 from roadboard_worker.extras import require_models_extra
+from roadboard_worker.jobs.run_folders import remove_ended_runs
 from roadboard_worker.process.launching import ForkServer
 
 ALIVE_FILE = "worker.alive"
@@ -104,6 +105,7 @@ def run_worker(site: Site, names: Sequence[str] | None) -> int:
         closing(forks) if forks else nullcontext(),
         run_periodically(site, sweep),
         run_periodically(site, announce),
+        run_periodically(site, remove_ended_runs),
     ):
         worker.start()
     with suppress(OperationalError), site.db.write() as session:

@@ -65,13 +65,17 @@ def run(
     With `--out`, it runs on this machine, which needs the `models` extra. With `--queue`, it runs on one of
     the site's workers and becomes a baseline on the leaderboard. That needs the `server` extra and the site's
     settings.
+
+    A run that was cut off goes on after its last whole sequence when you give the same command again.
     """
     settings = RunSettings(model, **options)
     settings.require_fit(model_named(model).track)
     if queue == (out is not None):
         raise RoadboardError("Give --out FILE to run it here, or --queue to run it on a worker.")
     if (device and queue) or (wait and not queue):
-        raise RoadboardError("--device goes with --out, and --wait with --queue.")
+        raise RoadboardError(
+            "--device goes with --out, and --wait with --queue. A worker has ROADBOARD_MODEL_DEVICE instead."
+        )
     if out:
         _run_here(settings, Path(split), out, method, device)
     else:
@@ -99,12 +103,23 @@ def _run_here(settings: RunSettings, folder: Path, out: Path, method: str | None
         raise RoadboardError(f"{out} must name a file in a folder that exists.")
     require_models_extra("This command")
     from roadboard_models.devices import Device
-    from roadboard_models.inference import run_model
+    from roadboard_models.inference import Resuming, run_model
     from roadboard_models.registry import ModelContext
+    from roadboard_models.unfinished import partial_of
 
     model_context, stills = ModelContext(Device.named(device)), are_stills(Truth(folder).settings)
-    with progress_bar("Predicting") as progress:
-        done = run_model(settings, images, images.frames, out, model_context, method, progress, stills=stills)
+    print(f"Running {settings.model} on {model_context.device}", flush=True)
+    resuming = Resuming(tell=lambda words: print(words, flush=True))
+    try:
+        with progress_bar("Predicting") as progress:
+            done = run_model(
+                settings, images, images.frames, out, model_context, method, progress, None, stills, resuming
+            )
+    finally:
+        if (kept := partial_of(out)).exists():
+            print(
+                f"The finished sequences are in {kept}. The same command goes on from there.", file=sys.stderr
+            )
     print(
         f"Wrote {done.method} for {len(images.frames):,} images to {out}: {readable_size(out.stat().st_size)}"
     )
@@ -146,7 +161,9 @@ def _queue(settings: RunSettings, path: str, method: str | None, wait: bool) -> 
             while run.state in baselines.UNFINISHED:
                 time.sleep(_POLL_SECONDS)
                 with organizer_read(site, SystemActor.HOST, slug) as context:
-                    run = baselines.info_of(context, run.id)
+                    device, run = run.device, baselines.info_of(context, run.id)
+                if run.device not in (None, device):
+                    print(f"Running {settings.model} on {run.device}", flush=True)
                 show(run.progress)
     if run.state is baselines.RunState.REMOVED or run.metrics is None:
         raise RoadboardError(run.error or "It was removed.")

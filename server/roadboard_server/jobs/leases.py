@@ -48,6 +48,11 @@ def renew(session: Session, claim: Claim, progress: float, lease_seconds: float)
     return job is not None
 
 
+def name_device(session: Session, claim: Claim, device: str) -> None:
+    if job := held_job(session, claim):
+        job.device = device
+
+
 def release(session: Session, claim: Claim) -> None:
     """Hands the job back without counting a failure, as when a worker is told to stop."""
     if job := held_job(session, claim):
@@ -101,3 +106,4 @@ def _is_due(session: Session) -> sa.ColumnElement[bool]:
 
 def _requeue(job: Job) -> None:
     job.state, job.progress, job.lease_expires_at = JobState.QUEUED, 0.0, None
+    job.device = None

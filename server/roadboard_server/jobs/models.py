@@ -50,6 +50,8 @@ class Job(Base):
     last_failure: Mapped[str | None]
     """For operators. It may quote the labels, so no team sees it."""
     worker: Mapped[str | None]
+    device: Mapped[str | None]
+    """What a reference model runs on, in words, once an attempt has found out."""
     progress: Mapped[float] = mapped_column(default=0.0)
     not_before: Mapped[datetime | None]
     """After a failure it waits, so that a short outage does not use up its attempts."""

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.database import database_time
-from roadboard_server.jobs.models import WorkerPresence
+from roadboard_server.jobs.models import CPU_QUEUES, WorkerPresence
 
 
 def announce(session: Session, name: str, queues: Sequence[str], for_seconds: float) -> None:
@@ -25,6 +25,10 @@ def sign_off(session: Session, name: str) -> None:
 def living_workers(session: Session) -> Sequence[WorkerPresence]:
     alive = sa.select(WorkerPresence).where(WorkerPresence.expires_at > database_time(session))
     return session.scalars(alive.order_by(WorkerPresence.name)).all()
+
+
+def worker_command(queue: str) -> str:
+    return "roadboard worker" + f" --queue {queue}" * (queue not in CPU_QUEUES)
 
 
 def has_worker(session: Session, queue: str) -> bool:

@@ -15,7 +15,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Conflict, Invalid, NotFound
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import GPU_QUEUE, Job, JobState
-from roadboard_server.jobs.presence import has_worker
+from roadboard_server.jobs.presence import has_worker, worker_command
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.submissions import actions
@@ -53,6 +53,8 @@ class RunInfo:
     started_at: datetime
     state: RunState
     progress: float
+    device: str | None
+    """What the model runs on or ran on. Null until it has started."""
     error: str | None
     submission_id: str | None
     metrics: Scores | None
@@ -62,6 +64,8 @@ class RunInfo:
 class Baselines:
     has_worker: bool
     """Whether any takes the gpu queue."""
+    worker_command: str
+    """The command that starts such a worker."""
     runs: list[RunInfo]
     """The latest 100."""
 
@@ -92,13 +96,17 @@ def start(context: OrganizerContext, split: Split, settings: RunSettings, method
     )
     context.session.add(run)
     context.session.flush()
-    context.record("started a baseline", f"{settings.model} on {split.name}, as job {job.id}")
+    context.record("started a baseline", _title(run), split=split)
     return _info(context, run)
 
 
 def baselines_of(context: OrganizerContext) -> Baselines:
     runs = context.session.scalars(_runs(context).order_by(BaselineRun.job_id.desc()).limit(PAGE_LENGTH))
-    return Baselines(has_worker(context.session, GPU_QUEUE), [_info(context, run) for run in runs.all()])
+    return Baselines(
+        has_worker(context.session, GPU_QUEUE),
+        worker_command(GPU_QUEUE),
+        [_info(context, run) for run in runs.all()],
+    )
 
 
 def info_of(context: OrganizerContext, run_id: int) -> RunInfo:
@@ -113,7 +121,7 @@ def remove(context: OrganizerContext, run_id: int) -> None:
         actions.cancel(context.site, context.session, context.actor, submission)
     elif submission and submission.outcome is Outcome.SCORED:
         actions.withdraw(context.session, context.actor, submission)
-    context.record("removed a baseline", f"job {run_id}")
+    context.record("removed a baseline", _title(run), split=run.split)
 
 
 def forget_runs(context: OrganizerContext, split: Split) -> None:
@@ -140,6 +148,10 @@ def _run(context: OrganizerContext, run_id: int) -> BaselineRun:
     raise NotFound("This challenge has no such baseline.")
 
 
+def _title(run: BaselineRun) -> str:
+    return (run.submission.method if run.submission else run.method) or MODELS[run.settings["model"]].title
+
+
 def _info(context: OrganizerContext, run: BaselineRun) -> RunInfo:
     settings, submission, state = RunSettings(**run.settings), run.submission, _state(context, run)
     evaluation = submission and context.session.scalar(
@@ -149,13 +161,14 @@ def _info(context: OrganizerContext, run: BaselineRun) -> RunInfo:
     return RunInfo(
         id=run.job_id,
         split=run.split.name,
-        method=(submission.method if submission else run.method) or MODELS[settings.model].title,
+        method=_title(run),
         settings=settings,
         started_at=run.job.created_at,
         state=state,
         progress=job.progress
         if state in UNFINISHED
         else float(submission is not None and submission.outcome is Outcome.SCORED),
+        device=run.job.device,
         error=run.refusal or job.last_failure or (submission.error if submission else None)
         if state is RunState.FAILED
         else None,

@@ -15,6 +15,7 @@ while (rows.length) {
     if (!row) continue;
     row.querySelector("progress").value = run.progress;
     row.querySelector(".state").textContent = run.state;
+    row.querySelector(".device").textContent = run.device ? `· ${run.device}` : "";
     if (run.state !== row.dataset.state && !isTyping) location.reload();
   }
 }

@@ -92,8 +92,18 @@ class NewIntervals:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictRequest(Request):
+class DeviceRequest(Request):
     module = "roadboard_worker.jobs.predict_child"
+    device: str | None
+
+
+@dataclass(frozen=True)
+class DeviceFound:
+    words: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictRequest(DeviceRequest):
     settings: RunSettings
     method: str | None
     images: Path

@@ -19,14 +19,15 @@ def job_folder() -> Iterator[Path]:
     for other in Path(gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError):
             if other.stat().st_mtime < time.time() - _UNTIL_LOCKED_SECONDS:
-                with _locked(other):
+                with locked(other):
                     shutil.rmtree(other)
-    with TemporaryDirectory(prefix=_PREFIX) as name, _locked(Path(name)):
+    with TemporaryDirectory(prefix=_PREFIX) as name, locked(Path(name)):
         yield Path(name)
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
+    """Raises BlockingIOError if it is in use."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
