@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 
 from roadboard import RoadboardError
+from roadboard_models.training.batches import Clip, WholeBatch, collate
 from roadboard_models.training.datasets import open_dataset
 from roadboard_models.training.labels import IGNORED, OUTLIER
 from roadboard_models.training.outliers import Outliers
+from roadboard_models.training.plans import Targets
+from roadboard_models.training.ranks import ALONE
 from roadboard_models.training.recipes import recipe_for
-from roadboard_models.training.sampling import Sampler, collate
+from roadboard_models.training.sampling import Sampler
 from roadboard_models.training.waymo_dataset import open_waymo
 from tests.support.panoptic import write
 from tests.support.requirements import SHARED, needs_real_data
@@ -50,7 +53,8 @@ def test_real_cityscapes_labels(tmp_path):
     dataset = open_dataset(tmp_path, recipe_for("mask2former"))
     sampler = Sampler(dataset, recipe_for("mask2former"), 1, None, None)
     assert dataset.clips[0][0].read()[1][750, 1024] == 0  # The road ahead.
-    assert collate([sampler.draw(0), sampler.draw(1)], CPU.device).pixels.shape == (2, 1, 3, 512, 1024)
+    clips = [Clip.of(sampler.draw(number), Targets(), CPU.device) for number in range(2)]
+    assert collate(clips, WholeBatch.of(clips, ALONE), CPU.device).pixels.shape == (2, 1, 3, 512, 1024)
 
 
 def test_cityscapes_vps_is_cut_into_its_clips(tmp_path):

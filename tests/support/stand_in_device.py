@@ -12,6 +12,8 @@ from torch.utils._pytree import tree_leaves
 
 PLACE = torch.device("cpu", 1)
 _CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
+_READING = {"cpu", "item", "tolist", "__bool__", "__int__", "__float__", "__index__"}
+_SIZED_BY_VALUES = {"nonzero", "unique", "masked_select", "bincount"}
 
 
 class WrongDevice(AssertionError):
@@ -25,6 +27,8 @@ class StandInDevice(TorchFunctionMode):
         super().__init__()
         self._storages = WeakSet()
         self.calls = 0
+        self.waits = []
+        """The calls for which the host would have had to wait for the device's results."""
 
     def holds(self, tensor):
         return tensor.untyped_storage() in self._storages
@@ -37,6 +41,9 @@ class StandInDevice(TorchFunctionMode):
             return PLACE
         if is_there and name in ("numpy", "__array__"):
             raise WrongDevice("NumPy cannot read the device's memory")
+        is_masking = name == "__getitem__" and any(each.dtype == torch.bool for each in tensors[1:])
+        if is_there and (name in _READING | _SIZED_BY_VALUES or is_masking):
+            self.waits.append(name)
         goal = self._goal(name, args, kwargs)
         if goal is None and is_there and name not in _CROSSING:
             # An index and a single number may come from the CPU.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,13 +69,14 @@ def train(
         int | None, Option(metavar="N", min=1, help="How many clips make one step.")
     ] = None,
     at_once: Annotated[
-        int,
+        int | None,
         Option(
             metavar="N",
             min=1,
-            help="How many clips of a batch go through the network together. Lower it to save memory.",
+            help="How many clips of a batch go through the network together. By default as many as fit on "
+            "a GPU, and 2 on a CPU.",
         ),
-    ] = 2,
+    ] = None,
     learning_rate: Annotated[
         float | None, Option(metavar="RATE", min=1e-12, max=1, help="AdamW's learning rate.")
     ] = None,
@@ -120,7 +122,7 @@ def train(
     """Train a reference model, or resume its training.
 
     Options that you leave out have the model's own defaults, which are its paper's where the paper gives
-    them.
+    them. To train on several GPUs, start it with `torchrun --standalone --nproc-per-node gpu --no-python`.
     """
     if crop and min(crop) < 32:
         raise RoadboardError("A crop's sides must be 32 pixels or more.")
@@ -148,18 +150,25 @@ def train(
     from roadboard_models.devices import Device
     from roadboard_models.registry import ModelContext
     from roadboard_models.training import trainer
+    from roadboard_models.training.ranks import FAULTS, joined
 
+    # Of torchrun's processes on a machine, one speaks and gives the exit status for all.
+    speaks = os.environ.get("LOCAL_RANK", "0") == "0"
     model_context = ModelContext(Device.named(device))
-    print(f"Training {model} on {model_context.device}", flush=True)
-    with _following() as (goes_on, import_progress):
-        has_finished = trainer.train(recipe, data, out, model_context, at_once, goes_on, import_progress)
-    if not has_finished:
-        sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
-    print(f"The weights are in {out}")
+    with joined(model_context.device) as ranks, suppress(*() if speaks else FAULTS):
+        if speaks:
+            processes = f", in {ranks.count} processes" * (ranks.count > 1)
+            print(f"Training {model} on {model_context.device}{processes}", flush=True)
+        with _following(speaks) as (goes_on, importing):
+            has_finished = trainer.train(recipe, data, out, model_context, at_once, goes_on, importing, ranks)
+        if speaks and not has_finished:
+            sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
+        if speaks:
+            print(f"The weights are in {out}")
 
 
 @contextmanager
-def _following() -> Iterator[tuple[Callable[[Step], bool], Progress]]:
+def _following(speaks: bool) -> Iterator[tuple[Callable[[Step], bool], Progress]]:
     """A bar on a terminal, and lines in a log. Once steps run, Ctrl-C and SIGTERM wait for one to end."""
     from rich.console import Console
     from rich.progress import Progress as Bars
@@ -180,10 +189,10 @@ def _following() -> Iterator[tuple[Callable[[Step], bool], Progress]]:
         bars.update(task, description=words, completed=step.done)
         if not logged_at or time.monotonic() > logged_at + _LOG_SECONDS or step.done == step.total:
             logged_at = time.monotonic()
-            if not console.is_terminal:
+            if speaks and not console.is_terminal:
                 print(words, file=sys.stderr, flush=True)
         return not stop.is_set()
 
-    with Bars(console=console, disable=not console.is_terminal) as bars:
+    with Bars(console=console, disable=not (speaks and console.is_terminal)) as bars:
         task = bars.add_task("Preparing", total=1)
         yield goes_on, lambda fraction: bars.update(task, completed=fraction * 0.99)

@@ -3,7 +3,9 @@
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,8 @@ from roadboard_models.training.checkpoints import Checkpoint
 from roadboard_models.training.datasets import Dataset, open_dataset
 from roadboard_models.training.loop import Diverged, StageRun
 from roadboard_models.training.outliers import Outliers
-from roadboard_models.training.plans import plan_for
+from roadboard_models.training.plans import TrainingPlan, plan_for
+from roadboard_models.training.ranks import ALONE, FAULTS, Ranks
 from roadboard_models.training.recipes import Recipe
 from roadboard_models.training.sampling import Sampler
 from roadboard_models.training.waymo_dataset import open_waymo
@@ -41,57 +44,81 @@ def train(
     data: Path,
     out: Path,
     model_context: ModelContext,
-    at_once: int = 2,
+    at_once: int | None = None,
     goes_on: Callable[[Step], bool] = lambda step: True,
     import_progress: Progress = no_progress,
+    ranks: Ranks = ALONE,
 ) -> bool:
-    """Whether it finished. When `goes_on` says no, it leaves a checkpoint for the same call to resume."""
-    _require_free(out)
-    is_waymo = recipe.model == "vip-deeplab"
-    dataset = open_waymo(data, out / _IMPORTED, import_progress) if is_waymo else open_dataset(data, recipe)
+    """Whether it finished. When `goes_on` says no, it leaves a checkpoint for the same call to resume.
+
+    Of several processes only the first writes, and all stop when one does.
+    """
+    if recipe.batch_size < ranks.count:
+        raise RoadboardError(
+            f"A batch of {recipe.batch_size} is too small for {ranks.count} processes. Give --batch-size "
+            f"{ranks.count} or more, or start fewer."
+        )
+    ranks.together(partial(_require_free, out))
+    opened: Callable[[], Dataset] = partial(open_dataset, data, recipe)
+    if recipe.model == "vip-deeplab":
+        opened = partial(open_waymo, data, out / _IMPORTED, import_progress)
+        ranks.in_first(opened)  # The others then find the files imported.
+    dataset = ranks.together(opened)
     recipe = replace(recipe, clip_length=min(recipe.clip_length, max(map(len, dataset.clips))))
     if recipe.model == "dvis" and recipe.clip_length < 2:
         raise RoadboardError("DVIS learns from clips of two frames or more.")
     # The cure for a divergence or a bad file must not cost the checkpoint.
-    checkpoint = Checkpoint(out, asdict(replace(recipe, learning_rate=0)) | {"data": data.resolve().name})
+    settings = asdict(replace(recipe, learning_rate=0)) | {"data": data.resolve().name}
+    checkpoint = ranks.together(partial(Checkpoint, out, settings))
+    if len(set(ranks.gather((checkpoint.steps_done, sum(map(len, dataset.clips)))))) > 1:
+        raise RoadboardError(f"The processes find different files in {data} or {out}. They must share both.")
+    plan, runs = ranks.together(partial(_planned, recipe, dataset, checkpoint, model_context, ranks))
+    ranks.in_first(partial(out.mkdir, parents=True, exist_ok=True))
+    with explaining_memory("--at-once, --width or --crop"):
+        if not _run_stages(runs, plan.network, checkpoint, at_once, model_context.device, goes_on, ranks):
+            return False
+
+    def finish() -> None:
+        network, words = plan.network, _in_words(recipe, dataset, runs)
+        card = WeightsConfig(
+            plan.kind, network.architecture, recipe.width, recipe.clip_length, plan.exposure, words
+        )
+        save(network, card, out)
+        checkpoint.remove()
+        shutil.rmtree(out / _IMPORTED, ignore_errors=True)
+
+    ranks.in_first(finish)
+    return True
+
+
+def _planned(
+    recipe: Recipe, dataset: Dataset, checkpoint: Checkpoint, model_context: ModelContext, ranks: Ranks
+) -> tuple[TrainingPlan, list[StageRun]]:
     outliers = Outliers(recipe) if recipe.outliers else None
-    torch.manual_seed(recipe.seed)
+    torch.manual_seed(recipe.seed)  # Every process starts from the same weights.
     plan = plan_for(recipe, model_context)
-    network = plan.network.to(model_context.device.place)
+    plan.network.to(model_context.device.place)
     if checkpoint.steps_done:
-        checkpoint.restore_network(network)
-    runs = [
+        checkpoint.restore_network(plan.network)
+    return plan, [
         StageRun(
             stage,
             Sampler(dataset, recipe, stage.clip_length or recipe.clip_length, plan.size, outliers),
             recipe,
+            ranks,
         )
         for stage in plan.stages
     ]
-    out.mkdir(parents=True, exist_ok=True)
-    with explaining_memory("--at-once, --width or --crop"):
-        if not _run_stages(runs, network, checkpoint, at_once, model_context.device, goes_on):
-            return False
-    words = _in_words(recipe, dataset, runs)
-    save(
-        network,
-        WeightsConfig(
-            plan.kind, network.architecture, recipe.width, recipe.clip_length, plan.exposure, words
-        ),
-        out,
-    )
-    checkpoint.remove()
-    shutil.rmtree(out / _IMPORTED, ignore_errors=True)
-    return True
 
 
 def _run_stages(
     runs: list[StageRun],
     network: nn.Module,
     checkpoint: Checkpoint,
-    at_once: int,
+    at_once: int | None,
     device: Device,
     goes_on: Callable[[Step], bool],
+    ranks: Ranks,
 ) -> bool:
     total, done, end = sum(run.steps for run in runs), checkpoint.steps_done, 0
     for run in runs:
@@ -102,17 +129,19 @@ def _run_stages(
         if done > start:
             checkpoint.restore_optimizer(optimizer)
         try:
-            for loss in run.losses(optimizer, done - start, at_once, device):
-                done += 1
-                must_stop = not goes_on(Step(run.stage.name, done, total, loss)) and done < total
-                if must_stop or time.monotonic() > saved_at + CHECKPOINT_SECONDS:
-                    checkpoint.save(done, network, optimizer)
-                    saved_at = time.monotonic()
-                if must_stop:
-                    return False
-        except RoadboardError as error:  # It comes before a step changes any weight.
+            with closing(run.losses(optimizer, done - start, at_once, device)) as losses:
+                for loss in losses:
+                    done += 1
+                    stops = not goes_on(Step(run.stage.name, done, total, loss)) and done < total
+                    wishes = ranks.gather((stops, time.monotonic() > saved_at + CHECKPOINT_SECONDS))
+                    if any(map(any, wishes)):
+                        ranks.in_first(partial(checkpoint.save, done, network, optimizer))
+                        saved_at = time.monotonic()
+                    if any(stops for stops, _ in wishes):
+                        return False
+        except FAULTS as error:  # It comes in every process, and before a step changes any weight.
             if done > checkpoint.steps_done and not isinstance(error, Diverged):
-                checkpoint.save(done, network, optimizer)
+                ranks.in_first(partial(checkpoint.save, done, network, optimizer))
             raise
     return True
 
