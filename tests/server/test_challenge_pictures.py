@@ -90,6 +90,10 @@ def test_every_orientation_beside_a_tag_of_the_wrong_type(orientation):
     assert np.array_equal(opened(web_picture(saved_picture(image, exif=odd)).data), upright)
 
 
+def test_a_colour_profile_cannot_swell_a_picture():
+    assert len(web_picture(saved_picture(opened(RED), "JPEG", icc_profile=bytes(10**6))).data) < 1000
+
+
 def test_an_animation_keeps_moving():
     first, *others = (Image.new("RGB", (8, 8), colour) for colour in ("red", "green", "blue"))
     new = pictures.NewPicture.of(
@@ -114,6 +118,7 @@ def test_what_is_refused(world, monkeypatch):
         ("a.png", b'<?xml version="1.0"?><svg onload="x"/>', 422, "Export the picture as PNG"),
         ("a.jpg", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", 422, "HEIC"),
         ("a.gif", b"GIF89a\x28\x23\x28\x23" + saved_picture(opened(RED), "GIF")[10:], 422, "million pixels"),
+        ("a.png", saved_picture(Image.new("1", (1, 30_001))), 422, "30,000 pixels long"),
         ("a.png", bytes(LARGEST_FILE + 1), 413, "20 MiB"),
         ("a.png", iter([bytes(LARGEST_FILE), b"x"]), 413, "20 MiB"),
         ("a%0Ab", RED, 422, "file name"),

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
-from roadboard.limits import MIB, readable_size
+from roadboard.limits import KIB, MIB, readable_size
 from roadboard_server.errors import Invalid, TooLarge
 
 LARGEST_FILE = 20 * MIB
 _MOST_PIXELS = 64_000_000
+_MOST_PIXELS_A_SIDE = 30_000
+"""Scaling a long strip takes far more memory than its pixels do."""
+_LARGEST_PROFILE = 128 * KIB
 _MOST_FRAMES = 500
 _LONGEST_SIDE = 2000
 _LARGEST_LOSSLESS = MIB
@@ -49,6 +52,8 @@ def web_picture(file: bytes, longest_side: int = _LONGEST_SIDE, *, may_move: boo
         with Image.open(io.BytesIO(file), formats=_FORMATS) as image:
             if image.width * image.height > _MOST_PIXELS:
                 raise Invalid(_TOO_MANY_PIXELS)
+            if max(image.size) > _MOST_PIXELS_A_SIDE:
+                raise Invalid(f"The picture is more than {_MOST_PIXELS_A_SIDE:,} pixels long. Scale it down.")
             # The further frames of a phone's JPEG are depth or brightness maps.
             is_photo = image.format in ("JPEG", "MPO")
             if may_move and not is_photo and getattr(image, "is_animated", False):
@@ -84,7 +89,8 @@ def _upright(image: Image.Image, longest_side: int) -> Image.Image:
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     image.thumbnail((longest_side, longest_side), Image.Resampling.LANCZOS)
     image = image if turn is None else image.transpose(turn)
-    image.info = {"icc_profile": profile}
+    # Every visitor would download it. Those of cameras and screens are far smaller.
+    image.info = {"icc_profile": profile if profile and len(profile) <= _LARGEST_PROFILE else None}
     return image
 
 

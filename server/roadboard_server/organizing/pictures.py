@@ -47,7 +47,8 @@ def put_picture(
     name, present = plain_name(name), pictures_of(context.session, context.challenge)
     if not (name.strip(".") and name.isprintable()) or len(name) > _LONGEST_NAME or {"/", "\\"} & {*name}:
         raise Invalid(
-            f"A picture's name is a file name of up to {_LONGEST_NAME} characters, such as task.png."
+            f"A picture's name is a file name of up to {_LONGEST_NAME} characters, such as task.png.",
+            field="name",
         )
     if len({*present, name} - {COVER}) > MOST_PICTURES:
         raise Conflict(f"A challenge can have {MOST_PICTURES} pictures besides its cover. Remove one first.")
