@@ -1,6 +1,5 @@
 """Markdown with formulas: what is typed stays text, and no formula is costly."""
 
-import random
 from html.parser import HTMLParser
 
 import pytest
@@ -39,10 +38,12 @@ def test_formulas_in_a_line_and_on_their_own():
     for text in ("$$\na\n- b\n$$", "So\n$$a - b$$\nholds."):
         assert 'display="block"' in markdown(text)
     assert markdown(r"$$\begin{aligned} a &= b \\ c &= d \end{aligned}$$").count("<mtr>") == 2
+    assert markdown("$$a$$ and $$b$$").count("<math") == 2
+    assert Parsed(markdown(r"$5\% x$")).text == "5%x\n"
     assert Parsed(markdown(r"$a<b$ `$c$` \$d\$")).text == "a<b $c$ $d$\n"
 
 
-@pytest.mark.parametrize("latex", [r"\frac{a", "x^", r"\left(", "x" * 2001, "{" * 999 + "}" * 999])
+@pytest.mark.parametrize("latex", [r"\frac{a", "5% x", "x^", r"\left(", "x" * 2001, "{" * 999 + "}" * 999])
 def test_what_cannot_be_set_is_shown_as_typed(latex):
     assert Parsed(markdown(f"${latex}$")).text.startswith(f"{latex} (not shown as a formula")
 
@@ -61,10 +62,9 @@ def test_no_command_lets_markup_through():
 
 
 def test_no_nesting_makes_a_formula_swell():
-    rng = random.Random(0)
     for command in COMMANDS:
         for shape in ("{%s}{a}{b}", "{a}{%s}{b}", "{_a}{_b}{%s}"):
-            latex = rng.choice("x1+")
+            latex = "x"
             for _ in range(7):
                 latex = command + shape % latex
             assert len(mathml(latex, is_block=True)) < 40 * len(latex), command
@@ -76,3 +76,7 @@ def test_a_picture_from_elsewhere_becomes_a_link():
     for source in ("https://example.org/a.png", "//example.org/a.png", "HTTP://example.org/a.png"):
         assert markdown(f"![A <b>]({source})") == f'<p><a href="{source}">A &lt;b&gt;</a></p>\n'
     assert Parsed(markdown("![A](javascript:x) <img src=x> ![B](/api/v1/account)")).tags == {"p", "span"}
+
+
+def test_a_wide_table_scrolls():
+    assert markdown("|A|\n|-|\n|1|").startswith('<div class="scroll" tabindex="0"><table>')

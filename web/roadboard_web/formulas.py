@@ -29,8 +29,12 @@ def mathml(latex: str, is_block: bool) -> str:
         return _as_typed(latex, f"it has more than {_LONGEST:,} characters")
     if repeating := _REPEATING.search(latex):
         return _as_typed(latex, f"{repeating[0]} is not supported")
-    if len({re.sub(r"\\.", "", latex).count(brace) for brace in "{}"}) > 1:  # It would drop parts.
+    # With either of these, the library would drop parts without a word.
+    unescaped = re.sub(r"\\.", "", latex)
+    if unescaped.count("{") != unescaped.count("}"):
         return _as_typed(latex, "a brace is missing")
+    if "%" in unescaped:
+        return _as_typed(latex, r"write a percent sign as \%")
     known = _ENVIRONMENT.sub(lambda name: _KNOWN_AS.get(name[0], name[0]), latex)
     try:
         return _written(convert_to_element(known, display="block" if is_block else "inline"))

@@ -68,7 +68,9 @@ def _formula(renderer: RendererHTML, tokens: Sequence[Token], index: int, option
 
 
 def _formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Or each $$ that is never closed would be followed to the end of the text."""
+    if state.src.count("$$", state.bMarks[start], state.eMarks[start]) > 2:  # They are several.
+        return False
+    # Or each $$ that is never closed would be followed to the end of the text.
     return math_block_dollar(allow_labels=False)(state, start, min(end, start + _MOST_FORMULA_LINES), silent)
 
 
@@ -77,5 +79,7 @@ _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 _markdown.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
 _markdown.block.ruler.at("math_block", _formula_lines)
 _markdown.add_render_rule("image", _picture)
+_markdown.add_render_rule("table_open", lambda *_: '<div class="scroll" tabindex="0"><table>')
+_markdown.add_render_rule("table_close", lambda *_: "</table></div>")
 for _kind in ("math_inline", "math_inline_double", "math_block"):
     _markdown.add_render_rule(_kind, _formula)
