@@ -11,6 +11,7 @@ from roadboard_server.errors import Invalid
 _NAMES = {
     "as_of": "the date",
     "at": "the time",
+    "before": '"before"',
     "closes_at": "the closing time",
     "combined": "the combined leaderboard",
     "combined.splits": "the combined leaderboard",
@@ -23,6 +24,7 @@ _NAMES = {
     "list_by": "the submission to list",
     "max_upload_size": "the maximum upload size",
     "no_quota": '"No quota"',
+    "number": "the page",
     "opens_at": "the opening time",
     "private": "the list of private sequences",
     "q": "the search",

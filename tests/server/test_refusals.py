@@ -171,6 +171,7 @@ def test_a_size_is_read_whole_or_refused():
             SplitSettings(max_upload_size=text)
 
 
+@on_sqlite
 def test_a_reset_link_is_listed_until_its_own_organizers_revoke_it(world):
     member = world.team("a")
     link = world.organizer.do("POST", f"{CHALLENGE}/accounts/reset-link", email=member.email)["link"]

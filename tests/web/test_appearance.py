@@ -8,8 +8,9 @@ import pytest
 
 from roadboard.errors import RoadboardError
 from roadboard_server.previews.consequences import ANYTHING
-from roadboard_server.settings import load_settings
+from roadboard_server.settings import Settings, load_settings
 from roadboard_server.times import utc_now
+from roadboard_web.logo import read_logo
 from tests.support.covers import saved_picture
 from tests.support.world import CHALLENGE, TEST, VALIDATION, fresh_entry
 
@@ -50,15 +51,24 @@ def test_the_hosts_name_logo_and_links_are_on_every_page(make_world, tmp_path):
         assert all(f'href="{link}"' in page for link in links.values())
     form = world.visitor.get("/sign-up").text.partition("<main")[2].partition("</main>")[0]
     assert all(link in form for link in links.values())
+    assert "about you. The" in form
     assert world.visitor.get(unfurled(world, "/")["image"]).headers["Content-Type"] == "image/png"
 
 
-@on_sqlite
-def test_slips_in_those_settings(make_world, tmp_path, monkeypatch):
-    (tmp_path / "notes.png").write_text("Not a picture")
-    for name, fault in (("lost.png", "No such file"), ("notes.png", "not a JPEG")):
+def test_slips_in_those_settings(tmp_path, monkeypatch):
+    logo = tmp_path / "logo"
+    for text, fault in (
+        (None, "No such file"),
+        ("Not a picture", "not a JPEG"),
+        ('<svg viewBox="0 0 9 9"/>', "must start with <svg xmlns="),
+        ("<svg><path></svg>", "not valid XML"),
+    ):
+        if text:
+            logo.write_text(text)
         with pytest.raises(RoadboardError, match=f"ROADBOARD_SITE_LOGO: .*{fault}"):
-            make_world(site_logo=tmp_path / name)
+            read_logo(Settings(site_logo=logo))
+    logo.write_text('<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/svg"/>', "utf-8-sig")
+    assert read_logo(Settings(site_logo=logo)).media_type == "image/svg+xml"
     monkeypatch.setenv("ROADBOARD_PRIVACY_URL", "www.example.org/privacy")
     with pytest.raises(RoadboardError, match="ROADBOARD_PRIVACY_URL: it must be a web address"):
         load_settings()
@@ -80,7 +90,7 @@ def test_the_time_left_runs_down_for_visitors_too(world, set_time):
     ):
         set_time(start + timedelta(hours=hours))
         assert (overview(world)["phase"], text in home(world)) == (phase, True), home(world)
-    assert "You can still submit to validation" in next_step(world)
+    assert "final yet. You can still submit to validation" in next_step(world)
 
 
 def test_teams_and_leaders_show_no_more_than_the_board(world):
@@ -148,7 +158,7 @@ def test_the_next_step_follows_the_viewer(world):
 
 
 @on_sqlite
-def test_links_unfurl(make_world):
+def test_links_unfurl_and_boards_show_announcements(make_world):
     world = make_world(public_url="https://board.example.org")
     world.organizer.do(
         "PATCH", CHALLENGE, summary='A "short" one.', combined={"splits": ["validation", "test"]}
@@ -166,4 +176,6 @@ def test_links_unfurl(make_world):
         assert [tags["url"], tags["image"]] == [
             f"https://board.example.org{path}" for path in (url, cover["path"])
         ]
+    world.organizer.do("POST", f"{CHALLENGE}/announcements", text="Room 4")
+    assert all("Room 4" in world.visitor.get(f"{PAGE}/{board}").text for board in ("test", "combined"))
     assert unfurled(world, PAGE)["description"].endswith('wSTQ 100.00. A "short" one.')
