@@ -88,9 +88,9 @@ def test_two_sites_that_differ_in_private_predictions_give_the_same_bytes(
             values["query"] = f"?entry={entries[0]}&entry={entries[1]}"
             seen = everything(world, {"team": team, "visitor": world.visitor}, values)
             seen["page", ""] = world.page_for(team, f"/submissions/{entries[0]}")
-            sha256 = hashlib.sha256(files[0]).hexdigest()
-            # A team is told the checksum of its own file, and an ETag follows the body.
-            own = f"{sha256}|(?<='etag', ')[^']*"
+            sha256, other = (hashlib.sha256(file).hexdigest() for file in files)
+            # A team is told the checksums of its own files, and an ETag follows the body.
+            own = f"{sha256}|{other}|(?<='etag', ')[^']*"
             views.append(
                 {key: re.sub(own, "", text) if sha256 in text else text for key, text in seen.items()}
             )
