@@ -1,5 +1,12 @@
 from datetime import timedelta
+from unittest import mock
 
+import pytest
+from typer.testing import CliRunner
+
+import roadboard
+from roadboard_cli import client_commands
+from roadboard_cli.main import app
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, PASSWORD, Person
 
@@ -37,3 +44,16 @@ def test_a_login_ends_with_a_password_link_or_its_time_and_cannot_be_guessed(wor
     assert [approve(other, "guess") for _ in range(21)] == [404] * 20 + [429]
     set_time(utc_now() + timedelta(minutes=15))
     assert (approve(other, waiting["code"]), collect(world, waiting["secret"]).status_code) == (404, 404)
+
+
+@pytest.mark.parametrize(
+    ("typed", "credentials"),
+    [("\n", ()), ("a@x.org\n\n", ()), (" a@x.org \n two words \n", ("a@x.org", " two words "))],
+)
+def test_an_empty_answer_in_a_terminal_chooses_the_browser(monkeypatch, typed, credentials):
+    monkeypatch.setattr(client_commands, "sys", mock.Mock(**{"stdin.isatty.return_value": True}))
+    client = mock.Mock(url="https://b.org", **{"account.return_value": {"email": "a@x.org"}})
+    monkeypatch.setattr(roadboard.Client, "login", login := mock.Mock(return_value=client))
+    assert CliRunner().invoke(app, ["login", client.url], input=typed).exit_code == 0
+    assert login.call_args.args == (client.url, *credentials)
+    assert ("show_code" in login.call_args.kwargs) == (not credentials)

@@ -14,12 +14,13 @@ from roadboard_server.accounts.redaction import replacing_address
 from roadboard_server.maintenance import housekeeping
 from roadboard_server.personal_data import purging
 from roadboard_server.personal_data.address_approvals import change_by_host
+from roadboard_server.personal_data.host_erasure import erase_by_host
 from roadboard_server.personal_data.references import REFERENCES, user_references
 from roadboard_server.tables import metadata
 from roadboard_server.times import utc_now
 from tests.support.scanning import places_of
 from tests.support.services import free_port, running_smtp
-from tests.support.world import CHALLENGE, PASSWORD, TEST, entry, final
+from tests.support.world import CHALLENGE, PASSWORD, TEST, TRUTHS, Person, entry, final, url, zipped_truth
 
 ACCOUNT, CHANGES = "/api/v1/account", f"{CHALLENGE}/address-changes"
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -43,6 +44,22 @@ def finalize(world):
     world.organizer.do("POST", f"{TEST}/finalize", awards=["Winner"])
 
 
+def check_download(dana, own):
+    """It has her own data, and neither a secret nor the organizers' notes on another team."""
+    answer = dana.get(f"{ACCOUNT}/data")
+    data = answer.json()
+    assert "attachment" in answer.headers["Content-Disposition"]
+    assert [(each["id"], each["info"]["account"]) for each in data["submissions"]] == [
+        (own, "Zelda@Example.org")
+    ]
+    assert data["final_contacts"] == [{"challenge": "pvps", "split": "test", "team": "Owls"}]
+    assert (data["teams"][0]["team"], len(data["quota_charges"])) == ("Owls", 2)
+    assert "mate@" not in str(data | {"audit_log": None, "unsent_mail": None})
+    to_her = {each["action"] for each in data["audit_log"] if not each["by_you"]}
+    assert to_her == {"allowed an extra submission", "changed an address"}
+    assert not re.search("organizer@|rival|nuisance|argon2|code_digest", answer.text)
+
+
 def test_every_column_that_refers_to_a_user_is_downloaded_and_erased():
     """A new one needs a line in REFERENCES. So does a plain id, which no foreign key would show."""
     columns = [column for table in metadata.tables.values() for column in table.columns]
@@ -59,6 +76,9 @@ def test_only_the_whole_address_is_replaced():
     assert replacing_address("dana@x.org", "_")(f"'Dana@X.org', {others} <dana@x.org>. dana@x.org.") == (
         f"'_', {others} <_>. _."
     )
+    touching = r"请联系dana@x.org获取 _dana@x.org_ 'Ask\ndana@x.org' j_dana@x.org"
+    assert replacing_address("dana@x.org", "*")(touching) == r"请联系*获取 _*_ 'Ask\n*' j_dana@x.org"
+    assert replacing_address("明@x.cn", "*")("小明@x.cn 明@x.cn") == "小明@x.cn *"
 
 
 def test_after_erasure_the_address_is_nowhere_and_the_rankings_stand(make_world):
@@ -67,11 +87,17 @@ def test_after_erasure_the_address_is_nowhere_and_the_rankings_stand(make_world)
     )
     organizer, dana, rival = world.organizer, world.person("zelda").start_team("Owls"), world.team("rival")
     organizer.do("PATCH", CHALLENGE, contact=dana.email, description=f"Ask {dana.email}.")
+    organizer.do("POST", f"{CHALLENGE}/announcements", text="请联系zelda+y@example.org获取")
     scored = dana.submit(entry(account="Zelda@Example.org"), description=f"By {dana.email}")
+    mate = world.person("mate").join(dana)
+    mates = mate.submit(entry(mistakes=3), visibility="private")
+    dana.do("POST", f"{CHALLENGE}/team/remove-member", email=mate.email)
+    dana.do("PATCH", url(mates), description="A later plan")
+    assert [words in mate.get(f"{ACCOUNT}/data").text for words in (mates, "later plan")] == [True, False]
     stolen = rival.submit(entry(mistakes=2, account="zelda+x@example.org"))
     rival.submit(entry(mistakes=1))
     world.score_all()
-    organizer.do("POST", f"{dana.team_url}/slots", split="test", reason=f"{dana.email} asked.")
+    organizer.do("POST", f"{dana.team_url}/slots", split="test", reason=f"{dana.email} is a nuisance")
     organizer.do("POST", f"{rival.team_url}/disqualify", reason=f"Sent the file of {dana.email}")
     organizer.do("POST", f"{rival.team_url}/reinstate")
     finalize(world)
@@ -79,9 +105,12 @@ def test_after_erasure_the_address_is_nowhere_and_the_rankings_stand(make_world)
     assert "zelda@new.example" in organizer.get(f"{TEST}/contacts.csv").text
     before = world.visitor.get(f"{TEST}/leaderboard").json()
     wanted = {"audit_events.actor", "final_entries.contacts", "submissions.error", "letters.body"}
-    assert wanted <= places_of(world, "zelda")
+    assert wanted | {"announcements.text"} <= places_of(world, "zelda")
+    check_download(dana, scored)
 
     assert dana.post(f"{ACCOUNT}/deletion", json={"password": "wrong"}).status_code == 403
+    from_an_old_tab = {"password": PASSWORD, "email": rival.email}
+    assert dana.post(f"{ACCOUNT}/deletion", json=from_an_old_tab).status_code == 409
     delete(dana)
     assert places_of(world, "zelda") == set()
     assert (dana.get(ACCOUNT).status_code, world.visitor.get(f"{TEST}/leaderboard").json()) == (401, before)
@@ -94,47 +123,60 @@ def test_after_erasure_the_address_is_nowhere_and_the_rankings_stand(make_world)
 
 
 @on_sqlite
-def test_a_file_that_waits_during_the_erasure_counts_and_brings_no_address_back(world):
+def test_neither_a_waiting_file_nor_a_long_reader_keeps_the_address(world, monkeypatch):
+    monkeypatch.setattr(purging, "_WAIT_FOR_READERS_SECONDS", 0)
     dana = world.person("zelda").start_team("Owls")
     dana.submit(entry(account=dana.email))
-    delete(dana)
-    world.score_all()
-    finalize(world)
-    assert ([row[1] for row in final(world)], places_of(world, "zelda")) == (["Owls"], set())
-
-
-@on_sqlite
-def test_a_long_reader_puts_off_the_rebuilding_of_the_file(world, monkeypatch):
-    monkeypatch.setattr(purging, "_WAIT_FOR_READERS_SECONDS", 0)
-    dana = world.person("zelda")
     with closing(sqlite3.connect(world.site.db.engine.url.database)) as reader:
         reader.execute("BEGIN")
         reader.execute("SELECT * FROM users").fetchall()
         delete(dana)
     assert world.site.settings.data_dir.joinpath("roadboard.sqlite3.purge").exists()
     housekeeping(world.site)
-    assert places_of(world, "zelda") == set()
+    world.score_all()
+    finalize(world)
+    assert ([row[1] for row in final(world)], places_of(world, "zelda")) == (["Owls"], set())
 
 
 @on_sqlite
-@pytest.mark.parametrize(
-    ("new_address", "is_deleted", "name"),
-    [(None, True, "dana+x"), ("eve", True, "dana"), ("eve", True, "eve"), ("eve", False, "dana")],
-)
-def test_signing_up_again_refills_no_quota(world, new_address, is_deleted, name):
-    dana = world.team("dana")
-    dana.submit()
-    if new_address:
-        change_by_host(world.site, dana.email, f"{new_address}@example.org")
-    dana.submit()
-    if is_deleted:
-        delete(dana)
-    again = world.person(name).start_team("New")
-    assert again.slots() == (1 if is_deleted else 2)
-    delete(again)
-    assert world.person(name).slots() == (1 if is_deleted else 2)
+def test_an_address_that_nothing_proves_erases_no_one_elses_words(world):
+    organizer, words = world.organizer, {"contact": "help@w.org", "rules": "Ask help@w.org."}
+    organizer.do("PATCH", CHALLENGE, **words)
+    world.person("rival").start_team("Vision@ETH").submit(method="Vision@ETH")
+    world.score_all()
+    code, before = organizer.do("POST", f"{CHALLENGE}/registration-code"), world.visitor.board()
+    for email in ("help+x@w.org", "vision@eth", "zelda@w.org"):
+        world.visitor.do("POST", "/api/v1/accounts", email=email, password=PASSWORD, **code)
+        person = Person(
+            world.client, **world.visitor.do("POST", "/api/v1/tokens", email=email, password=PASSWORD)
+        )
+        if email == "zelda@w.org":
+            organizer.do("POST", f"{CHALLENGE}/announcements", text=f"Thanks to {email}.")
+        assert ("stays in" in person.get(f"{ACCOUNT}/deletion").text) == email.startswith("help")
+        delete(person)
+    assert (world.visitor.board(), places_of(world, "zelda")) == (before, set())
+    assert {"challenges.settings", "rules_texts.text"} <= places_of(world, "help@w.org")
+    erase_by_host(world.site, "help@w.org", with_files=False)
+    assert places_of(world, "help@") == set()
 
 
+@on_sqlite
+def test_signing_up_again_refills_no_quota(world):
+    first = world.team("dana")
+    first.submit()
+    change_by_host(world.site, first.email, "eve@example.org")
+    first.submit()
+    at_the_old_address = world.person("dana")
+    assert at_the_old_address.slots() == 2
+    delete(at_the_old_address)
+    delete(first)
+    for name in ("dana+x", "eve", "eve"):
+        again = world.person(name).start_team("New")
+        assert again.slots() == 1
+        delete(again)
+
+
+@on_sqlite
 def test_signing_up_again_gives_no_second_final_submission_and_the_trace_expires(world, set_time):
     for name in ("dana", "eve"):
         person = world.team(name)
@@ -172,6 +214,18 @@ def test_signing_up_again_sheds_neither_a_disqualification_nor_the_labels(world)
 
 
 @on_sqlite
+def test_deleting_ones_challenge_and_then_the_account_sheds_no_labels(world):
+    world.organizer.do("GET", ACCOUNT)
+    former, copy = world.person("former", is_organizer=True), "/api/v1/challenges/copy"
+    former.do("POST", "/api/v1/challenges", slug="copy", title="Copy")
+    assert former.request("PUT", f"{copy}/splits/test/truth", content=zipped_truth(TRUTHS["test"])).is_success
+    digest = former.request("DELETE", copy).json()["preview"]["digest"]
+    assert former.request("DELETE", copy, params={"confirm": digest}).is_success
+    delete(former)
+    assert world.team("former").do("GET", f"{CHALLENGE}/team")["saw_labels_at"]
+
+
+@on_sqlite
 def test_a_new_address_is_confirmed_by_its_link_and_tells_of_no_account(make_world):
     port = free_port()
     world = make_world(smtp_url=f"smtp://127.0.0.1:{port}", public_url="https://b.org", mail_from="b@b.org")
@@ -193,14 +247,22 @@ def test_a_new_address_is_confirmed_by_its_link_and_tells_of_no_account(make_wor
     dana.do("POST", f"{ACCOUNT}/address/confirm", **links[2])
     assert dana.do("GET", f"{CHALLENGE}/team")["members"][0]["email"] == "new@example.org"
     assert dana.post(f"{ACCOUNT}/address/confirm", json=links[2]).status_code == 404
+    world.client.post("/sign-in", data={"email": other.email, "password": PASSWORD})
+    used = world.client.get(links[2]["link"])
+    assert (used.status_code, "Send a link" in used.text) == (404, True)
 
 
+@on_sqlite
 def test_without_mail_each_of_the_persons_challenges_approves_a_new_address(world):
     organizer, dana, other = world.organizer, world.team("dana"), world.team("other")
     approval = {"email": dana.email, "new_email": "other+x@example.org"}
     assert ask(dana, approval["new_email"])["still_to_approve"] == ["pvps"]
     assert organizer.post(f"{CHANGES}/approve", json=approval).status_code == 409
     organizer.do("POST", f"{CHANGES}/reject", email=dana.email)
+    assert dana.get(f"{ACCOUNT}/address").status_code == 404
+
+    ask(dana, "thief@example.org")
+    dana.do("POST", f"{ACCOUNT}/password", current_password=PASSWORD, new_password=PASSWORD)
     assert dana.get(f"{ACCOUNT}/address").status_code == 404
 
     organizer.do("POST", "/api/v1/challenges", slug="second", title="Second")
@@ -216,25 +278,6 @@ def test_without_mail_each_of_the_persons_challenges_approves_a_new_address(worl
     assert (dana.do("GET", ACCOUNT)["email"], organizer.do("GET", CHANGES)["changes"]) == (dana.email, [])
     organizer.do("POST", "/api/v1/challenges/second/address-changes/approve", **approval)
     assert [each.do("GET", ACCOUNT)["email"] for each in (dana, other)] == ["new@example.org", other.email]
-
-
-def test_the_download_has_ones_own_data_and_no_secret(world):
-    dana = world.team("dana")
-    mate = world.person("mate").join(dana)
-    own, theirs = dana.submit(entry(account=dana.email)), mate.submit()
-    world.score_all()
-    world.organizer.do("POST", f"{dana.team_url}/slots", split="test", reason=f"{dana.email} is a nuisance")
-    finalize(world)
-    answer = dana.get(f"{ACCOUNT}/data")
-    data = answer.json()
-    assert "attachment" in answer.headers["Content-Disposition"]
-    assert [(each["id"], each["info"]["account"]) for each in data["submissions"]] == [(own, dana.email)]
-    assert data["final_contacts"] == [{"challenge": "pvps", "split": "test", "team": "Team dana"}]
-    assert (data["teams"][0]["team"], len(data["quota_charges"])) == ("Team dana", 2)
-    assert [each["action"] for each in data["audit_log"] if not each["by_you"]] == [
-        "allowed an extra submission"
-    ]
-    assert not re.search(rf"mate@|organizer@|nuisance|argon2|digest|{theirs}", answer.text)
 
 
 @on_sqlite

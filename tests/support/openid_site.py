@@ -10,6 +10,8 @@ from tests.support.providers import OpenId
 
 
 class Validator(OAuth2Validator):
+    oidc_claim_scope = OAuth2Validator.oidc_claim_scope | {"xms_edov": "email"}
+
     def get_additional_claims(self, request):
         """The ID token of a subject named terse… has no address, which is then only in the user info."""
         subject = request.user.username

@@ -15,6 +15,7 @@ from roadboard_server.logs import _Formatter
 from roadboard_server.settings import load_settings
 from roadboard_server.times import utc_now
 from tests.support.providers import OpenId, running_github, running_openid
+from tests.support.scanning import places_of
 from tests.support.services import free_port
 from tests.support.world import CHALLENGE, PASSWORD
 
@@ -80,6 +81,7 @@ def linked(world):
     return world.visitor.do("GET", "/api/v1/account/identities")["identities"]
 
 
+@on_sqlite
 def test_a_newcomer_keeps_their_invitation_but_must_be_admitted(open_site, world, lab):
     invitation = world.team("a").do("POST", f"{CHALLENGE}/invitations")
     path = f"/join/{invitation['invitation']}"
@@ -113,12 +115,24 @@ def test_with_mail_a_provider_replaces_an_unconfirmed_sign_up_and_needs_no_admis
     world.visitor.start_team("New")
 
 
-def test_a_strangers_sign_up_under_the_address_gives_them_no_way_in(world, lab):
+@on_sqlite
+def test_a_strangers_sign_up_gives_them_no_way_in_and_deleting_refills_no_quota(world, lab):
     world.visitor.do("POST", "/api/v1/accounts", email="dana@example.org", password=PASSWORD)
     lab.add("dana", "dana@example.org")
     through_lab(world, lab, "dana")
     assert world.visitor.do("GET", f"{CHALLENGE}/admission") == {"admission": "waiting"}
     assert with_password(world, "dana@example.org").status_code == 401
+
+    dana = world.visitor
+    world.organizer.do("POST", f"{CHALLENGE}/accounts/approve", email="dana@example.org")
+    dana.start_team("Owls").submit()
+    assert dana.do("GET", "/api/v1/account/data")["linked_accounts"][0]["subject"] == "dana"
+    assert dana.do("POST", "/api/v1/account/address", email="new@example.org")["still_to_approve"] == ["pvps"]
+    dana.do("POST", "/api/v1/account/deletion", email="dana@example.org")
+    assert places_of(world, "dana") == set()
+    lab.add("dana", "changed@example.org")
+    through_lab(world, lab, "dana")
+    assert (who(world), dana.slots()) == ("changed@example.org", 2)
 
 
 @on_sqlite
@@ -184,7 +198,7 @@ def test_state_nonce_and_pkce_are_each_enforced(world, lab, set_time):
 
 
 @on_sqlite
-def test_an_id_token_must_be_there_and_signed(world, lab, monkeypatch):
+def test_an_id_token_must_be_signed_and_the_ways_of_known_providers_are_met(world, lab, monkeypatch):
     lab.add("dana", "dana@example.org")
     for words, change in (
         ("did not pass", lambda token: token[:-12] + "A" * 12),
@@ -201,8 +215,24 @@ def test_an_id_token_must_be_there_and_signed(world, lab, monkeypatch):
         monkeypatch.setattr(OpenId, "tamper", tamper)
         assert (words in through_lab(world, lab, "dana").text, who(world)) == (True, None)
 
+    def as_orcid(path, response):
+        if "openid-configuration" in path:
+            response.content = json.dumps(json.loads(response.content) | {"scopes_supported": ["openid"]})
+        return response
 
-def test_linking_needs_the_password_and_the_same_session(world, lab):
+    monkeypatch.setattr(OpenId, "tamper", as_orcid)
+    assert httpx.URL(leave(world)).params["scope"] == "openid"
+    monkeypatch.setattr(OpenId, "tamper", lambda path, response: response)
+    for is_verified, email in ((False, None), (True, "entra@example.org")):
+        lab.claims["entra"] = {"email": "entra@example.org", "xms_edov": is_verified}
+        through_lab(world, lab, "entra")
+        assert who(world) == email
+    assert httpx.URL(leave(world, confirm=True)).params["prompt"] == "login"
+    monkeypatch.setattr(oauth, "GOOGLE", lab.url)
+    assert httpx.URL(leave(world, confirm=True)).params["prompt"] == "select_account"
+
+
+def test_linking_needs_the_password_and_the_same_session_and_a_password_link_undoes_it(world, lab, github):
     a, b = world.person("a"), world.person("b")
     lab.add("work", "elsewhere@example.org", False)
     with_password(world, a.email)
@@ -223,9 +253,7 @@ def test_linking_needs_the_password_and_the_same_session(world, lab):
     assert [person.request("DELETE", url, {"Cookie": ""}).status_code for person in (a, b)] == [404, 204]
     assert (who(world), through_lab(world, lab, "work").status_code) == (None, 403)
 
-
-def test_a_password_link_unlinks_whatever_has_another_address(world, lab, github):
-    person = world.team("a")
+    person = a.start_team("Owls")
     with_password(world, person.email)
     lab.add("squatter", "squatter@example.org")
     world.client.get(lab.answer(begin_link(world), sub="squatter"))
@@ -256,6 +284,12 @@ def test_without_a_password_grave_actions_need_a_fresh_sign_in(world, lab, set_t
     set_time(utc_now() + timedelta(minutes=11))
     assert (set_password(), "confirm=true" in world.client.get("/account").text) == (403, True)
     assert world.client.post("/account/link", data={"provider": "github"}).status_code == 403
+    for action in ("address", "deletion"):
+        assert (
+            world.client.post(f"/api/v1/account/{action}", json={"email": "dana@example.org"}).status_code
+            == 403
+        )
+    assert "confirm=true&amp;next=/account/delete" in world.client.get("/account/delete").text
     assert (through_lab(world, lab, "eli", confirm=True).status_code, who(world)) == (403, "dana@example.org")
     through_lab(world, lab, "dana", confirm=True)
     assert (set_password(), set_password(), world.client.delete(unlink).status_code) == (204, 403, 204)

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ForeignKey, delete
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from roadboard_server.accounts.models import User
 from roadboard_server.database import Base
@@ -22,6 +22,10 @@ class AddressChange(Base):
     expires_at: Mapped[datetime]
 
     user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
+
+
+def cancel_change(session: Session, user: User) -> None:
+    session.execute(delete(AddressChange).where(AddressChange.user_id == user.id))
 
 
 class FormerMailbox(Base):

@@ -20,7 +20,7 @@ from authlib.integrations.starlette_client import StarletteIntegration, Starlett
 from joserfc.errors import JoseError
 
 from roadboard.util.problems import printable
-from roadboard_server.accounts.providers import GITHUB, Profile, Provider, ProviderTrouble
+from roadboard_server.accounts.providers import GITHUB, GOOGLE, Profile, Provider, ProviderTrouble
 from roadboard_server.accounts.users import require_address
 from roadboard_server.errors import Forbidden, Invalid
 
@@ -47,7 +47,8 @@ class Authorization:
 
 async def authorize(provider: Provider, redirect_uri: str, *, ask_again: bool) -> tuple[str, Authorization]:
     """Returns the provider's page. With `ask_again`, it should not let the person straight through."""
-    prompt = {"prompt": "select_account" if provider.is_github else "login"} if ask_again else {}
+    knows_login = not provider.is_github and provider.issuer != GOOGLE
+    prompt = {"prompt": "login" if knows_login else "select_account"} if ask_again else {}
     async with _client(provider) as client:
         made = await client.create_authorization_url(redirect_uri, **prompt)
     return made["url"], Authorization(
@@ -74,14 +75,21 @@ async def fetch_profile(provider: Provider, asked: Authorization, answer: Mappin
 
 
 async def _openid_user(client: StarletteOAuth2App, token: Any, nonce: str) -> tuple[str, list[str]]:
-    claims = await client.parse_id_token(token, nonce)
+    issuer = client.server_metadata["issuer"]
+    spellings = [issuer, GOOGLE.partition("://")[2]] if issuer == GOOGLE else [issuer]
+    claims = await client.parse_id_token(token, nonce, {"iss": {"essential": True, "values": spellings}})
     if claims is None:
         raise ValueError("The answer has no ID token.")
     # In this flow, the standard lets a provider keep the address out of the ID token.
-    if not {"email", "email_verified"} <= claims.keys() and "userinfo_endpoint" in client.server_metadata:
+    if _is_verified(claims) is None and "userinfo_endpoint" in client.server_metadata:
         claims = await client.userinfo(token=token | {"userinfo": claims})
-    is_verified = claims.get("email_verified") in (True, "true") and claims.get("email")
-    return claims["sub"], [claims["email"]] if is_verified else []
+    return claims["sub"], [claims["email"]] if _is_verified(claims) else []
+
+
+def _is_verified(claims: Mapping[str, Any]) -> bool | None:
+    """None if they do not say. Microsoft Entra has a claim of its own in place of the standard's."""
+    verdict = claims.get("email_verified", claims.get("xms_edov"))
+    return verdict in (True, "true") if claims.get("email") and verdict is not None else None
 
 
 async def _github_user(client: StarletteOAuth2App, token: Any) -> tuple[str, list[str]]:
@@ -139,7 +147,10 @@ def _require_settings(provider: Provider) -> None:
 async def _openid_client(provider: Provider) -> StarletteOAuth2App:
     discovery = f"{provider.issuer}/.well-known/openid-configuration"
     client = _new_client(provider, "openid email", server_metadata_url=discovery)
-    methods = (await client.load_server_metadata()).get("token_endpoint_auth_methods_supported", ())
+    metadata = await client.load_server_metadata()
+    if "email" not in metadata.get("scopes_supported", ["email"]):  # Such as ORCID.
+        client.client_kwargs["scope"] = "openid"
+    methods = metadata.get("token_endpoint_auth_methods_supported", ())
     if provider.client_secret and "client_secret_post" in methods and "client_secret_basic" not in methods:
         client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
     return client

@@ -9,6 +9,7 @@ from datetime import timedelta
 import argon2
 from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.address_models import cancel_change
 from roadboard_server.accounts.identities import unlink_other_addresses
 from roadboard_server.accounts.models import TokenKind, User
 from roadboard_server.accounts.sign_in_limits import Caller, Tries
@@ -112,6 +113,7 @@ def change_password(db: Database, user: User, old: str, new: str, caller: Caller
     with db.write() as session:
         unchanged(session, user).password_hash = new_hash
         revoke_all(session, user, TokenKind.BROWSER, TokenKind.PASSWORD_LINK, but=own_session)
+        cancel_change(session, user)  # Whoever knew the old password may have asked for it.
         return Tries(caller, user.email, new_hash).recognise(session)
 
 
@@ -131,6 +133,7 @@ def set_password_by_link(db: Database, secret: str, password: str, caller: Calle
         link_owner(session, secret)
         user.password_hash, user.verified_at = new_hash, user.verified_at or utc_now()
         revoke_all(session, user, *TokenKind)
+        cancel_change(session, user)
         unlink_other_addresses(session, user)
         return grant_access(session, user, caller)
 

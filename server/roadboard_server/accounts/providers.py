@@ -6,7 +6,7 @@ from http import HTTPStatus
 from roadboard_server.errors import NotFound, ServiceError
 from roadboard_server.settings import ENV_PREFIX, Settings
 
-GITHUB = "https://github.com"
+GITHUB, GOOGLE = "https://github.com", "https://accounts.google.com"
 
 
 class ProviderTrouble(ServiceError):

@@ -13,20 +13,29 @@ from roadboard_server.accounts.models import User
 Rewrite = Callable[[str], str]
 
 
-def _whole(address: str, letters: str = r"\w+-") -> re.Pattern[str]:
-    """Not as the end or the start of a longer address."""
-    return re.compile(rf"(?<![{letters}])(?<![{letters}][.']){address}(?![\w-]|\.\w)", re.IGNORECASE)
+_WORD = r"0-9A-Za-z_\u00c0-\u052f"
+"""Of the scripts that put spaces between words. In Chinese, say, an address touches its neighbours."""
 
 
-# Marks such as = and / may be a part of an address, or stand in front of one. So both readings are tried.
-_ADDRESSES = [
-    _whole(rf"[{letters}]+(?:[.'][{letters}]+)*@[\w-]+(?:\.[\w-]+)*", letters)
-    for letters in (r"\w#$&*/=?^`{|}~+-", r"\w+-")
-]
+def _whole(address: str, word: str, marks: str = "+-") -> re.Pattern[str]:
+    """Not as a part of a longer address. It may follow an escaped line end, or be in Markdown's italics."""
+    letter = f"[{word}{marks}]"
+    start = rf"(?:(?<=\\[nt])|(?<!{letter})(?<!{letter}[.']))"
+    plain, in_italics = rf"{start}{address}(?![{word}-]|\.[{word}])", rf"(?<=\b_){address}(?=_\b)"
+    return re.compile(f"{plain}|{in_italics}", re.IGNORECASE)
+
+
+def _any_address(word: str, marks: str) -> re.Pattern[str]:
+    name, label = f"[{word}{marks}]{{1,64}}", f"[{word}-]{{1,63}}"
+    return _whole(rf"{name}(?:[.']{name}){{0,16}}@{label}(?:\.{label})*", word, marks)
+
+
+# Marks such as = and /, and other scripts, may be a part of an address or stand beside one. So each is tried.
+_ADDRESSES = [_any_address(r"\w", "#$&*/=?^`{|}~+-"), _any_address(r"\w", "+-"), _any_address(_WORD, "+-")]
 
 
 def replacing_address(address: str, replacement: str) -> Rewrite:
-    pattern = _whole(re.escape(address))
+    pattern = _whole(re.escape(address), _WORD if address.isascii() else r"\w")
     return lambda text: pattern.sub(lambda match: replacement, text)
 
 

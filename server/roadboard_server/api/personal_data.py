@@ -5,10 +5,12 @@ from fastapi import APIRouter, BackgroundTasks, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
+from roadboard_server.accounts.address_models import cancel_change
 from roadboard_server.accounts.mail import send_pending_emails
 from roadboard_server.accounts.models import User
 from roadboard_server.accounts.passwords import reconfirm
-from roadboard_server.errors import NotFound, NotSignedIn
+from roadboard_server.accounts.users import normal_address
+from roadboard_server.errors import Conflict, NotFound, NotSignedIn
 from roadboard_server.http.dependencies import SESSION_COOKIE, Body, CurrentCaller, CurrentSite, SignedIn
 from roadboard_server.http.password_queue import HASHES_A_PASSWORD
 from roadboard_server.personal_data import addresses, erasure
@@ -28,6 +30,10 @@ class Proof(Body):
 
 class NewAddress(Proof):
     email: str = Field(description="The new address.")
+
+
+class Deletion(Proof):
+    email: str = Field(default="", description="If given, only the account with this address is deleted.")
 
 
 class AddressLink(Body):
@@ -92,7 +98,7 @@ def show_new_address(user: SignedIn, site: CurrentSite) -> PendingAddress:
 def cancel_new_address(user: SignedIn, site: CurrentSite) -> None:
     """Takes that request back."""
     with site.db.write() as session:
-        addresses.cancel_change(session, user)
+        cancel_change(session, user)
 
 
 @router.post("/address/confirm", status_code=204)
@@ -106,14 +112,14 @@ def preview_deletion(user: SignedIn, site: CurrentSite) -> Outlook:
     """Says what deleting your account would do, and what stands in the way."""
     with site.db.read() as session:
         return Outlook(
-            consequences=[*erasure.consequences(session, user)],
+            consequences=[*erasure.consequences(session, user, user)],
             only_organizer_of=[each.slug for each in erasure.only_organizer_of(session, user)],
         )
 
 
 @router.post("/deletion", status_code=204, dependencies=HASHES_A_PASSWORD)
 def delete_account(
-    body: Proof,
+    body: Deletion,
     request: Request,
     response: Response,
     caller: CurrentCaller,
@@ -124,6 +130,8 @@ def delete_account(
 
     Your teams keep their submissions and ranks. A new account with your address gets your quota as it stands.
     """
+    if body.email and normal_address(body.email) != user.email:
+        raise Conflict(f"You are now signed in as {user.email}, so nothing was deleted.")
     reconfirm(site.db, user, body.password, caller, request.cookies.get(SESSION_COOKIE, ""))
     with site.db.write(is_slow=True) as session:
         lock_all_challenges(session)

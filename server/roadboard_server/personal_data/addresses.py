@@ -10,7 +10,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.address_models import AddressChange, FormerMailbox
+from roadboard_server.accounts.address_models import AddressChange, FormerMailbox, cancel_change
 from roadboard_server.accounts.mail import send_now
 from roadboard_server.accounts.mailbox_digests import mailbox_digester
 from roadboard_server.accounts.mailboxes import mailbox_of
@@ -63,7 +63,8 @@ def ask_for_change(site: Site, user: User, email: str) -> AddressChange:
         if secret:
             body = (
                 f"Someone who is signed in to your account has asked to change its address to {address}. "
-                f"If that was not you, change your password at once.\n\n{site.settings.link('/account')}"
+                f"If that was not you, change your password at once, which ends the request."
+                f"\n\n{site.settings.link('/account')}"
             )
             session.add(OutboxEmail(user_id=user.id, subject="A new address for your account", body=body))
     return change
@@ -74,18 +75,13 @@ def pending_change(session: Session, user: User) -> AddressChange | None:
     return change if change and change.expires_at > utc_now() else None
 
 
-def cancel_change(session: Session, user: User) -> None:
-    session.execute(sa.delete(AddressChange).where(AddressChange.user_id == user.id))
-
-
 def change_of_link(session: Session, user: User, secret_or_link: str) -> AddressChange:
     """The link alone is not enough, or a mistyped address would give the account to a stranger."""
     change = pending_change(session, user)
     if change and change.link_digest == digest_of(secret_or_link.strip().rpartition("/")[2]):
         return change
     raise NotFound(
-        "This link is unknown, used or expired, or you are signed in to another account. "
-        "Ask for a new one on your account page."
+        "This link is unknown, used or expired, or you are signed in to another account. Ask for a new one."
     )
 
 

@@ -12,7 +12,8 @@ from roadboard_server.accounts.users import find_user, require_address, users_of
 from roadboard_server.challenges import audit
 from roadboard_server.challenges.audit import SystemActor
 from roadboard_server.errors import NotFound
-from roadboard_server.personal_data.erasure import consequences, erase, erase_address, require_erasable
+from roadboard_server.personal_data.address_erasure import erase_address
+from roadboard_server.personal_data.erasure import consequences, erase, require_erasable
 from roadboard_server.personal_data.mailboxes import lock_all_challenges
 from roadboard_server.site import Site
 
@@ -23,7 +24,7 @@ def describe_erasure(site: Site, email: str) -> list[str]:
             return [f"{require_address(email)} has no account. It is erased wherever else it stands."]
         require_erasable(session, SystemActor.HOST, user)
         first = f"The account of {user.email} is deleted for good, and its address is erased everywhere."
-        return [first, *consequences(session, user)]
+        return [first, *consequences(session, SystemActor.HOST, user)]
 
 
 def erase_by_host(site: Site, email: str, *, with_files: bool) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from roadboard_server.accounts.mailbox_digests import mailbox_digester
-from roadboard_server.accounts.models import User
+from roadboard_server.accounts.mailbox_digests import identity_digests, mailbox_digester
+from roadboard_server.accounts.models import Identity, User
 from roadboard_server.accounts.redaction import replacing_mailboxes, rewritten
 from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.people_models import FormerOrganizer, Organizer
 from roadboard_server.database import changed
 from roadboard_server.settings import Settings
@@ -31,7 +33,7 @@ def leave_traces(session: Session, user: User, digests: Iterable[str]) -> None:
     for team in teams:
         share_charges(session, team)
     charges = sa.select(Split.challenge_id, Charge.id).select_from(ChargedMember).join(Charge).join(Split)
-    facts = [
+    facts: list[dict[str, Any]] = [
         {"challenge_id": challenge_id, "charge_id": charge_id}
         for challenge_id, charge_id in session.execute(charges.where(ChargedMember.user_id == user.id))
     ]
@@ -45,12 +47,15 @@ def leave_traces(session: Session, user: User, digests: Iterable[str]) -> None:
     organized = (
         sa.select(kind.challenge_id).filter_by(user_id=user.id) for kind in (Organizer, FormerOrganizer)
     )
-    facts += [{"challenge_id": challenge_id} for challenge_id in session.scalars(sa.union(*organized))]
+    challenges = session.scalars(sa.select(Challenge)).all()
+    # The challenge from which they know another's labels may be deleted, before or after this.
+    known = {each.id for each in challenges if could_see_labels(session, user, each)}
+    facts += [{"challenge_id": each} for each in known.union(session.scalars(sa.union(*organized)))]
     ends = {
         challenge.id: max(
             [now + TRACE_LIFE, *(split.settings.closes_at or now for split in challenge.splits)]
         )
-        for challenge in session.scalars(sa.select(Challenge))
+        for challenge in challenges
     }
     session.add_all(
         Trace(**{"digest": digest, "left_at": now, "expires_at": ends[fact["challenge_id"]]} | fact)
@@ -61,13 +66,19 @@ def leave_traces(session: Session, user: User, digests: Iterable[str]) -> None:
 
 def inherit_traces(settings: Settings, session: Session) -> None:
     """A rule of every transaction, so that no way of getting an account or an address can miss it."""
-    for user in changed(session, User, "mailbox", "verified_at"):
+    linking = [each.user_id for each in changed(session, Identity, "subject") if each in session]
+    users = [
+        *changed(session, User, "mailbox", "verified_at"),
+        *(session.get_one(User, each) for each in linking),
+    ]
+    for user in dict.fromkeys(users):
         if user.verified_at and user in session:
             inherit(settings, session, user)
 
 
 def inherit(settings: Settings, session: Session, user: User) -> None:
-    is_theirs = (Trace.digest == mailbox_digester(session)(user.email), Trace.expires_at > utc_now())
+    digests = {mailbox_digester(session)(user.email), *identity_digests(session, user)}
+    is_theirs = (Trace.digest.in_(digests), Trace.expires_at > utc_now())
     traces = session.scalars(sa.select(Trace).where(*is_theirs).order_by(Trace.id)).all()
     if not traces:
         return
