@@ -19,14 +19,8 @@ from roadboard_server.jobs.models import SCORING_QUEUE, Job, JobKind, JobState
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.site import Site
 from roadboard_server.submissions.listings import about_of
-from roadboard_server.submissions.models import (
-    Charge,
-    Evaluation,
-    Listing,
-    MetricDeviations,
-    Outcome,
-    Submission,
-)
+from roadboard_server.submissions.models import Evaluation, Listing, MetricDeviations, Outcome, Submission
+from roadboard_server.submissions.quota_models import Charge
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.times import utc_now
 from tests.support.scores import SEQUENCES

@@ -9,7 +9,9 @@ import roadboard_server.challenges.pictures
 import roadboard_server.rate_limits
 import roadboard_server.secret_key
 import roadboard_server.submissions.board_rules
-import roadboard_server.submissions.trace_models  # noqa: F401  It imports the models below it.
+import roadboard_server.submissions.final_models
+import roadboard_server.submissions.trace_models
+import roadboard_server.submissions.upload_models  # noqa: F401  It imports the models below it.
 from roadboard_server.database import Base
 
 metadata = Base.metadata

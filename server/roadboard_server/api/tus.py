@@ -23,7 +23,7 @@ from roadboard_server.http.streaming import (
 )
 from roadboard_server.site import Site
 from roadboard_server.submissions.details import UploadDetails, sha256_digest
-from roadboard_server.submissions.models import Upload
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.times import utc_now
 from roadboard_server.uploads import resumable as uploads
 from roadboard_server.uploads.admission import upload_limit

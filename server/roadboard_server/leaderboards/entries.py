@@ -17,8 +17,9 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.leaderboards.ranked_rows import RankedRow
 from roadboard_server.leaderboards.stored_intervals import column_intervals, metrics_behind
+from roadboard_server.submissions.final_models import FinalEntry
 from roadboard_server.submissions.listings import About
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, MetricDeviations, Submission
+from roadboard_server.submissions.models import Evaluation, Listing, MetricDeviations, Submission
 from roadboard_server.text import searchable
 
 UNRANKED = "It has no scores for this split's current ground truth."

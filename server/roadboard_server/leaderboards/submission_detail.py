@@ -24,10 +24,11 @@ from roadboard_server.leaderboards.placements import Replacement, replacement_of
 from roadboard_server.leaderboards.privacy import ResultAccess, inside_results, is_own, result_access
 from roadboard_server.leaderboards.stored_intervals import intervals_of
 from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.final_models import FinalEntry
 from roadboard_server.submissions.final_versions import line_in_ranking
 from roadboard_server.submissions.galleries import Pictures, pictures_of
 from roadboard_server.submissions.listings import About, about_of
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Interruption, Submission
+from roadboard_server.submissions.models import Evaluation, Interruption, Submission
 from roadboard_server.submissions.notifications import link_request
 from roadboard_server.submissions.private_scores import private_evaluation
 from roadboard_server.submissions.results import CHECKED_PROGRESS

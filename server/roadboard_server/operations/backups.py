@@ -23,7 +23,8 @@ from roadboard_server.site import Site
 from roadboard_server.startup import DATABASE_FILE, open_site
 from roadboard_server.storage.factory import MARKER
 from roadboard_server.storage.filesystem import sync
-from roadboard_server.submissions.models import Reservation, Submission, Upload
+from roadboard_server.submissions.models import Submission
+from roadboard_server.submissions.upload_models import Reservation, Upload
 
 FORMAT_VERSION = 1
 MANIFEST = "backup.json"

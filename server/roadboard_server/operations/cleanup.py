@@ -17,8 +17,9 @@ from roadboard_server.jobs.models import JobState
 from roadboard_server.site import Site
 from roadboard_server.storage.base import Blob
 from roadboard_server.submissions.files import blob_key, delete_file_after_commit
-from roadboard_server.submissions.models import Evaluation, StoredGallery, Submission, Upload
+from roadboard_server.submissions.models import Evaluation, StoredGallery, Submission
 from roadboard_server.submissions.private_scores import submissions_with_private_job
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.times import utc_now
 
 YOUNGEST_ORPHAN = timedelta(days=1)

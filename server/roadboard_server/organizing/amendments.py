@@ -13,6 +13,7 @@ from roadboard_server.challenges.models import Split
 from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.submissions.final_models import Amendment, FinalEntry
 from roadboard_server.submissions.final_versions import (
     FinalStanding,
     Version,
@@ -23,7 +24,7 @@ from roadboard_server.submissions.final_versions import (
     version_of,
     version_with,
 )
-from roadboard_server.submissions.models import IS_OFFERED, Amendment, FinalEntry, Listing, Submission
+from roadboard_server.submissions.models import IS_OFFERED, Listing, Submission
 from roadboard_server.submissions.notifications import notify_of_amendment
 from roadboard_server.teams.models import Team
 from roadboard_server.text import folded_name, free_text

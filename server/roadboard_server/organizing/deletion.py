@@ -27,7 +27,8 @@ from roadboard_server.previews.setup_changes import tell
 from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions.board_rules import BoardRule
-from roadboard_server.submissions.models import BaselineRun, Outcome, Submission, Upload
+from roadboard_server.submissions.models import BaselineRun, Outcome, Submission
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.tables import metadata
 from roadboard_server.teams.models import Team
 from roadboard_server.uploads import resumable

@@ -20,8 +20,9 @@ from roadboard_server.submissions.final_choices import chosen_at_closing
 from roadboard_server.submissions.final_dropouts import dropouts
 from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking
 from roadboard_server.submissions.final_versions import FinalStanding, award_of, unawarded
-from roadboard_server.submissions.models import Submission, Upload
+from roadboard_server.submissions.models import Submission
 from roadboard_server.submissions.private_scores import submissions_with_private_job
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.text import public_name
 from roadboard_server.times import readable_time, utc_now
 

@@ -15,15 +15,9 @@ from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.organizing.subjects import Subject, baseline_subject, submission_subject
 from roadboard_server.submissions.evaluations import queue_first_evaluation
 from roadboard_server.submissions.job_specs import JOB_SPECS
-from roadboard_server.submissions.models import (
-    BaselineRun,
-    Charge,
-    Evaluation,
-    Interruption,
-    Outcome,
-    Submission,
-)
+from roadboard_server.submissions.models import BaselineRun, Evaluation, Interruption, Outcome, Submission
 from roadboard_server.submissions.notifications import notify_of_entry
+from roadboard_server.submissions.quota_models import Charge
 from roadboard_server.submissions.results import STOPPED, end_free_of_charge
 
 _ENDED = (JobState.FAILED, JobState.CANCELLED)

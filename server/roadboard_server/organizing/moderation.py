@@ -9,9 +9,10 @@ from roadboard_server.challenges.people_models import FormerOrganizer
 from roadboard_server.errors import Conflict, Invalid
 from roadboard_server.organizing.amendments import amend
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.submissions.models import ExtraSlot, Outcome, Submission
+from roadboard_server.submissions.models import Outcome, Submission
 from roadboard_server.submissions.notifications import notify_of_entry
 from roadboard_server.submissions.quota import take_back_extra
+from roadboard_server.submissions.quota_models import ExtraSlot
 from roadboard_server.submissions.removals import member_with_address, remove
 from roadboard_server.submissions.team_changes import has_entries, part
 from roadboard_server.teams.label_access import unmark_team

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from roadboard_server.accounts.models import User
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import IS_LIVE, Submission
 from roadboard_server.submissions.quota import Quota, quotas_by_team
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import Member, member_facts

@@ -22,7 +22,8 @@ from roadboard_server.personal_data.purging import purge
 from roadboard_server.personal_data.stored_text import rewrite_columns, text_columns
 from roadboard_server.site import Site
 from roadboard_server.submissions.files import delete_file_after_commit
-from roadboard_server.submissions.models import FinalEntry, Listing, Outcome, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import Listing, Outcome, Submission
 
 ORGANIZERS_TEXTS = {"announcements", "challenges", "rules_texts"}
 

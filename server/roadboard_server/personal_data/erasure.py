@@ -20,9 +20,9 @@ from roadboard_server.personal_data.mailboxes import pass_on_traces
 from roadboard_server.personal_data.references import user_references
 from roadboard_server.rate_limits import forget
 from roadboard_server.site import Site
-from roadboard_server.submissions.models import Upload
 from roadboard_server.submissions.team_changes import has_entries, part
 from roadboard_server.submissions.traces import leave_traces
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.teams.models import FormerMember, Team
 from roadboard_server.teams.queries import members_of, notify_team, teams_of
 from roadboard_server.uploads.resumable import remove

@@ -11,7 +11,9 @@ from roadboard_server.challenges.audit_models import AuditSubject
 from roadboard_server.challenges.models import AuditEvent, Challenge, Split
 from roadboard_server.database import PlainText
 from roadboard_server.personal_data.references import user_references
-from roadboard_server.submissions.models import Charge, FinalEntry, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import Submission
+from roadboard_server.submissions.quota_models import Charge
 from roadboard_server.teams.models import FormerMember, Membership, Team
 from roadboard_server.teams.queries import teams_of
 from roadboard_server.times import utc_now

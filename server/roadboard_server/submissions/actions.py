@@ -18,7 +18,8 @@ from roadboard_server.submissions import final_choices
 from roadboard_server.submissions.evaluations import CURRENT, cancel_jobs
 from roadboard_server.submissions.files import delete_file_after_commit
 from roadboard_server.submissions.final_entries import may_still_choose
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Outcome, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import Evaluation, Outcome, Submission
 from roadboard_server.submissions.private_periods import record_private_period
 from roadboard_server.submissions.results import end_free_of_charge
 from roadboard_server.times import utc_now

@@ -4,7 +4,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, contains_eager
 
 from roadboard_server.challenges.models import Split
-from roadboard_server.submissions.models import FinalChoice, Outcome, Submission
+from roadboard_server.submissions.final_models import FinalChoice
+from roadboard_server.submissions.models import Outcome, Submission
 from roadboard_server.submissions.private_periods import holds_at_closing, was_offered_at_closing
 from roadboard_server.times import utc_now
 

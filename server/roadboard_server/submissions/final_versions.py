@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.models import Split
-from roadboard_server.submissions.models import Amendment, FinalEntry
+from roadboard_server.submissions.final_models import Amendment, FinalEntry
 
 
 class FinalStanding(NamedTuple):

@@ -15,7 +15,8 @@ from roadboard_server.challenges.schedule import hold_frozen_view
 from roadboard_server.database import changed, database_time
 from roadboard_server.submissions.board_rules import record_combined_rule, record_split_rule
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Listing, Outcome, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import Evaluation, Listing, Outcome, Submission
 from roadboard_server.teams.models import Team
 from roadboard_server.text import web_link, without_email_addresses
 

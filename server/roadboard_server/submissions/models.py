@@ -9,9 +9,8 @@ from roadboard.submission.visibility import Visibility
 from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.schedule import lateness
-from roadboard_server.database import Base, ModelJson
+from roadboard_server.database import Base
 from roadboard_server.jobs.models import Job
-from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.teams.models import Team
 from roadboard_server.times import utc_now
 
@@ -133,31 +132,6 @@ IS_LIVE = or_(Submission.outcome.is_(None), Submission.outcome == Outcome.SCORED
 """Waiting or scored."""
 IS_OFFERED = and_(Submission.withdrawn_at.is_(None), Submission.visibility != Visibility.PRIVATE)
 """Its team wants it on the board."""
-
-
-class FinalChoice(Base):
-    """A span of time in which a team wanted an entry as its final one. The closing may yet move into it."""
-
-    __tablename__ = "final_choices"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
-    since: Mapped[datetime]
-    until: Mapped[datetime | None]
-
-    submission: Mapped[Submission] = relationship()
-
-
-class PrivatePeriod(Base):
-    """A span of time in which an entry was private or withdrawn. The closing may yet move into it."""
-
-    __tablename__ = "withholdings"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), index=True)
-    since: Mapped[datetime | None]
-    """None if it was sent as private."""
-    until: Mapped[datetime | None]
 
 
 class Evaluation(Base):
@@ -283,120 +257,3 @@ class Listing(Base):
     is_verified: Mapped[bool] = mapped_column(default=False)
 
     evaluation: Mapped[Evaluation] = relationship()
-
-
-class FinalEntry(Base):
-    """A line of a split's final ranking. An amendment changes its ranks and its award."""
-
-    __tablename__ = "final_entries"
-
-    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), primary_key=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id), index=True)
-    rank: Mapped[int | None]
-    public_rank: Mapped[int | None]
-    """Where the split has a private part: its rank among the same entries on the public part."""
-    award: Mapped[str | None]
-    own_award: Mapped[str | None]
-    """Set by hand, so it stays whatever the rank. An empty one is none."""
-    contacts: Mapped[list[str]]
-    evaluation_id: Mapped[int] = mapped_column(ForeignKey(Evaluation.id))
-    """The current one at finalizing. A running benchmark may rescore the submission later."""
-    is_out: Mapped[bool] = mapped_column(default=False)
-    """It is not in the ranking, because of a disqualification."""
-    place: Mapped[int | None]
-    public_place: Mapped[int | None]
-    """Its two ranks if no line were out. They never change."""
-
-    submission: Mapped[Submission] = relationship()
-
-
-class Amendment(Base):
-    """A change to a final ranking. It is public."""
-
-    __tablename__ = "amendments"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id), index=True)
-    at: Mapped[datetime]
-    note: Mapped[str]
-    before: Mapped[dict[str, Any]]
-    """The version that it ended: a `FinalStanding` by submission."""
-
-
-class Upload(Base):
-    """A resumable upload. Its submission, once there is one, has the same id."""
-
-    __tablename__ = "uploads"
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id))
-    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
-    user_id: Mapped[int] = mapped_column(ForeignKey(User.id))
-    size: Mapped[int] = mapped_column(BigInteger)
-    details: Mapped[UploadDetails] = mapped_column(ModelJson(UploadDetails))
-    client_metadata: Mapped[str]
-    """tus's Upload-Metadata, as it was given."""
-    declared_sha256: Mapped[str | None]
-    declared_at: Mapped[datetime | None]
-    expires_at: Mapped[datetime]
-    completed_at: Mapped[datetime | None]
-    arrival: Mapped[int | None]
-    sha256: Mapped[str | None]
-    is_finalized: Mapped[bool] = mapped_column("is_settled", default=False)
-    """It has become a submission, or was refused."""
-    refusal: Mapped[str | None]
-    refusal_status: Mapped[int | None]
-    repeat_of: Mapped[str | None] = mapped_column(ForeignKey(Submission.id))
-    """The submission that had its bytes already, so that it made none."""
-
-    split: Mapped[Split] = relationship(lazy="joined", innerjoin=True)
-    user: Mapped[User] = relationship(lazy="joined", innerjoin=True)
-
-
-class Reservation(Base):
-    """The part of its team's storage that a plain upload holds while it arrives."""
-
-    __tablename__ = "reservations"
-
-    id: Mapped[str] = mapped_column(primary_key=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id, ondelete="CASCADE"))
-    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
-    size: Mapped[int] = mapped_column(BigInteger)
-    expires_at: Mapped[datetime]
-    """In case its server dies."""
-
-
-class ExtraSlot(Base):
-    """Good for one submission beyond the quota."""
-
-    __tablename__ = "extra_slots"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id, ondelete="CASCADE"))
-    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
-    granted_at: Mapped[datetime] = mapped_column(default=utc_now)
-
-
-class Charge(Base):
-    """A line of the quota ledger."""
-
-    __tablename__ = "charges"
-    __table_args__ = (Index(None, "split_id", "charged_at"),)
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    submission_id: Mapped[str] = mapped_column(ForeignKey(Submission.id), unique=True)
-    split_id: Mapped[int] = mapped_column(ForeignKey(Split.id))
-    team_id: Mapped[int] = mapped_column(ForeignKey(Team.id), index=True)
-    extra_slot_id: Mapped[int | None] = mapped_column(ForeignKey(ExtraSlot.id), index=True)
-    """With one, it is outside the rolling window."""
-    charged_at: Mapped[datetime]
-    refunded_at: Mapped[datetime | None]
-
-
-class ChargedMember(Base):
-    """Who was in the team at the time. The charge follows them to any other team."""
-
-    __tablename__ = "charged_members"
-
-    user_id: Mapped[int] = mapped_column(ForeignKey(User.id), primary_key=True)
-    charge_id: Mapped[int] = mapped_column(ForeignKey(Charge.id), primary_key=True, index=True)

@@ -7,9 +7,10 @@ from roadboard_server.challenges.ranking import Ranking
 from roadboard_server.settings import Settings
 from roadboard_server.submissions.final_dropouts import Dropout
 from roadboard_server.submissions.final_entries import final_evaluations
+from roadboard_server.submissions.final_models import FinalEntry
 from roadboard_server.submissions.final_rankings import FinalPlace
 from roadboard_server.submissions.final_versions import FinalStanding
-from roadboard_server.submissions.models import Evaluation, FinalEntry, Submission
+from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.teams.queries import notify_team
 
 

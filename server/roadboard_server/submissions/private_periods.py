@@ -5,7 +5,8 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import closing_of
-from roadboard_server.submissions.models import FinalChoice, PrivatePeriod, Submission
+from roadboard_server.submissions.final_models import FinalChoice, PrivatePeriod
+from roadboard_server.submissions.models import Submission
 from roadboard_server.times import utc_now
 
 

@@ -12,7 +12,8 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.config import QuotaConfig
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import Forbidden, RateLimited
-from roadboard_server.submissions.models import Charge, ChargedMember, ExtraSlot, Submission
+from roadboard_server.submissions.models import Submission
+from roadboard_server.submissions.quota_models import Charge, ChargedMember, ExtraSlot
 from roadboard_server.teams.models import Membership, Team
 from roadboard_server.teams.queries import members_of, team_of
 from roadboard_server.times import next_whole_second, readable_time, utc_now

@@ -9,7 +9,8 @@ from roadboard_server.challenges.models import Challenge
 from roadboard_server.challenges.schedule import rosters_lock_at
 from roadboard_server.errors import Conflict, Forbidden, RateLimited
 from roadboard_server.settings import Settings
-from roadboard_server.submissions.models import IS_LIVE, FinalEntry, Submission
+from roadboard_server.submissions.final_models import FinalEntry
+from roadboard_server.submissions.models import IS_LIVE, Submission
 from roadboard_server.submissions.quota import exceeds_total, joinable_at, share_charges
 from roadboard_server.teams.models import Invitation, Team
 from roadboard_server.teams.queries import members_of

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from roadboard_server.challenges.models import Challenge
 from roadboard_server.database import Base
-from roadboard_server.submissions.models import Charge
+from roadboard_server.submissions.quota_models import Charge
 from roadboard_server.teams.models import Team
 
 

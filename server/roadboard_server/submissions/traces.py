@@ -15,8 +15,9 @@ from roadboard_server.challenges.organizers import could_see_labels
 from roadboard_server.challenges.people_models import FormerOrganizer, Organizer
 from roadboard_server.database import changed
 from roadboard_server.settings import Settings
-from roadboard_server.submissions.models import Charge, ChargedMember, Evaluation, Submission
+from roadboard_server.submissions.models import Evaluation, Submission
 from roadboard_server.submissions.quota import share_charges
+from roadboard_server.submissions.quota_models import Charge, ChargedMember
 from roadboard_server.submissions.trace_models import Trace
 from roadboard_server.teams.label_access import mark_teams
 from roadboard_server.teams.models import FormerMember

@@ -18,7 +18,7 @@ from roadboard_server.site import Site
 from roadboard_server.storage.filesystem import write_behind
 from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.files import blob_key, new_id
-from roadboard_server.submissions.models import Reservation
+from roadboard_server.submissions.upload_models import Reservation
 from roadboard_server.uploads.admission import (
     StoredFile,
     UploadRequest,

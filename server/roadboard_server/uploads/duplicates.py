@@ -10,7 +10,8 @@ from roadboard_server.accounts.models import User
 from roadboard_server.challenges.models import Split
 from roadboard_server.errors import ServiceError
 from roadboard_server.submissions.evaluations import CURRENT
-from roadboard_server.submissions.models import IS_LIVE, Evaluation, Interruption, Outcome, Submission, Upload
+from roadboard_server.submissions.models import IS_LIVE, Evaluation, Interruption, Outcome, Submission
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.teams.models import Team
 
 

@@ -19,7 +19,7 @@ from roadboard_server.site import Site
 from roadboard_server.submissions.arrivals import next_arrival
 from roadboard_server.submissions.details import UploadDetails
 from roadboard_server.submissions.files import blob_key, new_id
-from roadboard_server.submissions.models import Upload
+from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import require_accepted_rules
 from roadboard_server.times import utc_now

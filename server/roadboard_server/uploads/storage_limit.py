@@ -11,7 +11,8 @@ from roadboard_server.errors import TooLarge
 from roadboard_server.site import Site
 from roadboard_server.storage.base import STAGING_GRACE_SECONDS
 from roadboard_server.submissions.files import delete_file_after_commit
-from roadboard_server.submissions.models import IS_LIVE, Reservation, Submission, Upload
+from roadboard_server.submissions.models import IS_LIVE, Submission
+from roadboard_server.submissions.upload_models import Reservation, Upload
 from roadboard_server.times import utc_now
 
 
