@@ -42,7 +42,6 @@ class _GlobalAttention(nn.MultiheadAttention):
         outside = named["attn_mask"]
         # Where a mask is empty or covers everything, both parts see the whole frame.
         inside = ~outside & outside.any(-1, keepdim=True)
-        named["need_weights"] = False
         foreground, _ = super().forward(*inputs, **named)
         background, _ = self.background(*inputs, **named | {"attn_mask": inside})
         return foreground + background, None
