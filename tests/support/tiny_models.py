@@ -12,7 +12,7 @@ from roadboard.dataset.images import Images
 from roadboard.model_catalog import RunSettings
 from roadboard_models.devices import Device
 from roadboard_models.inference import run_model
-from roadboard_models.interface import InputFrame
+from roadboard_models.interface import InputFrame, finished
 from roadboard_models.registry import ModelContext, load_model
 from roadboard_models.training import trainer
 from roadboard_models.training.recipes import recipe_for
@@ -122,7 +122,7 @@ def toy_shots(clip, length):
 
 def predict(model, shots):
     with torch.inference_mode():
-        return list(model.predict(iter(shots)))
+        return [*map(finished, model.predict(iter(shots)))]
 
 
 def run_and_score(model, truth, weights=None, **settings):

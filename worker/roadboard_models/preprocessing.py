@@ -11,7 +11,8 @@ from torch.nn.functional import interpolate, pad
 
 from roadboard.dataset.images import Pixels
 from roadboard_models.devices import Device
-from roadboard_models.interface import InputFrame, ObstacleScores
+from roadboard_models.interface import InputFrame, Pending
+from roadboard_models.transfers import to_device, to_host
 
 Size = tuple[int, int]
 """Height and width."""
@@ -43,23 +44,23 @@ def resized_labels(labels: NDArray[Any], size: Size) -> NDArray[Any]:
 
 def normalised(pixels: Tensor, device: Device) -> Tensor:
     """Swin, ResNet and SAM 2 all take ImageNet's statistics."""
-    mean, deviation = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION], device=device.place)[
-        ..., None, None
-    ]
+    statistics = torch.tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
+    mean, deviation = to_device(statistics, device.place)
     return ((pixels.to(device.place) - mean) / deviation).contiguous()
 
 
 def as_input(input_frames: Sequence[InputFrame], size: Size, device: Device) -> Tensor:
-    return normalised(
-        torch.stack([resized(input_frame.pixels, size) for input_frame in input_frames]), device
-    )
+    def scaled(input_frame: InputFrame) -> Tensor:
+        ready = input_frame.scaled
+        return ready if ready is not None and ready.shape[1:] == size else resized(input_frame.pixels, size)
+
+    return normalised(torch.stack([to_device(scaled(each), device.place) for each in input_frames]), device)
 
 
-def as_padded_input(input_frames: Sequence[InputFrame], device: Device) -> Tensor:
-    """At the frames' own size. As in detectron2, the mean colour fills it up below and on the right."""
-    frames = torch.stack([torch.from_numpy(input_frame.pixels) for input_frame in input_frames])
-    height, width = frames.shape[1:3]
-    return pad(normalised(frames.permute(0, 3, 1, 2), device), (0, -width % STRIDE, 0, -height % STRIDE))
+def padded(pixels: Tensor) -> Tensor:
+    """To the encoders' stride. As in detectron2, the mean colour fills it up below and on the right."""
+    height, width = pixels.shape[-2:]
+    return pad(pixels, (0, -width % STRIDE, 0, -height % STRIDE))
 
 
 def enlarged(maps: Tensor, size: Sequence[int]) -> Tensor:
@@ -68,8 +69,8 @@ def enlarged(maps: Tensor, size: Sequence[int]) -> Tensor:
     return interpolate(flat, tuple(size), mode="bilinear").reshape(*maps.shape[:-2], *size)
 
 
-def frame_scores(scores: Tensor, input_frame: InputFrame) -> ObstacleScores:
+def frame_scores(scores: Tensor, input_frame: InputFrame) -> Pending:
     """Enlarging is left to the scorer, which does it in the same way. Shrinking here saves space."""
     height, width = input_frame.pixels.shape[:2]
     kept = scores.float() if scores.numel() < height * width else enlarged(scores, (height, width))
-    return kept.cpu().numpy()
+    return to_host(kept)

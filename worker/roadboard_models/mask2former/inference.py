@@ -9,10 +9,10 @@ from torch import Tensor
 from roadboard.model_catalog import MODELS, RunSettings
 from roadboard_models.anomaly_scores import CITYSCAPES_CLASSES, SCORES, Score, refined
 from roadboard_models.devices import Device
-from roadboard_models.interface import InputFrame, LoadedModel, ObstacleScores
+from roadboard_models.interface import InputFrame, LoadedModel, Pending
 from roadboard_models.mask2former.network import MaskTransformer
 from roadboard_models.prefetch import batched
-from roadboard_models.preprocessing import Size, as_input, as_padded_input, at_width, enlarged, frame_scores
+from roadboard_models.preprocessing import Size, as_input, at_width, enlarged, frame_scores, padded
 from roadboard_models.registry import ModelContext
 
 _CITYSCAPES_WIDTH = 2048
@@ -32,25 +32,25 @@ class MaskScores:
     mirrors: bool = False
     """Whether a frame's scores are averaged with those of its mirror image."""
 
-    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores]:
+    def input_size(self, shape: Sequence[int]) -> Size:
+        if self.width or shape[1] > _CITYSCAPES_WIDTH:
+            return at_width(shape, self.width or _CITYSCAPES_WIDTH)
+        return shape[0], shape[1]
+
+    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[Pending]:
         clips = batched(input_frames, self.clip_length)
-        for (length, _), alike in groupby(clips, lambda clip: (len(clip), clip[0].pixels.shape)):
+        for (length, shape), alike in groupby(clips, lambda clip: (len(clip), clip[0].pixels.shape)):
             for batch in batched(alike, self.batch_size):
                 frames = [*chain(*batch)]
-                maps = self._maps(frames, length)
+                pixels = as_input(frames, self.input_size(shape), self.device)
+                maps = self._maps(pixels, length)
                 if self.mirrors:
-                    mirrored = [each._replace(pixels=each.pixels[:, ::-1].copy()) for each in frames]
-                    pairs = zip(maps, self._maps(mirrored, length), strict=True)
+                    pairs = zip(maps, self._maps(pixels.flip(-1), length), strict=True)
                     maps = ((own + other.flip(-1)) / 2 for own, other in pairs)
                 yield from map(frame_scores, maps, frames)
 
-    def _maps(self, frames: Sequence[InputFrame], length: int) -> Iterator[Tensor]:
-        size: Size = frames[0].pixels.shape[:2]
-        if self.width or size[1] > _CITYSCAPES_WIDTH:
-            size = at_width(size, self.width or _CITYSCAPES_WIDTH)
-            pixels = as_input(frames, size, self.device)
-        else:
-            pixels = as_padded_input(frames, self.device)
+    def _maps(self, pixels: Tensor, length: int) -> Iterator[Tensor]:
+        size, pixels = pixels.shape[-2:], padded(pixels)
         with self.device.autocast():
             decoded = self.network(pixels.unflatten(0, (-1, length)))
         found = self.network.segment(decoded.queries[-1], decoded.pixels)
@@ -65,7 +65,7 @@ def _scored(score: Score, classes: Tensor, masks: Tensor, size: Sequence[int]) -
 
 def clip_scores(
     score: Score, classes: Tensor, masks: Tensor, input_frames: Sequence[InputFrame], size: Size
-) -> Iterator[ObstacleScores]:
+) -> Iterator[Pending]:
     for number, input_frame in enumerate(input_frames):
         yield frame_scores(_scored(score, classes, masks[:, number], size), input_frame)
 

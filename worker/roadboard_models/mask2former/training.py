@@ -1,6 +1,7 @@
 """How Mask2Former, the video models, DVIS and outlier exposure are trained."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from transformers import Mask2FormerConfig, ResNetBackbone, Sam2Model, SwinBackb
 from roadboard.errors import RoadboardError
 from roadboard.model_catalog import EXPOSURES
 from roadboard_models.mask2former.dvis import Dvis
-from roadboard_models.mask2former.losses import OUTLIER_LOSSES, mask_loss
+from roadboard_models.mask2former.losses import OUTLIER_LOSSES, mask_loss, mask_targets
 from roadboard_models.mask2former.network import DROP_PATH, STAGES, MaskTransformer
 from roadboard_models.pretrained import load_pretrained
 from roadboard_models.registry import ModelContext
@@ -115,19 +116,23 @@ def _whole(network: MaskTransformer, recipe: Recipe) -> Stage:
     def loss(batch: Batch) -> Tensor:
         decoded = network(batch.pixels)
         layers = [network.segment(queries, decoded.pixels) for queries in decoded.queries]
-        extra = [outlier_loss(layer, batch.labels) for layer in layers] if outlier_loss else []
-        return sum(extra, mask_loss(network, layers, batch.labels))
+        extra = [outlier_loss(layer, batch) for layer in layers] if outlier_loss else []
+        return sum(extra, mask_loss(network, layers, batch))
 
+    targets = partial(mask_targets, network)
     if recipe.model == "rba":
-        return Stage("heads", dict.fromkeys(network.heads, 1), loss)
+        return Stage("heads", dict.fromkeys(network.heads, 1), loss, targets=targets)
     return Stage(
-        "network", {network: 1, network.encoder: 0 if recipe.freeze_encoder else _ENCODER_RATE}, loss
+        "network",
+        {network: 1, network.encoder: 0 if recipe.freeze_encoder else _ENCODER_RATE},
+        loss,
+        targets=targets,
     )
 
 
 def _dvis_stages(dvis: Dvis) -> list[Stage]:
     def loss_of(blocks: Tensor, pixels: Tensor, batch: Batch) -> Tensor:
-        return mask_loss(dvis.segmenter, [dvis.segment(tracks, pixels) for tracks in blocks], batch.labels)
+        return mask_loss(dvis.segmenter, [dvis.segment(tracks, pixels) for tracks in blocks], batch)
 
     def tracker_loss(batch: Batch) -> Tensor:
         with torch.no_grad():
@@ -140,7 +145,8 @@ def _dvis_stages(dvis: Dvis) -> list[Stage]:
             tracks = dvis.tracker(queries, None)[0][-1]
         return loss_of(dvis.refiner(tracks, queries), pixels, batch)
 
+    targets = partial(mask_targets, dvis.segmenter)
     return [
-        Stage("tracker", {dvis.tracker: 1}, tracker_loss),
-        Stage("refiner", {dvis.refiner: 1}, refiner_loss),
+        Stage("tracker", {dvis.tracker: 1}, tracker_loss, targets=targets),
+        Stage("refiner", {dvis.refiner: 1}, refiner_loss, targets=targets),
     ]
