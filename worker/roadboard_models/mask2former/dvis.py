@@ -1,7 +1,8 @@
 """DVIS: a per-frame segmenter, a tracker and a temporal refiner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,12 +11,12 @@ from torch import Tensor, nn
 from roadboard.model_catalog import RunSettings
 from roadboard_models.anomaly_scores import SCORES, Score
 from roadboard_models.devices import Device, full_precision
-from roadboard_models.interface import InputFrame, LoadedModel, ObstacleScores
+from roadboard_models.interface import InputFrame, LoadedModel, Pending, Prediction
 from roadboard_models.mask2former.dvis_blocks import Refiner, Sizes, Tracker
 from roadboard_models.mask2former.inference import clip_scores
 from roadboard_models.mask2former.network import MaskTransformer, Segmentation
 from roadboard_models.prefetch import batched
-from roadboard_models.preprocessing import as_input, at_width
+from roadboard_models.preprocessing import Size, as_input, at_width
 from roadboard_models.registry import ModelContext
 
 _WINDOW = 30
@@ -46,6 +47,11 @@ class Dvis(nn.Module):
             masks = torch.einsum("btqc,btchw->bqthw", embed(tracks), pixels)
             return Segmentation(classify((weights * tracks).sum(1)), masks)
 
+    def tracked_classes(self, tracks: Tensor) -> Tensor:
+        """Before the refiner, each frame counts alike."""
+        with full_precision(tracks):
+            return self.segmenter.heads[0](tracks.mean(1))
+
 
 @dataclass(frozen=True)
 class DvisScores:
@@ -58,10 +64,13 @@ class DvisScores:
     batch_size: int
     device: Device
 
-    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores]:
+    def input_size(self, shape: Sequence[int]) -> Size:
+        return at_width(shape, self.width)
+
+    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[Prediction | Pending]:
         memory = None
         for window in batched(input_frames, self.window):
-            size = at_width(window[0].pixels.shape, self.width)
+            size = self.input_size(window[0].pixels.shape)
             with self.device.autocast():
                 parts = [
                     self.network.per_frame(as_input(batch, size, self.device)[None])
@@ -71,7 +80,12 @@ class DvisScores:
                 tracks, memory = self.network.tracker(queries, memory)
                 refined = self.network.refiner(tracks[-1], queries)[-1]
             classes, masks = self.network.segment(refined, pixels)
-            yield from clip_scores(self.score, classes[0], masks[0], window, size)
+            score = partial(self._score, self.network.tracked_classes(tracks[-1])[0].softmax(-1))
+            yield from clip_scores(score, classes[0], masks[0], window, size)
+
+    def _score(self, tracked: Tensor, refined: Tensor, masks: Tensor) -> Tensor:
+        """As in the original, a class is as likely as the surer of the tracker and the refiner says."""
+        return self.score(torch.maximum(tracked, refined), masks)
 
 
 def load(settings: RunSettings, model_context: ModelContext) -> LoadedModel:
@@ -82,7 +96,7 @@ def load(settings: RunSettings, model_context: ModelContext) -> LoadedModel:
     width, window = settings.width or card.width, settings.clip_length or _WINDOW
     return LoadedModel(
         DvisScores(network, SCORES["dvis"], width, window, settings.batch_size or device.batch_size, device),
-        {"Width": str(width), "Refiner's window": str(window), "Training": card.training},
+        {"Width": str(width), "Refiner's window": str(window), **card.in_words},
         [weights.used],
         uses_video=True,
         exposure=card.exposure,

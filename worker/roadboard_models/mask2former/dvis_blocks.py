@@ -5,10 +5,14 @@ Each branch starts at zero, so that a new stage starts as good as the one before
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+
+from roadboard_models.devices import full_precision
+from roadboard_models.transfers import to_device
 
 BLOCKS = 6
 
@@ -72,8 +76,8 @@ class Tracker(nn.Module):
     def forward(self, queries: Tensor, memory: Memory | None) -> tuple[Tensor, Memory]:
         """`queries` is by clip, frame and query. The result is by block too."""
         frames = []
-        for frame_queries in queries.unbind(1):
-            matched = frame_queries if memory is None else in_order_of(memory.matched, frame_queries)
+        in_order = _in_order(queries, memory)
+        for frame_queries, matched in zip(queries.unbind(1), in_order.unbind(1), strict=True):
             steps = [matched]
             for block in self.blocks:
                 steps.append(block(steps[-1], steps[-1] if memory is None else memory.tracks, frame_queries))
@@ -83,13 +87,21 @@ class Tracker(nn.Module):
         return torch.stack(frames, dim=2), memory
 
 
-def in_order_of(earlier: Tensor, queries: Tensor) -> Tensor:
-    """Each clip's queries, in the order that makes them most like the earlier ones."""
-    likeness = normalize(earlier.float(), dim=2) @ normalize(queries.float(), dim=2).mT
-    orders = [
-        linear_sum_assignment(each, maximize=True)[1] for each in likeness.detach().float().nan_to_num().cpu()
-    ]
-    return torch.stack([own[order] for own, order in zip(queries, orders, strict=True)])
+def _in_order(queries: Tensor, memory: Memory | None) -> Tensor:
+    """Each frame's queries, in the order that makes them most like the last frame's.
+
+    All frames are compared at once, so that the host waits for the device only once.
+    """
+    first = queries[:, 0] if memory is None else memory.matched
+    with torch.no_grad(), full_precision(queries):
+        directions = normalize(torch.cat([first[:, None], queries], dim=1).float(), dim=3)
+        likeness = (directions[:, :-1] @ directions[:, 1:].mT).nan_to_num().cpu().numpy()
+    orders = np.empty(likeness.shape[:3], np.int64)
+    for clip, own in zip(likeness, orders, strict=True):
+        order = np.arange(clip.shape[1])
+        for frame, pairs in enumerate(clip):
+            own[frame] = order = linear_sum_assignment(pairs[order], maximize=True)[1]
+    return queries.take_along_dim(to_device(torch.from_numpy(orders), queries.device)[..., None], dim=2)
 
 
 class _RefinerBlock(nn.Module):
