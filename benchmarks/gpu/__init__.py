@@ -1,0 +1,1 @@
+"""How busy the reference models keep a GPU."""
