@@ -10,8 +10,12 @@ from roadboard_models.interface import InputFrame
 from roadboard_models.training.labels import CLASS_BITS, CLASS_MASK, IGNORED
 from roadboard_models.training.waymo_dataset import panoptic_labels
 from roadboard_models.vip_deeplab.panorama import Camera, overlaps_of
-from roadboard_models.vip_deeplab.targets import targets_of
+from roadboard_models.vip_deeplab.targets import centre_spread, targets_of
 from roadboard_models.vip_deeplab.tracking import Tracks, View
+
+
+def ideal_classes(labels):
+    return np.where(labels == IGNORED, 0, labels & CLASS_MASK).astype(np.uint8)
 
 
 def ideal_predictions(truth, stitches):
@@ -26,11 +30,11 @@ def ideal_predictions(truth, stitches):
         for number, frame in moment:
             camera = frame.name.split(",")[1]
             frames[camera], labels[camera] = frame, panoptic_labels(truth, number)
-            own, earlier = targets_of(labels[camera]), centres.get((sequence, camera))
-            classes = np.where(labels[camera] == IGNORED, 0, labels[camera] & CLASS_MASK)
-            back = None if earlier is None else targets_of(labels[camera], earlier).offsets
+            spread = centre_spread(frame.width)
+            own, earlier = targets_of(labels[camera], spread), centres.get((sequence, camera))
+            back = None if earlier is None else targets_of(labels[camera], spread, earlier).offsets
             views[camera], centres[sequence, camera] = (
-                View(classes, own.heatmap, own.offsets, back),
+                View(ideal_classes(labels[camera]), own.heatmap, own.offsets, back),
                 own.centres,
             )
         input_frames = {

@@ -23,7 +23,7 @@ Features = Sequence[Tensor]
 
 
 class Heads(NamedTuple):
-    """Each is by image, channel, row and column, at the input's size."""
+    """Each is by image, channel, row and column, at the input's size unless coarse offsets are asked for."""
 
     classes: Tensor
     """Logits of the classes from 1 on, since `undefined` is never predicted."""
@@ -80,17 +80,20 @@ class _Decoder(nn.Module):
 
 
 class _Head(nn.Module):
-    def __init__(self, inputs: int, width: int, outputs: int, unit: float = 1) -> None:
+    def __init__(
+        self, inputs: int, width: int, outputs: int, unit: float = 1, deviation: float = 0.01
+    ) -> None:
         super().__init__()
         self.hidden, self.last = _separable(inputs, width, 5), nn.Conv2d(width, outputs, 1)
-        nn.init.normal_(self.last.weight, std=0.001)
+        nn.init.normal_(self.last.weight, std=deviation)
         nn.init.zeros_(self.last.get_parameter("bias"))
         self._unit = unit
 
-    def forward(self, decoded: Tensor) -> Tensor:
+    def forward(self, decoded: Tensor, coarse: bool = False) -> Tensor:
         hidden = self.hidden(decoded)
         with full_precision(hidden):
-            return enlarged(self.last(hidden.float()) * self._unit, [4 * side for side in hidden.shape[2:]])
+            maps = self.last(hidden.float()) * self._unit
+            return maps if coarse else enlarged(maps, [4 * side for side in maps.shape[2:]])
 
 
 class VipDeepLab(nn.Module):
@@ -103,21 +106,24 @@ class VipDeepLab(nn.Module):
         self.semantic = _Decoder(top, channels, width, width)
         self.instance = _Decoder(top, channels, width, width // 2)
         self.next_frame = _Decoder(2 * top, channels, width, width // 2, _CASCADE)
-        self.classes = _Head(width, width, CLASS_COUNT - 1)
+        # He's deviation. Adam's steps are small, so from a start near 0 the logits take long to part.
+        self.classes = _Head(width, width, CLASS_COUNT - 1, deviation=(2 / width) ** 0.5)
         self.centres = _Head(width // 2, 32, 1)
         self.offsets, self.next_offsets = (_Head(width // 2, 32, 2, _OFFSET_UNIT) for _ in range(2))
 
     def features(self, pixels: Tensor) -> list[Tensor]:
         return list(self.encoder(pixels).feature_maps)
 
-    def forward(self, features: Features) -> Heads:
+    def forward(self, features: Features, coarse: bool = False) -> Heads:
+        """`coarse` leaves the offsets at the decoder's stride of 4, which is a 16th of the bytes."""
         instance = self.instance(features[-1], features)
         return Heads(
             self.classes(self.semantic(features[-1], features)),
             self.centres(instance),
-            self.offsets(instance),
+            self.offsets(instance, coarse),
         )
 
-    def offsets_back(self, earlier_top: Tensor, features: Features) -> Tensor:
+    def offsets_back(self, earlier_top: Tensor, features: Features, coarse: bool = False) -> Tensor:
         """From each pixel to where its object's centre was in the earlier frame."""
-        return self.next_offsets(self.next_frame(torch.cat([earlier_top, features[-1]], dim=1), features))
+        decoded = self.next_frame(torch.cat([earlier_top, features[-1]], dim=1), features)
+        return self.next_offsets(decoded, coarse)

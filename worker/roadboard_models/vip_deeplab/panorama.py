@@ -84,7 +84,3 @@ def overlaps_of(cameras: Mapping[str, Camera]) -> list[Overlap]:
         if (in_both := in_first & in_second).any():
             overlaps.append(Overlap(names, (first[in_both], second[in_both])))
     return overlaps
-
-
-def seen_at(image: NDArray[Any], places: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(image[tuple((places * image.shape).astype(np.intp).T)])
