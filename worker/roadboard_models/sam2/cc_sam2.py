@@ -14,11 +14,12 @@ from transformers.models.sam2.modeling_sam2 import Sam2MaskDecoder
 
 from roadboard.model_catalog import RunSettings
 from roadboard_models.devices import Device, full_precision
-from roadboard_models.interface import InputFrame, LoadedModel, ObstacleScores
+from roadboard_models.interface import InputFrame, LoadedModel, Pending
 from roadboard_models.prefetch import batched
 from roadboard_models.preprocessing import Size, as_input, enlarged
 from roadboard_models.pretrained import config_of
 from roadboard_models.registry import ModelContext
+from roadboard_models.transfers import to_host
 
 
 def input_size(sam: Any) -> Size:
@@ -66,12 +67,15 @@ class ClassConditionedScores:
     batch_size: int
     device: Device
 
-    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[ObstacleScores]:
+    def input_size(self, shape: Sequence[int]) -> Size:
+        return input_size(self.network.sam)
+
+    def predict(self, input_frames: Iterator[InputFrame]) -> Iterator[Pending]:
         for batch in batched(input_frames, self.batch_size):
             with self.device.autocast():
                 features = self.network.features(as_input(batch, input_size(self.network.sam), self.device))
             for input_frame, logits in zip(batch, self.network(features), strict=True):
-                yield -enlarged(logits, input_frame.pixels.shape[:2]).amax(0).cpu().numpy()
+                yield to_host(-enlarged(logits, input_frame.pixels.shape[:2]).amax(0))
 
 
 def load(settings: RunSettings, model_context: ModelContext) -> LoadedModel:

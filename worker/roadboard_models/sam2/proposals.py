@@ -10,7 +10,7 @@ from roadboard_models.sam2.cc_sam2 import input_size
 LEAST_PREDICTED_IOU = 0.7
 LEAST_STABILITY = 0.92
 MOST_BOX_IOU = 0.7
-_STABILITY_OFFSET = 1.0
+_STABILITY_OFFSET = 0.7
 
 
 def propose_masks(sam: Any, pixels: Tensor, points_per_side: int, points_at_once: int) -> Tensor:

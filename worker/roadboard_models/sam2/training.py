@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -13,7 +14,7 @@ from roadboard_models.pretrained import load_pretrained
 from roadboard_models.registry import ModelContext
 from roadboard_models.sam2.cc_sam2 import ClassConditionedSam, input_size
 from roadboard_models.training.labels import IGNORED
-from roadboard_models.training.plans import Batch, Stage, TrainingPlan
+from roadboard_models.training.plans import Batch, Stage, Targets, TrainingPlan
 from roadboard_models.training.recipes import Recipe
 
 _CACHE_BYTES = 2 * GIB
@@ -34,11 +35,15 @@ def plan(recipe: Recipe, model_context: ModelContext) -> TrainingPlan:
         total = cross_entropy(
             enlarged(logits, labels.shape[1:]), labels, ignore_index=IGNORED, reduction="sum"
         )
-        return total / (labels != IGNORED).sum().clamp(min=1)
+        return total / batch.counts[0]
 
-    return TrainingPlan(
-        "cc-sam2", network, [Stage("decoder", {network.decoder: 1}, loss)], size=input_size(sam)
+    stage = Stage(
+        "decoder",
+        {network.decoder: 1},
+        loss,
+        targets=lambda labels: Targets([int(np.count_nonzero(labels != IGNORED))]),
     )
+    return TrainingPlan("cc-sam2", network, [stage], size=input_size(sam))
 
 
 def _start_from_sams_decoder(network: ClassConditionedSam) -> None:
