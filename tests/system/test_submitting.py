@@ -98,6 +98,9 @@ def test_the_commands(one_machine, team, tmp_path):
     assert run("download", sent, "--out", tmp_path).returncode == 0
     saved = hashlib.sha256((tmp_path / f"{sent}.binproto").read_bytes()).hexdigest()
     assert saved == team.report(sent)["file"]["sha256"]
+    with roadboard.Client(site) as client:
+        sample = client.download_sample("pvps/test", tmp_path)
+        assert roadboard.check(client.frame_list("pvps/test"), sample).frames == 5
 
     one_machine.person("host@example.org", is_organizer=True).do("PATCH", VALIDATION, share_truth=True)
     assert run("download-truth", "pvps/validation", "--out", tmp_path / "truth").returncode == 0
