@@ -54,7 +54,8 @@ def main() -> None:
         if not arguments.models:
             cpu_side.measure(Path(folder), 16 if arguments.tiny else 1)
         if not (device.is_cuda or arguments.device or arguments.tiny or arguments.models):
-            return print("\nThere is no GPU, so no network was run.")
+            print("\nThere is no GPU, so no network was run.")
+            return
         print(f"\n| Model | {' | '.join(_COLUMNS.values())} |\n{'|---' * (1 + len(_COLUMNS))}|", flush=True)
         models = arguments.models or list(NETWORKS)
         options = [folder, arguments.device or device.place.type, "tiny" if arguments.tiny else "paper"]
@@ -63,7 +64,7 @@ def main() -> None:
             row = row_of([sys.executable, "-m", "benchmarks.gpu.one_network", model, *options], seconds)
             print(f"| {model} | {' | '.join(row)} |", flush=True)
             has_failed |= any(figure.startswith(("failed", "out of time")) for figure in row)
-    return sys.exit(int(has_failed))
+    sys.exit(int(has_failed))
 
 
 if __name__ == "__main__":

@@ -38,11 +38,10 @@ def _run(site: Site, claim: Claim, out: Path, in_child: InChild) -> FinishedRun 
         run = baseline_runs.run_of(session, claim.job_id)
         split = run.split
     assert split.images_hash is not None
-    found: DeviceFound | Refused = in_child(
-        DeviceRequest(device=site.settings.model_device), DeviceFound, Refused
-    )
+    found = in_child(DeviceRequest(device=site.settings.model_device), DeviceFound, Refused)
     if isinstance(found, Refused):
         return found
+    assert isinstance(found, DeviceFound)
     with site.db.write() as session:
         leases.name_device(session, claim, found.words)
     facts = {"job_id": claim.job_id, "attempt": claim.attempt}
@@ -59,7 +58,9 @@ def _run(site: Site, claim: Claim, out: Path, in_child: InChild) -> FinishedRun 
         out=out,
         room=_room(site, out),
     )
-    return in_child(request, FinishedRun, Refused)
+    answer = in_child(request, FinishedRun, Refused)
+    assert isinstance(answer, FinishedRun | Refused)
+    return answer
 
 
 def _room(site: Site, out: Path) -> int:
