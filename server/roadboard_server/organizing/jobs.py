@@ -8,8 +8,8 @@ from sqlalchemy.orm import selectinload
 
 from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.jobs import leases
-from roadboard_server.jobs.models import CPU_QUEUES, Job, JobKind, JobState
-from roadboard_server.jobs.presence import living_workers
+from roadboard_server.jobs.models import Job, JobKind, JobState
+from roadboard_server.jobs.presence import living_workers, worker_command
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.overview import PAGE_LENGTH
 from roadboard_server.organizing.subjects import Subject, baseline_subject, submission_subject
@@ -95,9 +95,7 @@ def work_of(context: OrganizerContext) -> Work:
 def _missing_workers(context: OrganizerContext, workers: list[WorkerInfo]) -> list[str]:
     waiting = _jobs(context).where(Job.state == JobState.QUEUED).with_only_columns(Job.queue).distinct()
     unserved = set(context.session.scalars(waiting)).difference(*(each.queues for each in workers))
-    return sorted(
-        {"roadboard worker" + f" --queue {queue}" * (queue not in CPU_QUEUES) for queue in unserved}
-    )
+    return sorted(set(map(worker_command, unserved)))
 
 
 def _baseline_subject(context: OrganizerContext, job: Job) -> Subject:
