@@ -14,6 +14,7 @@ from roadboard_models.anomaly_scores import SCORES
 from roadboard_models.mask2former.losses import mask_contrastive_loss, squared_hinge_loss
 from roadboard_models.mask2former.network import Segmentation
 from roadboard_models.training.labels import IGNORED, OUTLIER
+from roadboard_models.training.plans import Batch
 
 CLASSES = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
 MASKS = torch.tensor([[1.0, 0.0], [0.5, 0.0]])
@@ -43,7 +44,8 @@ def test_the_outlier_losses_on_the_worked_example():
     found = Segmentation(CLASSES.log()[None], MASKS.logit()[None, :, None, None])
 
     def loss(kind, *labels):
-        return float(kind(found, torch.tensor([[[labels]]])))
+        counts = [1, 1, max(1, sum(label < OUTLIER for label in labels)), max(1, labels.count(OUTLIER))]
+        return float(kind(found, Batch(None, torch.tensor([[[labels]]]), [], counts)))
 
     assert loss(mask_contrastive_loss, OUTLIER, 0) == pytest.approx(1.75**2 / 2)
     assert loss(mask_contrastive_loss, 0, OUTLIER) == pytest.approx((0.75**2 + 1) / 2)
