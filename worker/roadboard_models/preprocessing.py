@@ -35,11 +35,10 @@ def resized(pixels: Pixels, size: Size) -> Tensor:
 
 
 def resized_labels(labels: NDArray[Any], size: Size) -> NDArray[Any]:
-    rows, columns = (
-        ((np.arange(new) + 0.5) * old / new).astype(np.intp)
-        for old, new in zip(labels.shape, size, strict=True)
-    )
-    return labels[rows][:, columns]
+    for axis, (old, new) in enumerate(zip(labels.shape, size, strict=True)):
+        if old != new:
+            labels = labels.take(((np.arange(new) + 0.5) * old / new).astype(np.intp), axis)
+    return labels
 
 
 def normalised(pixels: Tensor, device: Device) -> Tensor:
