@@ -6,8 +6,10 @@ import { questionOf } from "./questions.js";
 import { showSecret } from "./secrets.js";
 
 const stored = new Map();
+const notice = document.getElementById("done");
 const fill = (template, values) => template.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(values[key]));
 
+// Gives whether the page is being left.
 async function send(form, before) {
   const { sends, shows, done, then } = form.dataset;
   const values = valuesOf(form);
@@ -21,10 +23,12 @@ async function send(form, before) {
   const sendTo = (address) => request(sends, address, file ? { body: file, onProgress } : { json }).finally(() => bar && (bar.hidden = true));
   const call = await sendIfConfirmed(url, sendTo, questionOf(form));
   // Whoever declines to block every team is taken to the other way of saving new rules.
-  if (!call) return "rules" in json ? form.elements.minor_edit?.focus() : undefined;
+  if (!call && "rules" in json) form.elements.minor_edit?.focus();
+  if (!call) return false;
   if (shows) {
     await showSecret(form, shows === "link" ? new URL(call.response.link, location) : call.response[shows]);
-    return setUpForms();
+    setUpForms();
+    return false;
   }
   stored.delete(form);
   if (!then) stored.clear(); // The drafts outlast the reload, so the browser need not warn of it.
@@ -33,6 +37,7 @@ async function send(form, before) {
   if (done) sessionStorage.setItem("done", drafts.length ? `${done} What you typed elsewhere on this page is not saved yet.` : done);
   if (then) location.assign(fill(then, values));
   else location.reload();
+  return !hasUnsavedEdits(); // With any, the browser asks, and the person may stay.
 }
 
 // What was typed into a page's other forms comes back after the reload that follows a save.
@@ -61,8 +66,9 @@ function setUp(form) {
     const button = form.querySelector("button");
     button.disabled = true;
     showError(form, null);
-    await send(form, before).catch((error) => showError(form, error));
-    button.disabled = false;
+    notice.hidden = true;
+    // It stays disabled until the next page has come, or a second press would do it all again.
+    button.disabled = Boolean(await send(form, before).catch((error) => showError(form, error)));
   });
 }
 
@@ -96,7 +102,6 @@ for (const button of document.querySelectorAll("[data-copies]")) {
   });
 }
 
-const notice = document.getElementById("done");
 notice.textContent = sessionStorage.getItem("done");
 notice.hidden = !notice.textContent;
 sessionStorage.removeItem("done");

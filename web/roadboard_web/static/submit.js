@@ -42,6 +42,8 @@ async function showPreview(form) {
   const { method, visibility } = detailsOf(form);
   const asking = method && request("POST", `${form.action}/preview`, { json: { details: { method, visibility } } });
   const preview = (await Promise.resolve(asking).catch(() => null))?.response;
+  const now = detailsOf(form);
+  if (now.method !== method || now.visibility !== visibility) return; // An answer for those is to come.
   const lines = (preview?.consequences ?? []).map(({ text }) => text);
   notice.textContent = lines.join(" ");
   notice.hidden = !lines.length;
@@ -101,7 +103,12 @@ function setUp(form) {
   takeDrops(form);
   const served = valuesOf(asServed(form));
   for (const [name, value] of Object.entries(valuesOf(form))) if (value !== served[name]) form.elements[name].dataset.touched = "";
-  form.querySelector("[type=file]").addEventListener("change", ({ target }) => recallEarlier(form, target.files[0]).catch(() => null));
+  const chooser = form.querySelector("[type=file]");
+  const recall = () => chooser.files.length && recallEarlier(form, chooser.files[0]).then((earlier) => earlier && showPreview(form), () => null);
+  chooser.addEventListener("change", recall);
+  // For what was chosen or typed before this script came.
+  recall();
+  if ([form.elements.method, form.elements.visibility].some((field) => "touched" in field.dataset)) showPreview(form);
   // While typing, since a notice that came on leaving the field would move the button from under the click.
   let typing;
   form.addEventListener("input", ({ target }) => {

@@ -10,6 +10,8 @@ from roadboard_server.organizing import accounts, co_organizers, reset_links
 from roadboard_server.organizing.context import organizer_read
 from roadboard_server.organizing.organizer_invitations import invite_organizer, invited_addresses
 from roadboard_server.organizing.transactions import organizer_write
+from roadboard_server.previews.consequences import Consequence, Kind
+from roadboard_server.previews.setup_changes import tell
 
 router = APIRouter(prefix="/challenges/{slug}", tags=["Organizing: people"], route_class=WithPreview)
 
@@ -114,6 +116,9 @@ def renew_registration_code(slug: str, user: SignedIn, site: CurrentSite) -> Cod
     On a site without e-mail, whoever has the code is admitted to the challenge without approval.
     """
     with organizer_write(site, user, slug) as context:
+        if context.challenge.registration_digest:
+            text = "The challenge has a registration code, which stops working."
+            tell(context.session, Consequence(kind=Kind.TEAM, text=text))
         return Code(code=accounts.renew_registration_code(context))
 
 
