@@ -38,8 +38,7 @@ def waves(size: tuple[int, int], seed: int = 0) -> NDArray[np.float32]:
     generator, (height, width) = np.random.default_rng(seed), size
     coarse = generator.standard_normal((height // 64 + 2, width // 64 + 2), np.float32)
     smooth: NDArray[np.float32] = ndimage.zoom(coarse, 8, order=3).repeat(8, 0).repeat(8, 1)[:height, :width]
-    smooth = ndimage.uniform_filter(smooth, 8) + 0.05 * generator.standard_normal(size, np.float32)
-    return smooth
+    return np.asarray(ndimage.uniform_filter(smooth, 8) + 0.05 * generator.standard_normal(size, np.float32))
 
 
 def regions(size: tuple[int, int], classes: int) -> NDArray[np.uint8]:
