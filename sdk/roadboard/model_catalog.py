@@ -30,6 +30,11 @@ class ReferenceModel:
     """On the Hugging Face hub."""
     track: str = "obstacle"
 
+    @property
+    def has_checkpoint(self) -> bool:
+        """Whether `roadboard models convert` can make its weights."""
+        return self.trained_by in CHECKPOINTS
+
 
 @dataclass(frozen=True)
 class PublishedCheckpoint:
@@ -180,7 +185,7 @@ class RunSettings:
                 raise RoadboardError(
                     "The {} must be from {} to {:,}.".format(name.replace("_", " "), *option.range)
                 )
-        if model.trained_by in CHECKPOINTS and not self.weights_source:
+        if model.has_checkpoint and not self.weights_source:
             raise RoadboardError(
                 f"{model.title} needs a folder of weights. Make it from its authors' checkpoint with "
                 f"`roadboard models convert {model.name}`, or train it with "
