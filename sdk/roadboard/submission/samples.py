@@ -13,8 +13,7 @@ Pixel = int | tuple[int, int, int]
 
 def sample_header() -> bytes:
     """It names no account, so any team can upload it."""
-    info = SubmissionInfo(method="Sample submission", description="The same guess for every frame.")
-    return bytes(info.to_header().SerializeToString())
+    return bytes(SubmissionInfo(method="Sample submission").to_header().SerializeToString())
 
 
 @functools.lru_cache(maxsize=64)

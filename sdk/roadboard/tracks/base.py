@@ -343,6 +343,7 @@ class Track(ABC):
         """Yields the path and the bytes of each file of a submission that passes `check`.
 
         A site offers them to everyone as one tar.gz, which it keeps in memory. So make them compress well.
+        It adds a `method.binproto` with a method's name, which `read_frame_files` reads.
 
         Args:
             frames: The names and sizes of the split's frames.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
+from roadboard_server.challenges.samples import sample_hashes
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary, inside_summary
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.submissions.evaluations import CURRENT
@@ -48,7 +49,7 @@ def all_submissions(
 
 
 def same_files(context: OrganizerContext) -> list[SameFile]:
-    """Files that several teams sent. Failed ones count: a copied file fails on its account name."""
+    """Files that several teams sent, except the samples. Failed ones count: a copy fails on its account."""
     shared = (
         sa.select(Submission.sha256)
         .where(in_challenge(context), Submission.size > 0)
@@ -59,7 +60,8 @@ def same_files(context: OrganizerContext) -> list[SameFile]:
     found = _results(context).where(Evaluation.file_sha256.in_(shared.correlate(None)))
     for evaluation in context.session.scalars(found.order_by(Submission.arrival)):
         groups[evaluation.file_sha256].append(inside_summary(evaluation, False, None))
-    return [SameFile(sha256, submissions) for sha256, submissions in groups.items()]
+    samples = sample_hashes(context.site.blobs, context.challenge) if groups else set()
+    return [SameFile(sha256, entries) for sha256, entries in groups.items() if sha256 not in samples]
 
 
 def in_challenge(context: OrganizerContext) -> sa.ColumnElement[bool]:

@@ -136,9 +136,8 @@ class ObstacleTrack(Track):
     def sample_files(
         self, frames: Sequence[Frame], settings: Mapping[str, Any]
     ) -> Iterator[tuple[str, bytes]]:
-        from roadboard.submission.samples import sample_header, two_bands
+        from roadboard.submission.samples import two_bands
 
-        yield "method.binproto", sample_header()
         for frame in frames:
             yield f"{frame.sequence}/{frame.name}.png", two_bands(frame.height, frame.width, 255, 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadboard.dataset.frames import Frame
 from roadboard.formats.protobuf_wire import length_delimited
-from roadboard.submission.samples import sample_header, two_bands
+from roadboard.submission.samples import two_bands
 from roadboard.submission.shard_reader import FRAME_IN_LIST
 from roadboard.tracks.panoptic.classes import CLASS_NAMES
 from roadboard.v1.panoptic_pb2 import (
@@ -25,7 +25,7 @@ def sample_files(frames: Sequence[Frame]) -> Iterator[tuple[str, bytes]]:
     """A file for each context."""
     for number, (_, own) in enumerate(groupby(frames, lambda frame: frame.sequence)):
         listed = b"".join(length_delimited(FRAME_IN_LIST, _prediction(frame)) for frame in own)
-        yield f"{number:04}.binproto", sample_header() + length_delimited(_FRAME_LIST, listed)
+        yield f"{number:04}.binproto", length_delimited(_FRAME_LIST, listed)
 
 
 def _prediction(frame: Frame) -> bytes:
