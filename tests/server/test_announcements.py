@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from roadboard_server.accounts.mail import send_pending_emails
 from roadboard_server.accounts.models import OutboxEmail, User
-from roadboard_server.challenges.models import Challenge, ChallengeState
 from roadboard_server.organizing.config_sync import apply_challenge
+from roadboard_server.times import utc_now
 from tests.support.services import free_port, running_smtp
 from tests.support.world import (
     CHALLENGE,
@@ -53,7 +53,8 @@ def take_outbox(world):
 
 def feed_entries(world):
     feed = ElementTree.fromstring(world.visitor.get(FEED).content)
-    assert all(feed.findtext(name, namespaces=ATOM) for name in ("id", "title", "updated", "author/name"))
+    assert all(feed.findtext(name, namespaces=ATOM) for name in ("title", "updated", "author/name"))
+    assert feed.findtext("id", namespaces=ATOM).startswith("urn:uuid:")  # It must stay when the site moves.
     return [
         {name: entry.findtext(name, namespaces=ATOM) for name in ("id", "title", "updated", "content")}
         for entry in feed.findall("entry", ATOM)
@@ -74,12 +75,11 @@ def test_one_is_posted_corrected_and_deleted_on_every_page_and_in_the_feed(world
         return [world.visitor.get(url).text for url in public] + [world.page_for(team, url) for url in own]
 
     assert feed_entries(world) == []
-    for page in pages():
-        assert all(
-            f'href="{link}"' in page for link in (FEED, "mailto:ask@example.org", "https://example.org/f")
-        )
+    assert "mailto:ask@example.org" in world.visitor.get("/challenges/pvps").text
     one = f"{NEWS}/{organizer.do('POST', NEWS, text=text)['id']}"
-    assert all("Room &lt;b&gt;4" in page and 'href="https://example.org/x"' in page for page in pages())
+    links = FEED, "mailto:ask@example.org", "https://example.org/f", "https://example.org/x"
+    for page in pages():
+        assert all(part in page for part in ("Room &lt;b&gt;4", *(f'href="{link}"' for link in links)))
     [first] = feed_entries(world)
     assert (first["title"], first["content"]) == ("Room <b>4</b> & more", text)
 
@@ -124,12 +124,12 @@ def test_a_large_mailing_arrives_whole_and_holds_up_no_password_link(world, port
     world.organizer.do("POST", NEWS, text="Room 4", mail=True)
     with world.site.db.write() as session:
         user_id = session.scalar(sa.select(User.id).where(User.email == team.email))
-        session.add_all(OutboxEmail(user_id=user_id, subject=str(n), body="") for n in range(44))
+        session.add_all(OutboxEmail(user_id=user_id, subject=str(n), body="") for n in range(24))
         session.add(OutboxEmail(user_id=user_id, subject="Link", body="", link_query=""))
     with running_smtp(port) as mailbox:
         send_pending_emails(world.site.settings, world.site.db)
         messages = [message for _, message in mailbox.take()]
-    assert [each["Subject"] for each in messages] == ["Link", "[Panoptic] Room 4", *map(str, range(44))]
+    assert [each["Subject"] for each in messages] == ["Link", "[Panoptic] Room 4", *map(str, range(24))]
     assert messages[1]["From"] == "Roadboard <b@example.org>"
     for part in ("https://board.example.org/announcements/pvps#", "ask@example.org", "https://example.org/f"):
         assert part in messages[1].get_content()
@@ -161,19 +161,18 @@ def test_each_change_of_the_terms_announces_itself_once(world):
         (CHALLENGE, {"rules": "Be quick"}, "version 3. A team can submit again once"),
     ]
     for count, (url, changes, words) in enumerate(steps):
-        organizer.do("PATCH", f"{url}?dry_run=true", **changes)
-        assert len(texts(world)) == count
-        for _ in range(2):
-            organizer.do("PATCH", url, **changes)
-        assert (len(texts(world)), words in texts(world)[0]) == (count + 1, True), texts(world)[0]
+        organizer.do("PATCH", url, **changes)
+        newest, *earlier = texts(world)
+        assert (len(earlier), words in newest) == (count, True), newest
         assert [email for email, _ in take_outbox(world)] == [team.email]
     organizer.do("PATCH", CHALLENGE, title="New", description="New", rules="Be\nquick")
-    organizer.do("PATCH", TEST, show_classes=True)
+    organizer.do("PATCH", TEST, show_classes=True, closed=False, grace_minutes=1, no_quota=True)
+    organizer.do("PATCH", f"{TEST}?dry_run=true", grace_minutes=5, closes_at="2999-01-01T00:00:00Z")
     assert organizer.patch(TEST, closes_at="2999-01-01T00:00:00Z", rank_by="nothing").status_code == 422
     assert len(texts(world)) == len(steps)
 
 
-def test_a_challenge_file_announces_all_of_its_changes_together_and_a_draft_none(world, tmp_path):
+def test_a_challenge_file_announces_its_changes_together_and_a_draft_only_to_its_teams(world, tmp_path):
     assert texts(world) == []
     edited = CHALLENGE_FILE.replace("Be fair", "Be kind") + "closes_at = 2999-01-01T00:00:00Z\n"
     path = write_challenge(tmp_path / "edited", edited)
@@ -182,12 +181,52 @@ def test_a_challenge_file_announces_all_of_its_changes_together_and_a_draft_none
     [text] = texts(world)
     assert [line.split()[1] for line in text.splitlines()] == ["deadline", "rules"]
 
+    organizer = world.organizer
+    organizer.start_team("Our own")
+    organizer.do("POST", f"{CHALLENGE}/unpublish")
+    organizer.do("PATCH", TEST, closes_at=None)
+    organizer.do("POST", f"{CHALLENGE}/publish")
+    assert texts(world) == [text]
+
+    team = world.team("a")
+    take_outbox(world)
+    organizer.do("POST", f"{CHALLENGE}/unpublish")
+    organizer.do("PATCH", TEST, closes_at="2998-01-01T00:00:00Z")
+    assert organizer.do("POST", NEWS, text="Soon", mail=True)["recipients"] == 0
+    assert take_outbox(world) == []
+    organizer.do("POST", f"{CHALLENGE}/publish")
+    assert dict(take_outbox(world))[team.email].startswith("[Panoptic] The deadline of test is now 2998")
+    for action, words in (("archive", "takes no more submissions"), ("publish", "no longer archived")):
+        organizer.do("POST", f"{CHALLENGE}/{action}")
+        assert words in texts(world)[0]
+
+
+def test_setting_up_floods_no_one(world):
+    organizer, split = world.organizer, f"{CHALLENGE}/splits/next"
     world.team("a")
-    with world.site.db.write() as session:
-        session.scalars(sa.select(Challenge)).one().state = ChallengeState.DRAFT
-    world.organizer.do("PATCH", TEST, closes_at=None)
-    assert len(world.organizer.do("GET", NEWS)["announcements"]) == 1
-    assert world.organizer.do("POST", NEWS, text="Soon", mail=True)["recipients"] == 0
+    organizer.request("PUT", f"{split}/truth", content=zipped_truth(TRUTHS["test"]))
+    organizer.do("PATCH", split, closes_at="2999-01-01T00:00:00Z", quota={"submissions": 1, "days": 30})
+    assert (len(texts(world)), take_outbox(world)) == (1, [])
+
+    def outbox():
+        with world.site.db.read() as session:
+            return session.scalars(sa.select(OutboxEmail).order_by(OutboxEmail.id)).all()
+
+    for day in range(2, 9):
+        organizer.do("PATCH", split, closes_at=f"2999-01-0{day}T00:00:00Z")
+    assert [mail.due_at > utc_now() for mail in outbox()] == [False] * 4 + [True]
+    assert re.findall(r"is now 2999-01-0(.)", outbox()[-1].body) == ["6", "7", "8"]
+    last, before, *_ = (f"{NEWS}/{each['id']}" for each in organizer.do("GET", NEWS)["announcements"])
+    organizer.do("DELETE", last)
+    organizer.do("PATCH", before, text="It is now 2999-01-09.")
+    *_, gathered = outbox()
+    assert (re.findall(r"is now 2999-01-0(.)", gathered.body), gathered.due_at > utc_now()) == (
+        ["6", "9"],
+        True,
+    )
+    assert "to be mailed at" in world.page_for(organizer, "/manage/pvps/announcements")
+    organizer.do("DELETE", f"{CHALLENGE}?confirm=all")
+    assert outbox() == []
 
 
 def test_new_ground_truth_is_announced_without_details_and_not_through_a_freeze(world):

@@ -119,13 +119,16 @@ def test_a_split_goes_and_the_rest_stays(world, team):
     organizer.do("PATCH", CHALLENGE, combined={"splits": ["validation", "test"]})
     dated = f"{CHALLENGE}/combined?as_of={utc_now():%Y-%m-%dT%H:%M:%S.%fZ}"
     assert world.visitor.get(dated).json()["entries"]
+    digest = organizer.do("DELETE", f"{TEST}?dry_run=true")["digest"]
     team.submit(method="Waiting")
+    assert organizer.request("DELETE", f"{TEST}?confirm={digest}").status_code == 409  # It was not counted.
     begin(team, 9)
     board = world.visitor.board(VALIDATION)
 
     account = delete(world, TEST)
     assert "3 submissions of 1 team" in account
     assert "The combined leaderboard is removed." in account
+    assert "`admin apply` will add it again" in account
     assert world.claim() is None
     assert world.visitor.board(VALIDATION) == board
     for gone in (url(team.scored), f"{TEST}/leaderboard", f"{CHALLENGE}/combined", dated):
@@ -140,16 +143,15 @@ def test_a_split_goes_and_the_rest_stays(world, team):
 
 
 @on_sqlite
-def test_a_submission_that_arrives_after_the_account_is_not_deleted_unasked(world, team):
-    digest = world.organizer.do("DELETE", f"{TEST}?dry_run=true")["digest"]
-    team.submit()
-    assert world.organizer.request("DELETE", f"{TEST}?confirm={digest}").status_code == 409
-
-
-@on_sqlite
-def test_the_labels_of_a_deleted_challenge_stay_guarded(world, team):
+def test_the_labels_of_a_deleted_challenge_stay_guarded(world):
     organizer, other = world.organizer, world.person("other", is_organizer=True)
     organizer.do("POST", f"{CHALLENGE}/archive")
+    delete(world, CHALLENGE)
+    organizer.do("POST", "/api/v1/challenges", slug="pvps", title="Again")
+    assert "the deleted pvps/test has had as hidden" in add_split(organizer, CHALLENGE, "a", "public").text
+    assert organizer.patch(
+        f"{CHALLENGE}/splits/a?dry_run=true", labels="public", reveal_labels=True
+    ).is_success
     delete(world, CHALLENGE)
     others = "/api/v1/challenges/others"
     other.do("POST", "/api/v1/challenges", slug="others", title="Others", state="published")
@@ -160,17 +162,11 @@ def test_the_labels_of_a_deleted_challenge_stay_guarded(world, team):
 
 
 @on_sqlite
-def test_its_own_organizers_reveal_them_only_on_purpose(world):
-    delete(world, CHALLENGE)
-    world.organizer.do("POST", "/api/v1/challenges", slug="pvps", title="Again")
-    assert (
-        "the deleted pvps/test has had as hidden" in add_split(world.organizer, CHALLENGE, "a", "public").text
-    )
-    world.organizer.do("PATCH", f"{CHALLENGE}/splits/a", labels="public", reveal_labels=True)
-
-
-@on_sqlite
-def test_another_challenge_keeps_the_ground_truth_that_it_shares(world, team):
+def test_another_challenge_keeps_the_ground_truth_that_it_shares(world):
+    assert world.organizer
+    team = world.team("a")
+    team.submit(method="Here")
+    world.score_all()
     other = "/api/v1/challenges/other"
     world.organizer.do("POST", "/api/v1/challenges", slug="other", title="Other", state="published")
     add_split(world.organizer, other, "test")
@@ -182,7 +178,9 @@ def test_another_challenge_keeps_the_ground_truth_that_it_shares(world, team):
 
 
 @on_sqlite
-def test_the_commands(world, team, tmp_path, monkeypatch):
+def test_the_commands(world, tmp_path, monkeypatch):
+    assert world.organizer
+    world.team("a").submit()
     monkeypatch.setenv("ROADBOARD_DATA_DIR", str(tmp_path / "data"))
 
     def admin(*arguments):
@@ -192,14 +190,14 @@ def test_the_commands(world, team, tmp_path, monkeypatch):
     for command, state in (("unpublish", "draft"), ("publish", "published"), ("archive", "archived")):
         admin(command, "pvps")
         assert world.organizer.do("GET", CHALLENGE)["state"] == state
-    assert "is archived" in admin("freeze", "pvps/test")
-    admin("publish", "pvps")
+    assert "is archived" in admin("delete", "pvps/test", "--yes")
+    world.organizer.do("POST", f"{CHALLENGE}/publish")
     add_split(world.organizer, CHALLENGE, "empty")
-    for path in ("pvps/empty", "pvps/test", "pvps"):
+    for path in ("pvps/empty", "pvps"):
         assert "add --yes" in admin("delete", path)
     assert "names no split" in admin("delete", "pvps/", "--yes")
     assert len(world.visitor.get(CHALLENGE).json()["splits"]) == 3
-    assert "2 submissions of 1 team" in admin("delete", "pvps/test", "--yes")
+    assert "1 submission of 1 team" in admin("delete", "pvps/test", "--yes")
     assert "Deleted pvps." in admin("delete", "pvps", "--yes")
     assert world.visitor.get(CHALLENGE).status_code == 404
     assert "deleted a challenge" in admin("audit")

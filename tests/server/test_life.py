@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from roadboard_server.accounts.tokens import new_secret
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.tables import metadata
-from tests.server.test_access import RULES
+from tests.server.test_access import ROLES, RULES
 from tests.support.tus import PART, begin
 from tests.support.world import CHALLENGE, PASSWORD, TEST, VALIDATION, entry, url, write_challenge
 
@@ -42,33 +42,42 @@ def ask(person, route, names):
     return person.request(method, (path + query).format_map(Names(names)), **options)
 
 
+def lets_in(route, role):
+    """The access test shows that the other routes turn the role away."""
+    statuses = RULES[route][0] if len(RULES[route]) == 2 else RULES[route]
+    return statuses[ROLES.index(role)] not in (401, 403)
+
+
 def is_about_a_challenge(route):
     return any(part in route for part in ABOUT_A_CHALLENGE)
 
 
-@pytest.mark.parametrize("role", ["visitor", "member"])
-def test_a_draft_answers_everywhere_as_if_there_were_none(world, member, role):
+def test_a_draft_answers_everywhere_as_if_there_were_none(world, member):
     for page in ("/", "/challenges/pvps", f"{VALIDATION}/leaderboard"):
         assert world.visitor.get(page).status_code == 200  # Now they are in the cache.
+    preview = world.organizer.post(f"{CHALLENGE}/unpublish?dry_run=true").json()
+    assert "1 team can neither submit" in preview["consequences"][0]["text"]
     world.organizer.do("POST", f"{CHALLENGE}/unpublish")
-    person = world.visitor if role == "visitor" else member
-    if role == "member":
-        world.client.post("/sign-in", data={"email": member.email, "password": PASSWORD})
     unknown = {"slug": "nobody", "submission_id": "ab" * 10, "upload_id": "cd" * 10, "secret": new_secret()}
 
-    def answer(route, names):
+    def answer(person, route, names):
         response = ask(person, route, member.names | names)
         text = response.text
         for key in unknown:
             text = text.replace(names[key], key)
         return f"{response.status_code}\n{text}"
 
-    for route in filter(is_about_a_challenge, RULES):
-        assert answer(route, member.names) == answer(route, unknown), route
-    others = [route for route in RULES if route.startswith("GET") and not is_about_a_challenge(route)]
-    # A person's own data is theirs wherever it is, and the reference has a challenge in its examples.
-    others = [each for each in others if not any(n in each for n in ("/data", "/docs", "/openapi"))]
-    assert [route for route in others if "pvps" in ask(person, route, member.names).text] == []
+    def walk(person, routes):
+        for route in routes:
+            if is_about_a_challenge(route):
+                assert answer(person, route, member.names) == answer(person, route, unknown), route
+            # A person's own data is theirs wherever it is, and the reference has a challenge in its examples.
+            elif route.startswith("GET") and not any(n in route for n in ("/data", "/docs", "/openapi")):
+                assert "pvps" not in ask(person, route, member.names).text, route
+
+    walk(world.visitor, [route for route in RULES if lets_in(route, "visitor")])
+    world.client.post("/sign-in", data={"email": member.email, "password": PASSWORD})
+    walk(member, RULES)
 
 
 def test_a_new_challenge_is_a_draft_that_its_organizers_publish(world):
@@ -90,17 +99,6 @@ def test_a_new_challenge_is_a_draft_that_its_organizers_publish(world):
     assert world.visitor.get("/api/v1/challenges/at-once").status_code == 200
 
 
-def test_a_file_publishes_a_draft_and_leaves_an_archive_alone(world, member, tmp_path):
-    file = write_challenge(tmp_path / "again")
-    preview = world.organizer.post(f"{CHALLENGE}/unpublish?dry_run=true").json()
-    assert "1 team can neither submit" in preview["consequences"][0]["text"]
-    world.organizer.do("POST", f"{CHALLENGE}/unpublish")
-    apply_challenge(world.site, file)
-    assert len(world.visitor.board(VALIDATION)) == 1
-    world.organizer.do("POST", f"{CHALLENGE}/archive")
-    assert apply_challenge(world.site, file).challenge.is_archived
-
-
 def contents(world):
     of_people = ("audit", "organizer", "users", "tokens", "letters", "rate_", "uploads", "table_versions")
     with world.site.db.read() as session:
@@ -113,15 +111,15 @@ def contents(world):
 
 def test_no_route_changes_an_archived_challenge_and_all_still_read_it(world, member):
     organizer = world.organizer
-    reading = [route for route in RULES if route.startswith("GET /api") and is_about_a_challenge(route)]
-    statuses = {route: ask(organizer, route, member.names).status_code for route in reading}
     organizer.do("POST", f"{CHALLENGE}/archive")
     before = contents(world)
-    assert {route: ask(organizer, route, member.names).status_code for route in reading} == statuses
     for route in filter(is_about_a_challenge, RULES):
-        if not route.startswith("GET") and not route.endswith("publish"):
-            for person in (member, organizer):
-                assert ask(person, route, member.names).status_code < 500, route
+        if route.startswith("GET /api"):
+            answer = ask(organizer, route, member.names)
+            assert answer.is_success or (answer.status_code < 500 and "is archived" not in answer.text), route
+        elif not route.startswith("GET") and not route.endswith("publish"):
+            for person, role in ((member, "member"), (organizer, "organizer")):
+                assert not lets_in(route, role) or ask(person, route, member.names).status_code < 500, route
     assert contents(world) == before
     assert "is archived" in member.upload().json()["detail"]
     assert "is archived" in member.patch(url(member.names["submission_id"]), method="New").json()["detail"]
@@ -131,17 +129,17 @@ def test_no_route_changes_an_archived_challenge_and_all_still_read_it(world, mem
     member.submit()
 
 
-def test_archiving_lets_a_waiting_submission_be_scored_and_ends_an_upload(world, member):
+def test_what_goes_on_in_an_archive(world, member, tmp_path):
+    file = write_challenge(tmp_path / "again")
+    world.organizer.do("POST", f"{CHALLENGE}/unpublish")
+    apply_challenge(world.site, file)
     member.submit(method="In time")
     upload = begin(member, 1)
     world.organizer.do("POST", f"{CHALLENGE}/archive")
+    assert apply_challenge(world.site, file).challenge.is_archived
     refused = member.request("PATCH", upload, headers=PART | {"Upload-Offset": "0"}, content=b"x")
     assert (refused.status_code, "is archived" in refused.text) == (403, True)
     world.score_all()
     assert [row["method"] for row in world.visitor.board(TEST)] == ["In time"]
-
-
-def test_a_member_of_an_archived_challenge_can_delete_their_account(world, member):
-    world.organizer.do("POST", f"{CHALLENGE}/archive")
     member.do("POST", "/api/v1/account/deletion", password=PASSWORD)
     assert member.get("/api/v1/account").status_code == 401

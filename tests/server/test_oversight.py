@@ -45,9 +45,6 @@ def test_the_first_page_shows_activity_the_queue_and_what_waits(world):
     counts = [activity[key] for key in ("teams", "submitting_teams", "submissions", "failed_submissions")]
     assert (counts, sum(activity["by_day"].values())) == ([2, 1, 2, 1], 2)
 
-
-@on_sqlite
-def test_a_drafts_first_page_leads_to_publishing(world):
     world.organizer.do("POST", "/api/v1/challenges", slug="new", title="New")
     tasks = world.organizer.do("GET", "/api/v1/challenges/new/overview")["waiting"]
     assert [task["text"].split()[0] for task in tasks] == ["Describe", "Add", "Publish"]

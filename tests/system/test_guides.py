@@ -61,6 +61,7 @@ def test_an_organizer_a_team_and_an_operator(one_machine, postgres, tmp_path):
     }
     code = re.findall(r"(?:\w{4}-){3}\w{4}", follow("organizer", site, own_words))[-1]
     assert [entry["method"] for entry in site.visitor.board(TEST)] == ["Random"]
+    assert "The test split is open." in site.visitor.get("/challenges/roads").text
     assert [path for path in (tmp_path / "roadboard-site").iterdir() if path.stat().st_mode & 0o007] == []
 
     account = {"email": "team@example.org", "password": PASSWORD}

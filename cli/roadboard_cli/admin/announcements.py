@@ -32,9 +32,11 @@ def announce(
             posted = announcements.correct(context, correct, text, by_mail=mail)
         else:
             posted = announcements.post(context, text, by_mail=mail)
-    settings = context.site.settings
-    print(f"Announcement {posted.announcement.id} is at {settings.link(posted.announcement.path)}")
-    if mail and settings.smtp_url:
+        settings, path = context.site.settings, posted.announcement.path
+    print(f"Announcement {posted.announcement.id} is at {settings.link(path)}")
+    if context.challenge.is_draft:
+        print("The challenge is a draft, so only its organizers see this, and no mail is sent.")
+    elif mail and settings.smtp_url:
         print(f"The server mails it to {counted(posted.recipients, 'member')}.")
     elif mail:
         print(

@@ -5,7 +5,7 @@ import smtplib
 import ssl
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid, parseaddr
@@ -39,13 +39,18 @@ def notify(
     subject: str,
     body: str,
     footer: Sequence[str] = (),
+    due_at: datetime | None = None,
 ) -> int:
     """News, for those who have not turned it off. Returns how many those are."""
     if not settings.smtp_url:
         return 0
     opt_out = f"Turn off these messages from {settings.site_name} at {settings.link('/account')}"
     body = "\n".join([body, "", "-- ", *footer, opt_out])
-    mails = [OutboxEmail(user_id=user.id, subject=subject, body=body) for user in users if user.wants_mail]
+    mails = [
+        OutboxEmail(user_id=user.id, subject=subject, body=body, due_at=due_at or utc_now())
+        for user in users
+        if user.wants_mail
+    ]
     session.add_all(mails)
     return len(mails)
 

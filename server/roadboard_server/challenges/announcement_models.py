@@ -38,6 +38,11 @@ class Announcement(Base):
         return f"/announcements/{self.challenge.slug}#announcement-{self.id}"
 
     @property
+    def is_mail_ahead(self) -> bool:
+        """Its mail waits for further changes."""
+        return self.mailed_at is not None and self.mailed_at > utc_now()
+
+    @property
     def updated_at(self) -> datetime:
         return self.corrected_at or self.posted_at
 

@@ -1,6 +1,7 @@
 """Mail about a challenge, which ends with where to ask."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from sqlalchemy.orm import Session
 
@@ -18,6 +19,7 @@ def notify_about(
     subject: str,
     body: str,
     path: str,
+    due_at: datetime | None = None,
 ) -> int:
     """Returns how many people it goes to. No one is told of a draft."""
     if challenge.is_draft:
@@ -25,4 +27,4 @@ def notify_about(
     places = {"Write to the organizers": challenge.settings.contact, "Forum": challenge.settings.forum}
     footer = [f"{label}: {place}" for label, place in places.items() if place]
     text = f"{body}\n\n{settings.link(path)}"
-    return notify(settings, session, users, f"[{challenge.title}] {subject}", text, footer)
+    return notify(settings, session, users, f"[{challenge.title}] {subject}", text, footer, due_at)

@@ -4,15 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-import sqlalchemy as sa
-
-from roadboard_server.accounts.models import OutboxEmail, User
 from roadboard_server.challenges.announcement_models import Announcement, announcements_of
-from roadboard_server.challenges.challenge_mail import notify_about
 from roadboard_server.challenges.setting_words import counted
 from roadboard_server.errors import Invalid, NotFound
+from roadboard_server.organizing.announcement_mail import mail, rewrite_unsent
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.teams.models import Membership
 from roadboard_server.text import free_text
 from roadboard_server.times import utc_now
 
@@ -34,14 +30,14 @@ def post(context: OrganizerContext, text: str, *, by_mail: bool) -> Posted:
     if newest and newest.text == text and utc_now() - newest.posted_at < _REPEAT_WITHIN:
         return correct(context, newest.id, text, by_mail=by_mail)
     announcement = _add(context, text, is_automatic=False)
-    posted = Posted(announcement, _mail(context, announcement) if by_mail else 0)
+    posted = Posted(announcement, mail(context, [announcement], utc_now()) if by_mail else 0)
     _record(context, "posted an announcement", posted)
     return posted
 
 
-def post_changes(context: OrganizerContext, sentences: Sequence[str]) -> None:
+def post_changes(context: OrganizerContext, sentences: Sequence[str]) -> Announcement:
     """The audit log has the changes themselves."""
-    _mail(context, _add(context, "\n".join(sentences), is_automatic=True))
+    return _add(context, "\n".join(sentences), is_automatic=True)
 
 
 def correct(context: OrganizerContext, announcement_id: int, text: str | None, *, by_mail: bool) -> Posted:
@@ -53,10 +49,8 @@ def correct(context: OrganizerContext, announcement_id: int, text: str | None, *
     is_due = by_mail and not (announcement.mailed_at and announcement.mailed_at >= announcement.updated_at)
     if not (is_new or is_due):
         return Posted(announcement, 0)
-    waiting = _take_back_mail(context, announcement)
-    if not is_due:
-        _send(context, announcement, waiting)
-    posted = Posted(announcement, _mail(context, announcement) if is_due else 0)
+    rewrite_unsent(context, announcement, keep_it=not is_due)
+    posted = Posted(announcement, mail(context, [announcement], utc_now()) if is_due else 0)
     if is_new or posted.recipients:
         _record(context, "corrected an announcement" if is_new else "mailed an announcement", posted)
     return posted
@@ -65,7 +59,7 @@ def correct(context: OrganizerContext, announcement_id: int, text: str | None, *
 def delete(context: OrganizerContext, announcement_id: int) -> None:
     """Mail that still waits is not sent."""
     announcement = _announcement(context, announcement_id)
-    _take_back_mail(context, announcement)
+    rewrite_unsent(context, announcement, keep_it=False)
     context.record("deleted an announcement", announcement.headline)
     context.session.delete(announcement)
 
@@ -88,36 +82,6 @@ def _announcement(context: OrganizerContext, announcement_id: int) -> Announceme
     if announcement is None or announcement.challenge_id != context.challenge.id:
         raise NotFound("This challenge has no such announcement.")
     return announcement
-
-
-def _mail(context: OrganizerContext, announcement: Announcement) -> int:
-    if not context.site.settings.smtp_url:
-        return 0
-    members = sa.select(User).join(Membership).where(Membership.challenge_id == context.challenge.id)
-    if count := _send(context, announcement, context.session.scalars(members.order_by(User.id)).all()):
-        announcement.mailed_at = utc_now()
-    return count
-
-
-def _send(context: OrganizerContext, announcement: Announcement, users: Sequence[User]) -> int:
-    is_correction = bool(announcement.mailed_at and announcement.corrected_at)
-    return notify_about(
-        context.site.settings,
-        context.session,
-        context.challenge,
-        users,
-        "Correction: " * is_correction + announcement.headline,
-        announcement.text,
-        announcement.path,
-    )
-
-
-def _take_back_mail(context: OrganizerContext, announcement: Announcement) -> Sequence[User]:
-    """Returns those for whom it was still in the outbox."""
-    link = context.site.settings.link(announcement.path)
-    is_its = OutboxEmail.body.contains(f"\n\n{link}\n\n-- \n", autoescape=True)
-    ids = context.session.scalars(sa.delete(OutboxEmail).where(is_its).returning(OutboxEmail.user_id)).all()
-    return context.session.scalars(sa.select(User).where(User.id.in_(ids))).all()
 
 
 def _record(context: OrganizerContext, action: str, posted: Posted) -> None:

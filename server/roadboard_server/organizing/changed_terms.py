@@ -3,16 +3,25 @@
 Of the ground truth, only the fact of a change is told. Nothing here reads labels, a private part or results.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+import sqlalchemy as sa
+
+from roadboard_server.challenges.announcement_models import Announcement
 from roadboard_server.challenges.config import SplitSettings
-from roadboard_server.challenges.models import Challenge, Split
+from roadboard_server.challenges.models import AuditEvent, Challenge, ChallengeState, Split
+from roadboard_server.challenges.people_models import Organizer
 from roadboard_server.challenges.schedule import Phase, phase_of
 from roadboard_server.challenges.setting_words import counted, quota_in_words
+from roadboard_server.organizing.announcement_mail import announced, mail_changes
 from roadboard_server.organizing.announcements import post_changes
+from roadboard_server.organizing.challenges import has_submissions
 from roadboard_server.organizing.context import OrganizerContext
+from roadboard_server.organizing.life import MADE_A_DRAFT
+from roadboard_server.submissions.models import Submission
+from roadboard_server.teams.models import Membership
 from roadboard_server.times import readable_time, utc_now
 
 
@@ -28,37 +37,84 @@ class _SplitTerms:
 
 @dataclass(frozen=True)
 class Terms:
+    state: ChallengeState
+    takes_submissions: bool
     rules_version: int
     splits: dict[int, _SplitTerms]
 
 
-def terms_of(challenge: Challenge) -> Terms | None:
-    """None for a draft, on whose terms no one relies."""
-    if challenge.is_draft:
+def terms_of(context: OrganizerContext) -> Terms | None:
+    """None if no one relies on them."""
+    challenge = context.challenge
+    if challenge.is_draft and not _has_participants(context):
         return None
-    return Terms(challenge.rules_version, {split.id: _split_terms(split) for split in challenge.splits})
+    splits = {split.id: _split_terms(split) for split in challenge.splits}
+    return Terms(challenge.state, _takes_submissions(challenge), challenge.rules_version, splits)
 
 
 def announce_changes(context: OrganizerContext, before: Terms | None) -> None:
-    """All in one announcement."""
-    challenge = context.challenge
-    if before is None or challenge.is_draft:
+    """All in one announcement. The mail of a draft's goes out when it is published again."""
+    if before is None:
         return
-    sentences = []
+    challenge = context.challenge
+    is_back = before.state is ChallengeState.DRAFT and not challenge.is_draft
+    to_mail = [*_missed(context)] if is_back else []
+    general = [*_archiving(challenge, before), *_rules(challenge, before)]
+    sentences, is_urgent = [], bool(general)
     for split in challenge.splits:
         if old := before.splits.get(split.id):
-            sentences += [*_dates(split, old), *_quota(split, old), *_ground_truth(split, old)]
-        elif not split.settings.closed:
-            sentences += _new_split(split)
+            own = [*_dates(split, old), *_quota(split, old), *_ground_truth(split, old)]
+        else:
+            own = [] if split.settings.closed else [*_new_split(split)]
+        sentences += own
+        is_urgent |= bool(own) and not (old and _is_setting_up(context, split, old.settings))
+    if sentences or general:
+        posted = post_changes(context, sentences + general)
+        to_mail += [posted] if is_urgent else []
+    if to_mail and not challenge.is_draft:
+        mail_changes(context, to_mail)
+
+
+def _has_participants(context: OrganizerContext) -> bool:
+    organizers = sa.select(Organizer.user_id).where(Organizer.challenge_id == context.challenge.id)
+    others = Membership.challenge_id == context.challenge.id, Membership.user_id.not_in(organizers)
+    return bool(context.session.scalar(sa.select(sa.exists().where(*others))))
+
+
+def _missed(context: OrganizerContext) -> Sequence[Announcement]:
+    """Those that were posted since it became a draft again."""
+    hidings = AuditEvent.challenge_id == context.challenge.id, AuditEvent.action == MADE_A_DRAFT
+    since = sa.select(sa.func.max(AuditEvent.at)).where(*hidings).scalar_subquery()
+    return announced(context, Announcement.is_automatic, Announcement.posted_at >= since)
+
+
+def _is_setting_up(context: OrganizerContext, split: Split, old: SplitSettings) -> bool:
+    """No team has used the split or can, and no date that teams could plan with has moved."""
+    new = split.settings
+    has_moved = old.opens_at not in (None, new.opens_at) or old.closes_at not in (None, new.closes_at)
+    is_by_team = Submission.team_id.is_not(None)
+    return old.closed and new.closed and not has_moved and not has_submissions(context, split, is_by_team)
+
+
+def _takes_submissions(challenge: Challenge) -> bool:
+    return any(phase_of(split, utc_now()) in (Phase.UPCOMING, Phase.OPEN) for split in challenge.splits)
+
+
+def _archiving(challenge: Challenge, before: Terms) -> Iterator[str]:
+    if challenge.is_archived and before.takes_submissions:
+        yield "The challenge is archived, and takes no more submissions."
+    elif before.state is ChallengeState.ARCHIVED and _takes_submissions(challenge):
+        yield "The challenge is no longer archived."
+
+
+def _rules(challenge: Challenge, before: Terms) -> Iterator[str]:
     if challenge.rules_version > before.rules_version:
         consequence = (
             "A team can submit again once all of its members have accepted them, on the team's page."
             if challenge.required_rules_version > before.rules_version
             else "It is a minor edit, which no one has to accept."
         )
-        sentences.append(f"The rules have changed, to version {challenge.rules_version}. {consequence}")
-    if sentences:
-        post_changes(context, sentences)
+        yield f"The rules have changed, to version {challenge.rules_version}. {consequence}"
 
 
 def _split_terms(split: Split) -> _SplitTerms:

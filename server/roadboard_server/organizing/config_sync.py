@@ -175,6 +175,7 @@ def _drop_splits(context: OrganizerContext, config: ChallengeConfig, earlier: li
             split.file_keys = sorted({*split.file_keys, "closed"})
         else:
             _require_not_combined(context, split)
+            split.file_keys = None
             deletion.delete_split(context, split)
             notes.append(f"{split.name} is deleted, since it is not in the file and has no submissions.")
     return notes

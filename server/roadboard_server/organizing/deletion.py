@@ -20,6 +20,7 @@ from roadboard_server.errors import Conflict
 from roadboard_server.jobs.models import Job
 from roadboard_server.operations.cleanup import referenced_keys
 from roadboard_server.organizing import dependent_rows
+from roadboard_server.organizing.announcement_mail import take_back_all
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.dependent_rows import Rows
 from roadboard_server.previews.consequences import Consequence, Kind, counted
@@ -53,6 +54,7 @@ def delete_challenge(context: OrganizerContext) -> None:
     if waiting := _only_waiting_here(context):
         text = f"Accounts that wait for its approval alone are deleted: {len(waiting):,}."
         tell(session, Consequence(kind=Kind.TEAM, text=text, is_loss=True))
+    take_back_all(context)
     advisory_lock(session, "truths")
     remember_labels(session, challenge)
     audit.record(session, context.actor, None, "deleted a challenge", f"{challenge.slug}: {challenge.title}")
@@ -72,6 +74,9 @@ def delete_split(context: OrganizerContext, split: Split, *, must_confirm: bool 
     was_combined = _take_out_of_combined(context, split)
     is_loss = must_confirm or was_combined or _count(session, Submission.split_id == split.id) > 0
     _account_for(context, split, is_loss)
+    if split.file_keys is not None:
+        text = "Take it out of the challenge file too, or `admin apply` will add it again."
+        tell(session, Consequence(kind=Kind.SPLIT, text=text, split=split.name, is_plain=True))
     context.record("deleted a split", split=split)
     rows = dependent_rows.with_dependents(table, table.c.id == split.id)
     del rows[table]  # The session deletes it, so that the transaction's rules see that.

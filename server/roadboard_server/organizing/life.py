@@ -9,6 +9,8 @@ from roadboard_server.previews.consequences import Consequence, Kind, counted
 from roadboard_server.previews.setup_changes import tell
 from roadboard_server.teams.models import Team
 
+MADE_A_DRAFT = "made the challenge a draft"
+
 
 def publish(context: OrganizerContext) -> None:
     """A draft, or an archived challenge."""
@@ -25,7 +27,7 @@ def unpublish(context: OrganizerContext) -> None:
             f" {counted(teams, 'team')} can neither submit nor see any result until it is published again, "
             "and its deadlines do not move."
         )
-    _move(context, ChallengeState.DRAFT, "made the challenge a draft", text, is_plain=not teams)
+    _move(context, ChallengeState.DRAFT, MADE_A_DRAFT, text, is_plain=not teams)
 
 
 def archive(context: OrganizerContext) -> None:

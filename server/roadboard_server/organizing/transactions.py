@@ -72,7 +72,7 @@ def _checked(context: OrganizerContext, may_reveal: bool, *, is_new: bool) -> It
     for split in context.challenge.splits:
         hold_frozen_view(split, database_time(session))
     setups_before = {} if is_new else _ranking_setups(context.challenge)
-    terms_before = None if is_new else terms_of(context.challenge)
+    terms_before = None if is_new else terms_of(context)
     yield
     if context.challenge not in session:  # It is deleted.
         return

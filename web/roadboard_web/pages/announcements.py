@@ -1,6 +1,7 @@
 """A challenge's announcements, as a page and as an Atom feed."""
 
 import re
+from uuid import NAMESPACE_OID, uuid5
 
 from fastapi import APIRouter, Response
 
@@ -35,7 +36,7 @@ def feed(slug: str, page: Page, site: CurrentSite) -> Response:
             challenge=challenge,
             announcements=newest,
             updated_at=max((each.updated_at for each in newest), default=challenge.created_at),
-            generator=site.settings.site_name,
+            feed_id=uuid5(NAMESPACE_OID, f"{site.id} {challenge.id}").urn,
         )
     text = _NOT_IN_XML.sub("", bytes(rendered.body).decode())
     return Response(text, media_type="application/atom+xml; charset=utf-8")
