@@ -1,14 +1,22 @@
 """Reads a submission that has one file for each frame."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+from google.protobuf.message import DecodeError
 
 from roadboard import limits
 from roadboard.dataset.frames import Frame, file_place
 from roadboard.errors import Problem
 from roadboard.formats.archives import ArchiveMember
 from roadboard.submission.file_choice import FileChoice
+from roadboard.submission.info import SubmissionInfo
 from roadboard.submission.reader import FRAME_FILE_TYPES, ReadOptions, Receipt, SubmissionReader
+from roadboard.v1.header_pb2 import SubmissionHeader
+
+HEADER_FILE = "method.binproto"
+"""A SubmissionHeader beside the frames, which names the method."""
 
 
 def read_frame_files(
@@ -23,7 +31,8 @@ def read_frame_files(
 
     A path may also have the two names among other words, by the rule in docs/formats.md. It reports missing
     and repeated frames, frames of the challenge's other splits, damaged archives and input past the limits.
-    It passes over other files, and over frames that the split does not ask for.
+    It takes the method's name from a `method.binproto`, and passes over other files and over frames that
+    the split does not ask for.
 
     Args:
         frames: The split's frames.
@@ -49,6 +58,13 @@ def read_frame_files(
         if member.size is None:
             raise Problem("A single file", f"send a folder, tar, tar.gz or zip of {layout}")
         place = file_place(member.name, suffixes, top_folder)
+        is_header = member.name.rpartition("/")[2] == HEADER_FILE and member.size <= limits.HEADER_BYTES
+        if is_header and not choice.fits(member, place):
+            reader.budget.finding.spend(member.size, "names and descriptions")
+            with suppress(DecodeError):
+                header = SubmissionHeader.FromString(member.stream.read())
+                reader.infos.add(member.name, SubmissionInfo.from_header(header))
+            return
         if not member.name.lower().endswith(tuple(suffixes)):
             choice.pass_over(member, place, Problem(f"Files that are not {' or '.join(suffixes)}"))
             return
