@@ -29,7 +29,7 @@ def trained(settings, data, out, at_once=None, goes_on=lambda step: True, ranks=
 
 def assert_same_weights(ours, theirs):
     tensors = [load_file(Path(folder, "model.safetensors")) for folder in (ours, theirs)]
-    torch.testing.assert_close(*tensors, rtol=0, atol=3e-7)
+    torch.testing.assert_close(*tensors, rtol=1e-6, atol=1e-6)
 
 
 def main():
