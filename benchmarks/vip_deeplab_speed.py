@@ -66,7 +66,7 @@ def compare(truth: Truth, noise: float) -> None:
             between = time.process_time()
             found = [image for each in post_processing.start(moment, arriving) for image in finished(each)]
             seconds.append((between - started, time.process_time() - between))
-            differing += sum(np.count_nonzero(a != b) for a, b in zip(expected, found, strict=True))
+            differing += sum(int((a != b).sum()) for a, b in zip(expected, found, strict=True))
     # The first two moments load the kernels.
     theirs, ours = np.mean(seconds[2:], axis=0)
     print(f"Noise of {noise} pixels: {ours:.3f} s against {theirs:.3f} s for five cameras,", end=" ")

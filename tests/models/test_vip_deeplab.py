@@ -6,9 +6,12 @@ import pytest
 import torch
 
 import roadboard
+from roadboard.dataset.images import Images
+from roadboard_models.interface import InputFrame
 from roadboard_models.training.labels import CLASS_BITS, IGNORED
 from roadboard_models.training.plans import plan_for
 from roadboard_models.training.recipes import recipe_for
+from roadboard_models.vip_deeplab.inference import PanoramicPanoptic
 from roadboard_models.vip_deeplab.network import Heads
 from roadboard_models.vip_deeplab.panorama import Overlap
 from roadboard_models.vip_deeplab.targets import targets_of
@@ -106,6 +109,17 @@ def test_the_kernels_give_plain_numpys_labels(stride):
             np.testing.assert_array_equal(found, expected[camera])
             kept.append(set(found.instances.flat) - {0})
     assert kept[0] & kept[1] & kept[2]  # Ids did pass between cameras, and over time.
+
+
+def test_outputs_that_are_not_numbers_are_refused_off_the_feeding_thread(tiny, drive):
+    network = plan_for(recipe_for("vip-deeplab", encoder=tiny("resnet")), CPU).network.eval()
+    torch.nn.init.constant_(network.next_offsets.last.bias, np.nan)
+    images = Images(drive.path)
+    frames = (InputFrame(each, images.pixels(each), images.calibration(each)) for each in images.frames)
+    with torch.inference_mode():
+        pending = list(PanoramicPanoptic(network, 64, CPU.device).predict(frames))
+    with pytest.raises(roadboard.RoadboardError, match="NaN or infinity"):
+        pending[-1]()
 
 
 def test_the_loss_on_a_worked_example():
