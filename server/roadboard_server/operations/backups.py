@@ -115,6 +115,7 @@ def _snapshot(site: Site, path: Path) -> dict[str, str | None]:
     ):
         live.backup(copy)  # In one step, as one reader, so that writers go on and never restart it.
         copy.execute("PRAGMA journal_mode = DELETE")
+        copy.execute("VACUUM")  # Free pages may hold an address that was erased.
     with Session(
         sa.create_engine(sa.URL.create("sqlite", database=str(path)), poolclass=sa.NullPool)
     ) as session:
