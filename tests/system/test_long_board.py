@@ -38,7 +38,8 @@ def test_ticks_stay_and_headings_stay_in_view(open_page, one_machine, tmp_path):
         press(page, "Apply")
     page.get_by_label("Select Method 77").check()
     press(page, "Untick Method 119")
-    press(page, "Ticked rows as LaTeX")
+    with page.expect_navigation():
+        press(page, "Ticked rows as LaTeX")
     expect(page.locator("body")).to_contain_text("Method 77")
     assert page.inner_text("body").count("Method ") == 3  # The heading, and two rows.
     page.go_back()

@@ -57,7 +57,8 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_role("checkbox", name="Closed").uncheck()
     organizer.get_by_label("Closes (UTC)").fill("2999-05-31T23:59")
     save(organizer)
-    press(organizer, "Publish")
+    with organizer.expect_navigation():  # Or its reload could cancel the next link.
+        press(organizer, "Publish")
     follow(organizer, "People")
     press(organizer, "Create a new code")
 
@@ -118,9 +119,10 @@ def test_a_whole_challenge(open_page, one_machine):
     organizer.get_by_label("Prepared ground truth").set_input_files(
         as_file(zipped_truth(relabelled(2)), "labels.zip")
     )
-    press(organizer, "Replace and rescore")
-    sees(organizer, "of 3 submissions are rescored")
-    sees(organizer, "The rescoring has ended")
+    with organizer.expect_navigation():
+        press(organizer, "Replace and rescore")
+    # The page follows the rescoring to its end, which may have come already.
+    expect(organizer.locator("[data-rescoring]")).to_have_count(0)
     founder.reload()
     expect(founder.locator(".board tbody tr").first).to_contain_text(re.compile(r"Renamed.*100.00", re.S))
     sees(founder, "not final")
@@ -192,7 +194,8 @@ def test_being_admitted_and_becoming_an_organizer(open_page, one_machine, challe
     larks = organizer.locator("section").filter(has=organizer.get_by_role("heading", name="Larks"))
     larks.get_by_text("Disqualify…").click()
     larks.get_by_label("Reason").fill("Two teams")
-    press(organizer, "Disqualify the team")
+    with organizer.expect_navigation():
+        press(organizer, "Disqualify the team")
     with organizer.expect_navigation():
         press(organizer, "Reinstate the team")
     expect(larks).to_contain_text("Members (1)")
