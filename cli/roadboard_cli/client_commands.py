@@ -187,6 +187,14 @@ def download_truth(
     print(f"Saved the {printable(truth.track)} ground truth of {len(truth.frames):,} images in {out}")
 
 
+def download_sample(
+    split: Split,
+    out: Annotated[Path, Option(metavar="PATH", help="A new file, or a folder to put the file in.")] = Path(),
+) -> None:
+    """Download a valid sample submission for a split, to see the format or to try the whole path."""
+    print(f"Saved {_client(split).download_sample(split, out)}")
+
+
 def download(
     submission: Annotated[
         str, Argument(metavar="ID", help="The submission's id, or the address of its page.")

@@ -25,6 +25,7 @@ _PLACES = {
     "check": "client_commands:check",
     "submit": "client_commands:submit",
     "download": "client_commands:download",
+    "download-sample": "client_commands:download_sample",
     "download-truth": "client_commands:download_truth",
     "demo": "server_commands:demo",
     "serve": "server_commands:serve",

@@ -98,9 +98,10 @@ def test_the_commands(one_machine, team, tmp_path):
     assert run("download", sent, "--out", tmp_path).returncode == 0
     saved = hashlib.sha256((tmp_path / f"{sent}.binproto").read_bytes()).hexdigest()
     assert saved == team.report(sent)["file"]["sha256"]
-    with roadboard.Client(site) as client:
-        sample = client.download_sample("pvps/test", tmp_path)
-        assert roadboard.check(client.frame_list("pvps/test"), sample).frames == 5
+    assert run("download-sample", "pvps/test", "--out", tmp_path).returncode == 0
+    assert (
+        "Method: Sample submission" in run("submit", "pvps/test", tmp_path / "pvps-test-sample.tar.gz").stdout
+    )
 
     one_machine.person("host@example.org", is_organizer=True).do("PATCH", VALIDATION, share_truth=True)
     assert run("download-truth", "pvps/validation", "--out", tmp_path / "truth").returncode == 0
