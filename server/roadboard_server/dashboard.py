@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from roadboard_server.challenges.models import ChallengeState, Split
 from roadboard_server.challenges.schedule import Phase, phase_of
-from roadboard_server.challenges.setting_words import counted
 from roadboard_server.jobs.models import JobState
 from roadboard_server.leaderboards.submission_detail import SubmissionSummary
 from roadboard_server.organizing import accounts, jobs, overview
@@ -18,6 +17,7 @@ from roadboard_server.personal_data.address_approvals import waiting_changes
 from roadboard_server.submissions.models import Outcome, Submission
 from roadboard_server.submissions.rescoring import progress_of
 from roadboard_server.teams.models import Membership
+from roadboard_server.text import counted
 from roadboard_server.times import utc_now
 
 _DAYS, _LATEST = 14, 5

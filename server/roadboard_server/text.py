@@ -90,3 +90,7 @@ def web_link(text: str) -> str | None:
     """The link, if it is safe to offer in a page."""
     is_web = re.fullmatch(r"https?://[^\s<>\"]+", text, re.IGNORECASE)
     return text if is_web and not _EMAIL_ADDRESS.search(unquote(text)) else None
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

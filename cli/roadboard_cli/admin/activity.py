@@ -12,8 +12,8 @@ app = typer.Typer()
 def overview(slug: Slug, as_json: AsJson = False) -> None:
     """Show what waits for a challenge's organizers, the teams' activity, and the queue."""
     with organizer_context(slug, changes=False) as context:
-        from roadboard_server.challenges.setting_words import counted
         from roadboard_server.dashboard import dashboard_of
+        from roadboard_server.text import counted
         from roadboard_server.times import readable_time
 
         board, title = dashboard_of(context), context.challenge.title

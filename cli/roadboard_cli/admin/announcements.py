@@ -25,8 +25,8 @@ def announce(
 ) -> None:
     """Post an announcement on a challenge's pages and in its feed."""
     with organizer_context(slug) as context:
-        from roadboard_server.challenges.setting_words import counted
         from roadboard_server.organizing import announcements
+        from roadboard_server.text import counted
 
         if correct:
             posted = announcements.correct(context, correct, text, by_mail=mail)

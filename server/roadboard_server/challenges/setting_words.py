@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from roadboard.limits import readable_size
+from roadboard_server.text import counted
 from roadboard_server.times import readable_time
 
 _LABELS = {
@@ -38,10 +39,6 @@ def changes_in_words(old: BaseModel, new: BaseModel) -> str:
     return "; ".join(
         change_in_words(key, getattr(old, key), value) for key, value in new if value != getattr(old, key)
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def quota_in_words(quota: Any) -> str:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from roadboard_server.challenges.announcement_models import Announcement, announcements_of
-from roadboard_server.challenges.setting_words import counted
 from roadboard_server.errors import Invalid, NotFound
 from roadboard_server.organizing.announcement_mail import mail, rewrite_unsent
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.text import free_text
+from roadboard_server.text import counted, free_text
 from roadboard_server.times import utc_now
 
 LONGEST_TEXT = 10_000

@@ -14,7 +14,7 @@ from roadboard_server.challenges.config import SplitSettings
 from roadboard_server.challenges.models import AuditEvent, Challenge, ChallengeState, Split
 from roadboard_server.challenges.people_models import Organizer
 from roadboard_server.challenges.schedule import Phase, phase_of
-from roadboard_server.challenges.setting_words import counted, quota_in_words
+from roadboard_server.challenges.setting_words import quota_in_words
 from roadboard_server.organizing.announcement_mail import announced, mail_changes
 from roadboard_server.organizing.announcements import post_changes
 from roadboard_server.organizing.challenges import has_submissions
@@ -22,6 +22,7 @@ from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.life import MADE_A_DRAFT
 from roadboard_server.submissions.models import Submission
 from roadboard_server.teams.models import Membership
+from roadboard_server.text import counted
 from roadboard_server.times import readable_time, utc_now
 
 

@@ -23,7 +23,7 @@ from roadboard_server.organizing import dependent_rows
 from roadboard_server.organizing.announcement_mail import take_back_all
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.dependent_rows import Rows
-from roadboard_server.previews.consequences import Consequence, Kind, counted
+from roadboard_server.previews.consequences import Consequence, Kind
 from roadboard_server.previews.setup_changes import tell
 from roadboard_server.site import Site
 from roadboard_server.storage.base import StoreUnreachable
@@ -32,6 +32,7 @@ from roadboard_server.submissions.models import BaselineRun, Outcome, Submission
 from roadboard_server.submissions.upload_models import Upload
 from roadboard_server.tables import metadata
 from roadboard_server.teams.models import Team
+from roadboard_server.text import counted
 from roadboard_server.uploads import resumable
 
 _TABLES = metadata.tables

@@ -12,7 +12,6 @@ from roadboard_server.database import database_time
 from roadboard_server.errors import Conflict, NotFound
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.organizing.final_previews import award_label, preview_final
-from roadboard_server.previews.consequences import counted
 from roadboard_server.submissions.final_dropouts import dropouts
 from roadboard_server.submissions.final_models import FinalEntry
 from roadboard_server.submissions.final_rankings import FinalPlace, final_ranking, ranking_with_disqualified
@@ -27,6 +26,7 @@ from roadboard_server.submissions.models import Listing, Submission
 from roadboard_server.submissions.notifications import notify_of_dropout, notify_of_final_rank
 from roadboard_server.submissions.private_scores import drop_private_scoring
 from roadboard_server.teams.queries import members_of
+from roadboard_server.text import counted
 from roadboard_server.times import readable_time, utc_now
 
 

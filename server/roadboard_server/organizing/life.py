@@ -5,9 +5,10 @@ import sqlalchemy as sa
 from roadboard_server.challenges.models import ChallengeState
 from roadboard_server.errors import Conflict
 from roadboard_server.organizing.context import OrganizerContext
-from roadboard_server.previews.consequences import Consequence, Kind, counted
+from roadboard_server.previews.consequences import Consequence, Kind
 from roadboard_server.previews.setup_changes import tell
 from roadboard_server.teams.models import Team
+from roadboard_server.text import counted
 
 MADE_A_DRAFT = "made the challenge a draft"
 

@@ -4,9 +4,9 @@ import sqlalchemy as sa
 
 from roadboard.tables.spreadsheet import csv_text
 from roadboard_server.accounts.models import User
-from roadboard_server.challenges.setting_words import counted
 from roadboard_server.organizing.context import OrganizerContext
 from roadboard_server.teams.models import Membership, Team
+from roadboard_server.text import counted
 
 
 def addresses_csv(context: OrganizerContext) -> str:

@@ -66,10 +66,6 @@ class ActionPreview(BaseModel):
         return [each.text for each in self.consequences]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def listing(names: Sequence[str], count: int | None = None) -> str:
     """The first few of `count`."""
     named, total = names[:MOST_NAMED], len(names) if count is None else count

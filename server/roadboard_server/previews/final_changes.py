@@ -11,7 +11,6 @@ from roadboard_server.previews.consequences import (
     MOST_NAMED,
     Consequence,
     Kind,
-    counted,
     listing,
     submission_words,
 )
@@ -19,6 +18,7 @@ from roadboard_server.previews.states import Audience, Final, SplitState, TeamSt
 from roadboard_server.submissions.final_dropouts import dropouts
 from roadboard_server.submissions.final_versions import unawarded
 from roadboard_server.submissions.models import Submission
+from roadboard_server.text import counted
 
 
 def final_changes(

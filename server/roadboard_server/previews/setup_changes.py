@@ -8,9 +8,10 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.models import Split
 from roadboard_server.challenges.schedule import Phase
-from roadboard_server.previews.consequences import Consequence, Kind, counted
+from roadboard_server.previews.consequences import Consequence, Kind
 from roadboard_server.previews.states import ChallengeState, SplitState
 from roadboard_server.submissions.models import Submission
+from roadboard_server.text import counted
 from roadboard_server.times import readable_time, utc_now
 
 _TOLD = "consequences"

@@ -6,8 +6,9 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.accounts.models import OutboxEmail
 from roadboard_server.database import changed
-from roadboard_server.previews.consequences import Consequence, Kind, counted
+from roadboard_server.previews.consequences import Consequence, Kind
 from roadboard_server.previews.states import ChallengeState, TeamState
+from roadboard_server.text import counted
 
 _NO_TEAM = TeamState("", False, False, {})
 _LOSES_A_MEMBER = (

@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.truth_store import fetch_manifest
-from roadboard_server.previews.consequences import Consequence, Kind, counted
+from roadboard_server.previews.consequences import Consequence, Kind
 from roadboard_server.previews.states import SplitState
 from roadboard_server.site import Site
 from roadboard_server.submissions.models import Evaluation, Outcome, Submission
+from roadboard_server.text import counted
 
 
 class _Fit(enum.IntEnum):

@@ -15,7 +15,6 @@ from roadboard_server.challenges.missing_tracks import track_or_stand_in
 from roadboard_server.challenges.models import Split, TruthVersion
 from roadboard_server.challenges.queries import lock_challenge
 from roadboard_server.challenges.schedule import hold_frozen_view
-from roadboard_server.challenges.setting_words import counted
 from roadboard_server.database import database_time
 from roadboard_server.jobs import leases
 from roadboard_server.jobs.models import Job, JobState
@@ -31,6 +30,7 @@ from roadboard_server.submissions.models import Evaluation, Outcome, Submission
 from roadboard_server.submissions.private_scores import drop_private_scoring, queue_private_scoring
 from roadboard_server.teams.models import Team
 from roadboard_server.teams.queries import notify_team
+from roadboard_server.text import counted
 
 _GIVEN_UP = "It could not be scored against the corrected ground truth, through no fault of the file."
 _IS_SCORED = Submission.outcome == Outcome.SCORED
