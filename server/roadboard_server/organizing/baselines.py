@@ -124,14 +124,6 @@ def remove(context: OrganizerContext, run_id: int) -> None:
     context.record("removed a baseline", _title(run), split=run.split)
 
 
-def forget_runs(context: OrganizerContext, split: Split) -> None:
-    """Of a split that is being deleted."""
-    for run in context.session.scalars(_runs(context).where(BaselineRun.split_id == split.id)).all():
-        _stop(context, run)
-        context.session.delete(run)
-    context.session.flush()
-
-
 def _stop(context: OrganizerContext, run: BaselineRun) -> None:
     job = context.session.get_one(Job, run.job_id, with_for_update=True, populate_existing=True)
     if run.submission is None:
