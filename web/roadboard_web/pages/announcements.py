@@ -36,7 +36,7 @@ def feed(slug: str, page: Page, site: CurrentSite) -> Response:
             challenge=challenge,
             announcements=newest,
             updated_at=max((each.updated_at for each in newest), default=challenge.created_at),
-            feed_id=uuid5(NAMESPACE_OID, f"{site.id} {challenge.id}").urn,
+            feed_id=uuid5(NAMESPACE_OID, f"{challenge.slug} {challenge.created_at}").urn,
         )
     text = _NOT_IN_XML.sub("", bytes(rendered.body).decode())
     return Response(text, media_type="application/atom+xml; charset=utf-8")
