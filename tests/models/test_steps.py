@@ -66,7 +66,10 @@ def test_a_gpu_halves_its_passes_until_they_fit(tiny, clips, tmp_path, monkeypat
     def with_little_memory(own, *rest):
         sizes.append(len(own))
         if len(own) > most:
-            raise torch.OutOfMemoryError
+            cublas = RuntimeError(
+                "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"
+            )
+            raise cublas if len(own) == 2 else torch.OutOfMemoryError
         return collate(own, *rest)
 
     settings = {"model": "mask2former", "init": tiny("mask2former"), "width": 64, "batch_size": 3}

@@ -10,6 +10,8 @@ import torch
 from roadboard.errors import RoadboardError
 from roadboard_models import nvidia
 
+_NO_MEMORY = ("CUDA error: out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
+
 
 class UnusableCard(RoadboardError):
     def __init__(self, name: str, reason: str) -> None:
@@ -85,11 +87,18 @@ def _working_card() -> torch.device:
     return place
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """CUDA's kernels, cuBLAS and cuDNN take memory beside PyTorch's allocator, and fail in their own ways."""
+    return isinstance(error, torch.OutOfMemoryError) or any(words in str(error) for words in _NO_MEMORY)
+
+
 @contextmanager
 def explaining_memory(options: str) -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
         raise RoadboardError(f"The device ran out of memory. Try a lower {options}.") from None
 
 

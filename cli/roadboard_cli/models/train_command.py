@@ -147,24 +147,30 @@ def train(
         seed=seed,
     )
     require_models_extra("This command")
-    from roadboard_models.devices import Device
+    from roadboard_models.devices import Device, explaining_memory
     from roadboard_models.registry import ModelContext
     from roadboard_models.training import trainer
+    from roadboard_models.training.loop import MEMORY_OPTIONS
     from roadboard_models.training.ranks import FAULTS, joined
 
     # Of torchrun's processes on a machine, one speaks and gives the exit status for all.
     speaks = os.environ.get("LOCAL_RANK", "0") == "0"
     model_context = ModelContext(Device.named(device))
-    with joined(model_context.device) as ranks, suppress(*() if speaks else FAULTS):
+    # Outermost, since one process alone may run out of memory between passes. It must then speak and fail.
+    with (
+        explaining_memory(MEMORY_OPTIONS),
+        joined(model_context.device) as ranks,
+        suppress(*() if speaks else FAULTS),
+    ):
         if speaks:
             processes = f", in {ranks.count} processes" * (ranks.count > 1)
             print(f"Training {model} on {model_context.device}{processes}", flush=True)
         with _following(speaks) as (goes_on, importing):
             has_finished = trainer.train(recipe, data, out, model_context, at_once, goes_on, importing, ranks)
-        if speaks and not has_finished:
-            sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
-        if speaks:
-            print(f"The weights are in {out}")
+    if speaks and not has_finished:
+        sys.exit(f"Stopped, with a checkpoint in {out}. Give the same command to go on.")
+    if speaks:
+        print(f"The weights are in {out}")
 
 
 @contextmanager

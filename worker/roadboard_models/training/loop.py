@@ -1,5 +1,6 @@
 """One stage's optimizer and steps."""
 
+import gc
 import math
 from collections import defaultdict
 from collections.abc import Generator
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from roadboard.errors import RoadboardError
 from roadboard.limits import MIB
-from roadboard_models.devices import Device, explaining_memory
+from roadboard_models.devices import Device, explaining_memory, is_out_of_memory
 from roadboard_models.prefetch import prefetch_map, queue_length, usable_cores
 from roadboard_models.training.batches import Clip, WholeBatch, collate
 from roadboard_models.training.drop_paths import DropPaths
@@ -22,6 +23,7 @@ from roadboard_models.training.ranks import Ranks
 from roadboard_models.training.recipes import Recipe
 from roadboard_models.training.sampling import Sampler
 
+MEMORY_OPTIONS = "--at-once, --width or --crop"
 _DECAY_POWER = 0.9
 _AT_ONCE_ON_A_CPU = 2
 _LOADING_BYTES_A_FRAME = 64 * MIB
@@ -105,15 +107,18 @@ class StageRun:
         device: Device,
     ) -> Tensor:
         """Returns this process's part of the step's loss."""
-        with explaining_memory("--at-once, --width or --crop"):
+        with explaining_memory(MEMORY_OPTIONS):
             while True:
                 optimizer.zero_grad()
                 try:
                     return self._passes(step, clips, whole, device)
-                except torch.OutOfMemoryError:
-                    if not self._may_shrink or self._at_once == 1:
+                except RuntimeError as error:
+                    if not (is_out_of_memory(error) and self._may_shrink and self._at_once > 1):
                         raise
-                    self._at_once = math.ceil(self._at_once / 2)
+                self._at_once = math.ceil(self._at_once / 2)
+                # The failed pass left the whole card with PyTorch, and cuBLAS and new kernels need some.
+                gc.collect()
+                torch.cuda.empty_cache()
 
     def _passes(self, step: int, clips: list[Clip], whole: WholeBatch, device: Device) -> Tensor:
         recipe, losses = self._recipe, []

@@ -81,9 +81,11 @@ def joined(device: Device) -> Iterator[Ranks]:
         return
     # Python's objects then go by the CPU, and never wait for the GPU.
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.is_cuda else "gloo", timeout=_LONGEST_WAIT)
+    distributed.all_reduce(torch.zeros(1, device=device.place))  # NCCL takes its memory before batches can.
+    # Leaving NCCL waits for the others, so a process that fails alone must just end.
     try:
-        # NCCL takes its memory now, before the batches can.
-        distributed.all_reduce(torch.zeros(1, device=device.place))
         yield Ranks(distributed.get_rank(), distributed.get_world_size())
-    finally:
+    except FAULTS:
         distributed.destroy_process_group()
+        raise
+    distributed.destroy_process_group()

@@ -14,7 +14,7 @@ from torch import nn
 
 from roadboard.errors import RoadboardError
 from roadboard.util.parallel import Progress, no_progress
-from roadboard_models.devices import Device, explaining_memory
+from roadboard_models.devices import Device
 from roadboard_models.registry import ModelContext
 from roadboard_models.training.checkpoints import Checkpoint
 from roadboard_models.training.datasets import Dataset, open_dataset
@@ -51,7 +51,7 @@ def train(
 ) -> bool:
     """Whether it finished. When `goes_on` says no, it leaves a checkpoint for the same call to resume.
 
-    Of several processes only the first writes, and all stop when one does.
+    Of several processes only the first writes, and all stop when one does. `FAULTS` come in all or in none.
     """
     if recipe.batch_size < ranks.count:
         raise RoadboardError(
@@ -74,9 +74,8 @@ def train(
         raise RoadboardError(f"The processes find different files in {data} or {out}. They must share both.")
     plan, runs = ranks.together(partial(_planned, recipe, dataset, checkpoint, model_context, ranks))
     ranks.in_first(partial(out.mkdir, parents=True, exist_ok=True))
-    with explaining_memory("--at-once, --width or --crop"):
-        if not _run_stages(runs, plan.network, checkpoint, at_once, model_context.device, goes_on, ranks):
-            return False
+    if not _run_stages(runs, plan.network, checkpoint, at_once, model_context.device, goes_on, ranks):
+        return False
 
     def finish() -> None:
         network, words = plan.network, _in_words(recipe, dataset, runs)
@@ -127,7 +126,7 @@ def _run_stages(
             continue
         optimizer, saved_at = run.prepare(network), time.monotonic()
         if done > start:
-            checkpoint.restore_optimizer(optimizer)
+            ranks.together(partial(checkpoint.restore_optimizer, optimizer))
         try:
             with closing(run.losses(optimizer, done - start, at_once, device)) as losses:
                 for loss in losses:
