@@ -257,6 +257,24 @@ def test_a_failed_jobs_predictions_wait_for_a_retry_until_it_is_dismissed(make_w
 
 @on_sqlite
 @pytest.mark.slow
+def test_a_broken_driver_costs_no_finished_sequence(make_world, roads, tmp_path, monkeypatch):
+    world, on_a_gpu = make_world(model_device="cpu"), make_world(model_device="cuda")
+    send(world.organizer, roads)
+    run_id = start(world.organizer)
+    with pytest.raises(ChildAbandoned):
+        attempt_here(world, claim(world, lease_seconds=-1), cut_at=7.5 / 18)
+    sweep(world.site)
+    fake_nvidia_smi(monkeypatch, tmp_path, "NVIDIA A100, 535.104.05", cuda="13.0")
+    attempt_here(on_a_gpu, claim(world))
+    [run] = runs(world.organizer)
+    assert (run["state"], claim(world)) == ("failed", None)
+    assert "needs NVIDIA driver 580" in run["error"]
+    world.organizer.do("POST", f"{CHALLENGE}/jobs/{run_id}/retry")
+    assert attempt_here(world, claim(world))[0] == 6 / 18
+
+
+@on_sqlite
+@pytest.mark.slow
 def test_a_card_that_pytorch_cannot_use_ends_the_job_at_once(world, roads, tmp_path, monkeypatch):
     fake_nvidia_smi(monkeypatch, tmp_path, "NVIDIA A100, 535.104.05", cuda="13.0")
     send(world.organizer, roads)

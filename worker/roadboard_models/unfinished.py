@@ -56,7 +56,9 @@ class Unfinished:
         self.frames = frames
 
     def rename(self, out: Path) -> None:
+        """Under this name it has no journal, so it must be on the disk."""
         self._file.flush()
+        os.fsync(self._file.fileno())
         self._path.replace(out)
         self._journal.unlink()
 

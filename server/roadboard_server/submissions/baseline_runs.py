@@ -67,6 +67,13 @@ def record_refusal(site: Site, claim: Claim, refusal: str) -> None:
             run.refusal = refusal
 
 
+def record_halt(site: Site, claim: Claim, refusal: str) -> None:
+    """A refusal after some sequences. The job fails, so that an organizer can let it go on from them."""
+    with site.db.write() as session:
+        if job := leases.held_job(session, claim):
+            leases.count_failure(session, job, refusal, max_attempts=1, wait_seconds=0)
+
+
 @contextmanager
 def _ending(site: Site, claim: Claim) -> Iterator[tuple[Session, BaselineRun | None]]:
     """The run is None if this attempt no longer holds its job."""

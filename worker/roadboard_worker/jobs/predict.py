@@ -27,10 +27,12 @@ def predict(site: Site, claim: Claim, folder: Path, in_child: InChild) -> None:
         except ChildMetFullDisk:
             out.unlink(missing_ok=True)  # The site needs the room more.
             raise
-        if isinstance(answer, Refused):
-            baseline_runs.record_refusal(site, claim, answer.reason)
-        else:
+        if isinstance(answer, FinishedRun):
             baseline_runs.record_predictions(site, claim, out, answer)
+        elif out.exists() and _spare(site, out) > 0:
+            baseline_runs.record_halt(site, claim, answer.reason)
+        else:
+            baseline_runs.record_refusal(site, claim, answer.reason)
 
 
 def _run(site: Site, claim: Claim, out: Path, in_child: InChild) -> FinishedRun | Refused:
@@ -66,4 +68,8 @@ def _run(site: Site, claim: Claim, out: Path, in_child: InChild) -> FinishedRun 
 def _room(site: Site, out: Path) -> int:
     """The file is copied on its way to the store. Neither copy may crowd out the database."""
     written = out.stat().st_size if out.exists() else 0
-    return max(0, (shutil.disk_usage(out.parent).free + written - site.settings.disk_reserve) // 2)
+    return max(0, (_spare(site, out) + written) // 2)
+
+
+def _spare(site: Site, out: Path) -> int:
+    return shutil.disk_usage(out.parent).free - site.settings.disk_reserve
