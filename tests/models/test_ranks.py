@@ -20,6 +20,14 @@ from tests.support.split_training import assert_same_weights, trained
 from tests.support.toy_roads import write_outliers
 from tests.support.toy_waymo import write_v1
 
+# Importing takes longer than training, so the two processes are copies of one that has done it.
+TORCHRUN = """
+import multiprocessing, torch.distributed.run
+models = [f"roadboard_models.{name}.training" for name in ("mask2former", "sam2", "vip_deeplab")]
+multiprocessing.set_forkserver_preload(["roadboard_models.training.trainer", *models])
+torch.distributed.run.main()
+"""
+
 
 def uneven(clips, folder):
     """Clips differ in their size, their classes and their unlabelled share, so each normaliser matters."""
@@ -58,10 +66,10 @@ def test_two_processes_train_stop_resume_and_fail_as_one(tiny, clips, tmp_path):
     runs += [(plain | {"batch_size": 1}, data, tmp_path / "few", None)]
     runs += [(*each, tmp_path / f"two-{key}", None) for key, each in trainings.items()]
     (tmp_path / "runs.json").write_text(json.dumps(runs, default=str))
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    torchrun = [sys.executable, "-c", TORCHRUN, "--nproc-per-node=2", "--start-method=forkserver"]
+    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     subprocess.run(
-        [*torchrun, "-m", "tests.support.split_training", tmp_path / "runs.json"],
+        [*torchrun, "--run-path", "tests/support/split_training.py", tmp_path / "runs.json"],
         cwd=ROOT,
         env=os.environ | {"OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo"},
         check=True,

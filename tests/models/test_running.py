@@ -17,6 +17,7 @@ from transformers import Mask2FormerConfig
 import roadboard
 from roadboard import RoadboardError
 from roadboard.dataset.images import Images
+from roadboard.tracks.obstacle.proto_codec import decode_frame
 from roadboard.v1.obstacle_pb2 import ObstacleSubmission
 from roadboard_models import prefetch
 from roadboard_models.inference import write_predictions
@@ -47,17 +48,20 @@ def test_our_forward_pass_is_transformers_own_on_its_weights(tiny):
 def test_the_file_scores_like_the_models_floats_at_the_frames_size(mask2former, tmp_path, width):
     roads, side = prepare_roads(tmp_path / "roads", clips=2, scale=2), 2 * SIDE
     images, model = Images(roads.path), load("max-softmax", mask2former, width=width)
+    floats = []
     with roadboard.ObstacleWriter(tmp_path / "floats") as writer:
         for frame in images.frames:
             [scores] = predict(model, [toy_shots(0, 1)[0]._replace(pixels=images.pixels(frame))])
+            floats.append(scores)
             writer.add(*frame.key, enlarged(torch.from_numpy(scores), (side, side)).numpy())
     run, metrics = run_and_score("max-softmax", roads, mask2former, width=width)
     stored = ObstacleSubmission.FromString(roads.path.with_name("predictions").read_bytes())
     assert {frame.width for frame in stored.score_maps.frames} == {min(width, side)}
+    for frame, scores in zip(stored.score_maps.frames, floats, strict=True):
+        kept = decode_frame(frame, (side, side))
+        assert abs(kept.scores(kept.values) - scores).max() <= np.ptp(scores) / 65535
+    # The other metrics have a threshold, and in frames so small they jump when one pixel crosses it.
     exact = roadboard.score(roads, tmp_path / "floats").metrics
-    assert metrics == pytest.approx(
-        exact, abs=1e-2
-    )  # In frames so small, a pixel at the threshold moves VC*.
     assert all(metrics[name] == pytest.approx(exact[name], abs=1e-3) for name in ("auprc", "auroc"))
     digest = hashlib.sha256(Path(mask2former, "model.safetensors").read_bytes()).hexdigest()
     assert [(each.name, each.sha256) for each in run.provenance.weights] == [(Path(mask2former).name, digest)]

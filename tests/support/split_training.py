@@ -1,4 +1,4 @@
-"""Short trainings in one process or, with this as torchrun's module, in several."""
+"""Short trainings in one process or, with this as torchrun's script, in several."""
 
 import json
 import sys

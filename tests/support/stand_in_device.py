@@ -8,7 +8,6 @@ from weakref import WeakSet
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 
 PLACE = torch.device("cpu", 1)
 _CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
@@ -18,6 +17,15 @@ _SIZED_BY_VALUES = {"nonzero", "unique", "masked_select", "bincount"}
 
 class WrongDevice(AssertionError):
     pass
+
+
+def _tensors_in(values):
+    """Many times as fast as `tree_leaves`."""
+    for value in values:
+        if isinstance(value, Tensor):
+            yield value
+        elif isinstance(value, list | tuple):
+            yield from _tensors_in(value)
 
 
 class StandInDevice(TorchFunctionMode):
@@ -35,7 +43,7 @@ class StandInDevice(TorchFunctionMode):
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, function.__name__
-        tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, Tensor)]
+        tensors = list(_tensors_in((*args, *kwargs.values())))
         is_there = any(map(self.holds, tensors))
         if is_there and function == Tensor.device.__get__:
             return PLACE
@@ -58,7 +66,7 @@ class StandInDevice(TorchFunctionMode):
             result = result.clone()
         if ends_there:
             self.calls += 1
-            self._storages.update(t.untyped_storage() for t in tree_leaves(result) if isinstance(t, Tensor))
+            self._storages.update(each.untyped_storage() for each in _tensors_in([result]))
         return result
 
     def _goal(self, name, args, kwargs):
