@@ -5,6 +5,7 @@ Without a GPU it measures only what the CPU must do around one.
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -62,6 +63,7 @@ def main() -> None:
         for number, model in enumerate(models):
             seconds = (deadline - time.monotonic()) * min(1, _SLACK / (len(models) - number))
             row = row_of([sys.executable, "-m", "benchmarks.gpu.one_network", model, *options], seconds)
+            shutil.rmtree(Path(folder, model), ignore_errors=True)
             print(f"| {model} | {' | '.join(row)} |", flush=True)
             has_failed |= any(figure.startswith(("failed", "out of time")) for figure in row)
     sys.exit(int(has_failed))

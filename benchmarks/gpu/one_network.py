@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,10 +17,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.utils._pytree import tree_leaves
+from transformers.initialization import no_init_weights
 
 from benchmarks.gpu.networks import build
 from benchmarks.gpu.workloads import LOST_AND_FOUND, WAYMO, RepeatedImages, regions, write_clip
 from roadboard import SubmissionInfo
+from roadboard.model_catalog import RunSettings
 from roadboard_models.devices import Device
 from roadboard_models.inference import write_predictions
 from roadboard_models.interface import InputFrame, Model, Panoptic, Prediction, finished
@@ -89,7 +91,7 @@ class Measures:
 
     @cached_property
     def _model(self) -> Model:
-        return load_model(self._built.settings, ModelContext(self._device)).model
+        return self._loaded(self._built.settings, self._device)
 
     @cached_property
     def _forward_rate(self) -> float:
@@ -148,11 +150,21 @@ class Measures:
         if not self._is_tiny:
             settings = replace(settings, width=_COMPARED_WIDTH, points=_COMPARED_POINTS)
         input_frames = self._input_frames(1 if "sam2" in settings.model else 2)
-        exact, *others = (
-            record(load_model(settings, ModelContext(device)).model, input_frames, device)._replace(passes=[])
-            for device in (Device.named("cpu"), replace(self._device, is_bf16=False), self._device)
+
+        def recorded(device: Device) -> Recording:
+            # By default, cuDNN's float32 is TF32.
+            with torch.backends.cudnn.flags(enabled=True, allow_tf32=device.is_bf16):
+                return record(self._loaded(settings, device), input_frames, device)._replace(passes=[])
+
+        exact, *others = map(
+            recorded, (Device.named("cpu"), replace(self._device, is_bf16=False), self._device)
         )
         return "; ".join(_differences(exact, other) for other in others)
+
+    def _loaded(self, settings: RunSettings, device: Device) -> Model:
+        """Our own networks would draw random weights first, which takes longer than most measures."""
+        with no_init_weights() if self._built.recipe else nullcontext():
+            return load_model(settings, ModelContext(device)).model
 
     def _input_frames(self, moments: int) -> list[InputFrame]:
         images = self._images
