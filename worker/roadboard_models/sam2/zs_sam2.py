@@ -28,7 +28,10 @@ _PER_IMAGE_OF_A_BATCH = 16
 def painted(masks: Tensor, probabilities: Tensor) -> Tensor:
     """Where masks overlap the smaller counts, or the road's would hide whatever lies on it."""
     scores = torch.ones(masks.shape[1:], device=masks.device)
-    for number in masks.count_nonzero((1, 2)).argsort(descending=True, stable=True).tolist():
+    areas = torch.empty(len(masks), dtype=torch.long, device=masks.device)
+    for number, mask in enumerate(masks):  # Counting along axes would copy all masks as 64-bit numbers.
+        areas[number] = mask.count_nonzero()
+    for number in areas.argsort(descending=True, stable=True).tolist():
         scores = torch.where(masks[number], 1 - probabilities[number].max(), scores)
     return scores
 
