@@ -14,7 +14,7 @@ EXPOSURES = ("mask2anomaly", "eam", "rba")
 
 _FORMULA = "matches its authors' code on random weights; published weights not run"
 _EXPOSURE = f"{_FORMULA}; exposure raises AuPRC on a toy set"
-_VIDEO = "smoke test on CamVid; uses the neighbouring frame"
+_VIDEO = "learns toy clips; uses the neighbouring frame"
 
 
 @dataclass(frozen=True)
@@ -71,12 +71,12 @@ MODELS = {
         ReferenceModel("eam", "EAM", "mask2former", _EXPOSURE, "eam"),
         ReferenceModel("aem", "AEM", "mask2former", _EXPOSURE, "eam"),
         ReferenceModel("rba", "RbA", "mask2former", _EXPOSURE, "rba"),
-        ReferenceModel("cc-sam2", "CC-SAM2", "cc-sam2", "smoke test on CamVid, with real SAM 2", "cc-sam2"),
+        ReferenceModel("cc-sam2", "CC-SAM2", "cc-sam2", "finds real obstacles, with real SAM 2", "cc-sam2"),
         ReferenceModel(
             "zs-sam2",
             "ZS-SAM2",
             "sam2",
-            "masks checked with real SAM 2; CLIP only as a tiny stand-in",
+            "finds real obstacles with SigLIP; CLIP only as a tiny stand-in",
             published_weights="facebook/sam2.1-hiera-large",
         ),
         ReferenceModel("m2f-video", "M2F-Video", "m2f-video", _VIDEO, "m2f-video"),
@@ -145,7 +145,7 @@ class RunSettings:
         "A folder of weights, or OWNER/NAME[@REVISION] on the Hugging Face hub.", "SOURCE", _NETWORKS
     )
     classifier: str | None = _option(
-        "The CLIP weights of ZS-SAM2, named in the same way.", "SOURCE", {"sam2"}
+        "The CLIP or SigLIP weights of ZS-SAM2, named in the same way.", "SOURCE", {"sam2"}
     )
     width: int | None = _option(
         "The width of the network's input. By default, the width that Roadboard trained it at, or else the "
