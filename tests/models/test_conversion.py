@@ -3,6 +3,8 @@
 import hashlib
 import os
 import pickle
+import resource
+import struct
 import zipfile
 from dataclasses import replace
 
@@ -16,6 +18,8 @@ from roadboard import RoadboardError
 from roadboard_cli.models import app
 from roadboard_models.anomaly_scores import refined
 from roadboard_models.conversion.convert import convert
+from roadboard_models.conversion.exposure import exposure_of
+from roadboard_models.conversion.reading import read_checkpoint
 from tests.support.detectron2_files import PIXELS, QUERIES, save_pkl, save_pth, tensors_of
 from tests.support.tiny_models import QUICK, load, predict, run_and_score, toy_shots, train
 from tests.support.toy_roads import write_outliers
@@ -49,6 +53,16 @@ PLACES = {
 }
 
 
+class Python2(pickle._Pickler):
+    """It had one type for text and bytes."""
+
+    def save(self, value, *others):
+        if isinstance(value, bytes):
+            self.write(pickle.BINSTRING + struct.pack("<i", len(value)) + value)
+        else:
+            super().save(value, *others)
+
+
 def converted(model, folder, **options):
     convert(model, save_pth(tensors_of(model, **options), folder / "model_final.pth"), folder / model)
     return str(folder / model)
@@ -72,14 +86,20 @@ def test_each_tensor_reaches_its_place(model, tmp_path):
 
 def test_every_form_of_the_file_gives_the_same_weights(tmp_path):
     tensors = tensors_of("mask2former")
-    early = {f"module.{name}".replace("query_feat", "static_query"): each for name, each in tensors.items()}
+    early = {
+        f"module.{name}".replace("query_feat", "static_query").replace("pixel_decoder.", ""): each
+        for name, each in tensors.items()
+    }
     by_column = {
         name: each.t().contiguous().t() if each.ndim == 2 else each for name, each in tensors.items()
     }
     torch.save(early, tmp_path / "bare")
     numpy_1 = save_pkl(tensors, tmp_path / "2.pkl", 2)
     numpy_1.write_bytes(numpy_1.read_bytes().replace(b"numpy._core", b"numpy.core"))
+    with (tmp_path / "python2.pkl").open("wb") as file:
+        Python2(file, 2).dump({"model": {name: each.numpy() for name, each in tensors.items()}})
     files = [
+        tmp_path / "python2.pkl",
         save_pth(tensors, tmp_path / "new.pth"),
         save_pth(tensors, tmp_path / "old.pth", _use_new_zipfile_serialization=False),
         *(save_pkl(by_column, tmp_path / f"{protocol}.pkl", protocol) for protocol in (4, 5)),
@@ -89,6 +109,48 @@ def test_every_form_of_the_file_gives_the_same_weights(tmp_path):
     for file in files:
         convert("mask2former", file, tmp_path / "out" / file.name)
     assert len({path.read_bytes() for path in tmp_path.glob("out/*/model.safetensors")}) == 1
+
+
+def test_half_precision_is_widened(tmp_path):
+    halves = {name: each.half() for name, each in tensors_of("rba").items()}
+    convert("rba", save_pkl(halves, tmp_path / "half.pkl"), tmp_path / "out")
+    ours = tensors_in(tmp_path / "out")
+    for place, name in PLACES["rba"].items():
+        torch.testing.assert_close(ours[place], halves[name].float(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "steps", "trained", "is_exposed", "evidence"),
+    [
+        ("rba", "model_final.pth", 30_000, 8, True, "only the heads"),
+        ("rba", "model_final.pth", 90_000, 8, True, "only the heads"),
+        ("rba", "model_final.pth", 90_000, 500, False, "length"),
+        ("rba", "model_final.pth", 90_000, None, True, "assumed"),
+        ("rba", "swin_l_1dl_rba_ood_map_coco/model_final.pth", 90_000, None, True, "name"),
+        ("rba", "swin_b_1dl/model_final.pth", None, None, False, "name"),
+        ("eam", "model_0114999.pth", 115_000, 500, False, "length"),
+        ("eam", "model_final.pth", 2000, 500, True, "length"),
+        ("eam", "model_final_17c1ee.pkl", None, None, False, "model zoo"),
+        ("mask2anomaly", "best_contrastive.pth", None, None, True, "assumed"),
+        ("mask2former", "model_final.pth", 2000, 500, False, "none"),
+    ],
+)
+def test_the_exposure_of_each_published_file(kind, name, steps, trained, is_exposed, evidence, tmp_path):
+    file, tensors = tmp_path / name, {"weight": torch.ones(1)}
+    file.parent.mkdir(exist_ok=True)
+    if trained:
+        save_pth(tensors, file, steps, trained)
+    else:
+        torch.save({"model": tensors} | ({"iteration": steps - 1} if steps else {}), file)
+    found = exposure_of(kind, read_checkpoint(file), file)
+    assert found.is_exposed == is_exposed
+    assert evidence in found.evidence
+
+
+def test_eams_exposure_does_not_pass_for_a_plain_mask2former(tmp_path):
+    file = save_pth({"backbone.patch_embed.proj.weight": torch.ones(192)}, tmp_path / "model_final.pth")
+    with pytest.raises(RoadboardError, match="Convert it as eam, or give --no-exposure"):
+        exposure_of("mask2former", read_checkpoint(file), file)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +193,21 @@ def test_a_file_that_asks_to_run_code_is_refused_without_effect(tmp_path):
     assert set(tmp_path.iterdir()) == files
 
 
+def test_a_small_file_cannot_take_much_memory(tmp_path):
+    class Gigabyte:
+        def __reduce__(self):
+            return bytearray, (2**30,)
+
+    limits, tensors = resource.getrlimit(resource.RLIMIT_DATA), tensors_of("rba")
+    torch.save({"model": tensors, "trainer": Gigabyte()}, tmp_path / "call.pth", pickle_protocol=2)
+    whole = save_pkl(tensors, tmp_path / "memo.pkl", 2).read_bytes()
+    (tmp_path / "memo.pkl").write_bytes(whole[:-1] + pickle.LONG_BINPUT + struct.pack("<I", 2**26) + b".")
+    for name in ("call.pth", "memo.pkl"):
+        with pytest.raises(RoadboardError, match="damaged"):
+            convert("rba", tmp_path / name, tmp_path / "out")
+    assert resource.getrlimit(resource.RLIMIT_DATA) == limits
+
+
 def test_other_and_damaged_files_are_refused_with_the_cause(tmp_path):
     tensors, norm = tensors_of("eam"), f"{QUERIES}.decoder_norm.bias"
     whole, zoo = (
@@ -139,6 +216,12 @@ def test_other_and_damaged_files_are_refused_with_the_cause(tmp_path):
     )
     with zipfile.ZipFile(tmp_path / "zip", "w") as archive:
         archive.writestr("swin_b_1dl/model_final.pth", whole)
+    with (
+        zipfile.ZipFile(tmp_path / "pth") as stored,
+        zipfile.ZipFile(tmp_path / "packed", "w", zipfile.ZIP_DEFLATED) as packed,
+    ):
+        for name in stored.namelist():
+            packed.writestr(name, stored.read(name))
     for model, content, words in [
         ("dvis", whole, "has no checkpoint to convert"),
         ("rba", whole, "not a checkpoint of RbA.* three scales.* Convert it as mask2former or eam"),
@@ -151,6 +234,9 @@ def test_other_and_damaged_files_are_refused_with_the_cause(tmp_path):
         ("eam", tensors | {"ood_pred.bias": torch.ones(2)}, "no place in this one: 1, such as ood_pred.bias"),
         ("eam", tensors | {norm: torch.ones(5)}, r"has the size \[5\], and its network needs \[32\]"),
         ("eam", tensors | {f"{QUERIES}.query_embed.weight": torch.ones(5)}, "sizes that no Mask2Former has"),
+        ("eam", tensors | {f"{QUERIES}.class_embed.weight": torch.ones(10**6, 0)}, "a number or sizes"),
+        ("eam", dict.fromkeys(map(str, range(3001)), torch.ones(1)), "a number or sizes"),
+        ("eam", (tmp_path / "packed").read_bytes(), "damaged"),
         ("eam", tensors | {norm: tensors[norm] * torch.nan}, "NaN"),
         ("eam", tensors | {norm: torch.ones(1).expand(10**12)}, "damaged"),
         ("eam", whole.replace(tensors[norm].numpy().tobytes(), bytes(128)), "damaged"),

@@ -111,8 +111,9 @@ def tensors_of(model, classes=19):
     return OrderedDict(tensors)
 
 
-def save_pth(tensors, path, steps=2000, **options):
-    optimizer = {"state": {0: {"exp_avg": torch.zeros(3)}}, "param_groups": [{"lr": np.float64(1e-4)}]}
+def save_pth(tensors, path, steps=2000, trained=None, **options):
+    groups = [{"lr": np.float64(1e-4), "params": [number]} for number in range(trained or len(tensors))]
+    optimizer = {"state": {0: {"exp_avg": torch.zeros(3)}}, "param_groups": groups}
     trainer = {"iteration": steps - 1, "_trainer": {"optimizer": optimizer}}
     torch.save({"model": tensors, "trainer": trainer, "iteration": steps - 1}, path, **options)
     return path

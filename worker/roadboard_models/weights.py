@@ -40,12 +40,15 @@ class WeightsConfig:
     """In words."""
     source: str | None = None
     """The file that they were converted from, in words."""
+    exposure_evidence: str | None = None
+    """How a converted file's exposure is known, in words."""
 
     @property
     def in_words(self) -> dict[str, str]:
         exposure = f"{MODELS[self.exposure].title}'s" if self.exposure in MODELS else "none"
         source = {"Source": self.source} if self.source else {}
-        return {"Training": self.training, **source, "Outlier exposure": exposure}
+        evidence = {"Evidence of exposure": self.exposure_evidence} if self.exposure_evidence else {}
+        return {"Training": self.training, **source, "Outlier exposure": exposure, **evidence}
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,8 @@ def convert(
         bool | None,
         Option(
             "--exposure/--no-exposure",
-            help="Whether the checkpoint has had its method's outlier exposure. By default it has, unless "
-            "the file shows a training of more than 10,000 steps, which is the one before the exposure.",
+            help="Whether the checkpoint has had its method's outlier exposure. By default this is told from "
+            "the file's last training and its name, and assumed where they do not show it.",
         ),
     ] = None,
 ) -> None:

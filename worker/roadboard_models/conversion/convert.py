@@ -11,13 +11,12 @@ from roadboard.errors import RoadboardError
 from roadboard.model_catalog import CHECKPOINTS, EXPOSURES, checkpoint_kind
 from roadboard.util.problems import printable
 from roadboard_models.conversion.architecture import architecture_of
+from roadboard_models.conversion.exposure import Exposure, exposure_of, published_name
 from roadboard_models.conversion.names import QUERIES, UNUSED, origin_of, usual_name
 from roadboard_models.conversion.reading import read_checkpoint
 from roadboard_models.mask2former.network import MaskTransformer
 from roadboard_models.weights import WeightsConfig, save
 
-_LONGEST_EXPOSURE = 10_000
-"""The authors' outlier exposures take 2,000 to 5,000 steps, and the trainings before them 90,000 or more."""
 _UNO_CLASSES = 20
 
 
@@ -34,19 +33,24 @@ def convert(model: str, file: Path, out: Path, is_exposed: bool | None = None) -
     tensors = {usual_name(name): each for name, each in published.tensors.items() if not UNUSED.search(name)}
     network = _empty_network(tensors, file)
     _require_kind(network, kind, file)
+    exposure = (
+        exposure_of(kind, published, file)
+        if is_exposed is None
+        else Exposure(is_exposed, "stated at its conversion")
+    )
     network.load_state_dict(_renamed(tensors, network, file), assign=True)
-    if is_exposed is None:
-        is_exposed = kind in EXPOSURES and (published.steps or 0) <= _LONGEST_EXPOSURE
     with file.open("rb") as opened:
         digest = hashlib.file_digest(opened, "sha256").hexdigest()
+    name = printable(published_name(file), 100)
     card = WeightsConfig(
         "mask2former",
         network.architecture,
         width=None,
         clip_length=1,
-        exposure=kind if is_exposed else None,
+        exposure=kind if exposure.is_exposed else None,
+        exposure_evidence=exposure.evidence,
         training="by others" + (f"; {published.steps:,} steps in its last stage" if published.steps else ""),
-        source=f"{printable(file.name, 100)}, converted as {CHECKPOINTS[kind].title}, SHA-256 {digest}",
+        source=f"{name}, converted as {CHECKPOINTS[kind].title}, SHA-256 {digest}",
     )
     out.mkdir(parents=True, exist_ok=True)
     save(network, card, out)

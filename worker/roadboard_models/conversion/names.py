@@ -82,5 +82,6 @@ def origin_of(ours: str) -> Origin | None:
 
 
 def usual_name(theirs: str) -> str:
-    """Early Mask2Former checkpoints and Mask2Anomaly each have another name for one part."""
+    """Early checkpoints, which the authors' code renames as it loads them, and Mask2Anomaly have others."""
+    theirs = re.sub(r"^sem_seg_head\.(?!predictor\.|pixel_decoder\.)", PIXELS, theirs)
     return theirs.replace(".static_query.", ".query_feat.").replace("attn_foreground.", "attn.")

@@ -7,9 +7,12 @@ PyTorch's tensors, and stand-ins for NumPy's classes that keep what they are giv
 import io
 import pickle
 import re
+import resource
 import warnings
 import zipfile
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,25 +21,32 @@ import torch
 from torch import Tensor
 
 from roadboard.errors import RoadboardError
+from roadboard.limits import MIB
 from roadboard.util.problems import printable
 
 _NUMBERS = {"f2", "f4", "f8", "i4", "i8"}
+_MOST_TENSORS, _LONGEST_SIDE = 3000, 2**16
+"""Far beyond any Mask2Former's. A network is laid out by these numbers before its sizes can be checked."""
 
 
 class Published(NamedTuple):
     tensors: dict[str, Tensor]
     steps: int | None
     """Of its last training, where the file says."""
+    trained_tensors: int | None
+    """How many that training changed, where the file holds its optimizer."""
 
 
 def read_checkpoint(path: Path) -> Published:
+    size = path.stat().st_size
     try:
-        with warnings.catch_warnings(action="ignore"):  # PyTorch's advise loading it unsafely.
+        # PyTorch's warnings advise loading it unsafely.
+        with _growing_by_at_most(4 * size + 512 * MIB), warnings.catch_warnings(action="ignore"):
             content = _content(path)
-        model = content.get("model", content) if isinstance(content, dict) else None
-        if not (isinstance(model, dict) and model and all(map(_is_tensor, model.values()))):
-            raise RoadboardError(f"{path} is not a detectron2 checkpoint: it holds no model.")
-        tensors = {name.removeprefix("module."): _tensor(value) for name, value in model.items()}
+            model = content.get("model", content) if isinstance(content, dict) else None
+            if not (isinstance(model, dict) and model and all(map(_is_tensor, model.values()))):
+                raise RoadboardError(f"{path} is not a detectron2 checkpoint: it holds no model.")
+            tensors = {name.removeprefix("module."): _tensor(value) for name, value in model.items()}
     except (RoadboardError, PermissionError):
         raise
     except Exception as error:  # A damaged pickle can raise any.
@@ -46,10 +56,38 @@ def read_checkpoint(path: Path) -> Published:
             ) from None
         raise _damaged(path) from None
     # Views and repeats could make a small file unfold beyond any memory.
-    if sum(tensor.numel() for tensor in tensors.values()) > path.stat().st_size:
+    if sum(tensor.numel() for tensor in tensors.values()) > size:
         raise _damaged(path)
+    sides = (side for tensor in tensors.values() for side in tensor.shape)
+    if len(tensors) > _MOST_TENSORS or not all(0 < side <= _LONGEST_SIDE for side in sides):
+        raise RoadboardError(f"The tensors in {path} have a number or sizes that no Mask2Former has.")
     iteration = content.get("iteration")
-    return Published(tensors, iteration + 1 if type(iteration) is int and 0 <= iteration < 10**9 else None)
+    steps = iteration + 1 if type(iteration) is int and 0 <= iteration < 10**9 else None
+    return Published(tensors, steps, _trained_tensors(content))
+
+
+@contextmanager
+def _growing_by_at_most(memory: int) -> Iterator[None]:
+    """A few bytes of pickle can ask for any amount of memory, and in more ways than could be checked."""
+    used = int(Path("/proc/self/status").read_bytes().partition(b"VmData:")[2].split()[0]) * 1024
+    soft, hard = before = resource.getrlimit(resource.RLIMIT_DATA)
+    limit = used + memory if soft == resource.RLIM_INFINITY else min(soft, used + memory)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def _trained_tensors(content: Any) -> int | None:
+    """detectron2 has kept the optimizer at each of these depths."""
+    for key in ("trainer", "_trainer", "optimizer", "param_groups"):
+        if isinstance(content, dict):
+            content = content.get(key, content)
+    if not isinstance(content, list):
+        return None
+    groups = [group.get("params") for group in content if isinstance(group, dict)]
+    return sum(len(group) for group in groups if isinstance(group, list)) or None
 
 
 def _damaged(path: Path) -> RoadboardError:
@@ -79,7 +117,13 @@ def _require_whole_archive(path: Path) -> None:
         names = archive.namelist()
         if inner := [name for name in names if re.search(r"(^|/)(?!data\.pkl|\._)[^/]+\.(pth|pkl)$", name)]:
             raise RoadboardError(f"{path} is a zip archive. Unpack it, and give {printable(inner[0], 200)}.")
-        if archive.testzip():  # PyTorch does not check the sums.
+        members = archive.infolist()
+        # PyTorch compresses nothing, maps the members as they lie, and does not check their sums.
+        if (
+            any(member.compress_type != zipfile.ZIP_STORED for member in members)
+            or sum(member.file_size for member in members) > path.stat().st_size
+            or archive.testzip()
+        ):
             raise _damaged(path)
 
 
@@ -116,9 +160,10 @@ def _tensor(value: Tensor | _Array) -> Tensor:
     _, shape, dtype, is_fortran, data = value.state
     if (kind := dtype.arguments[0]) not in _NUMBERS:
         raise ValueError
+    if isinstance(data, str):  # Python 2's bytes.
+        data = data.encode("latin1")
     numbers = np.frombuffer(data, np.dtype(kind).newbyteorder(dtype.state[1])).astype(kind, copy=False)
-    with warnings.catch_warnings(action="ignore"):  # The bytes are read-only, and are only read.
-        return torch.from_numpy(numbers.reshape(shape, order="F" if is_fortran else "C"))
+    return torch.from_numpy(numbers.reshape(shape, order="F" if is_fortran else "C"))
 
 
 _NUMPY: dict[str, Any] = {
