@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 CONFIG, TENSORS, CHECKPOINT = "config.json", "model.safetensors", "checkpoint.safetensors"
 _SHARDS = "model-*-of-*.safetensors"
 _DOWNLOADED = [TENSORS, _SHARDS, "*.json", "merges.txt"]
+_CONVERT = "`roadboard models convert` makes such a folder from a detectron2 checkpoint."
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -125,8 +126,7 @@ def locate(source: str, base: Path) -> Weights:
         weights = Weights(folder.resolve().name, folder)
     elif folder.is_file():
         raise RoadboardError(
-            f"{source} is a file. Give the folder that holds {TENSORS} and {CONFIG}. "
-            "`roadboard models convert` makes one from a detectron2 checkpoint."
+            f"{source} is a file. Give the folder that holds {TENSORS} and {CONFIG}. {_CONVERT}"
         )
     else:
         weights = Weights(source, _download(source))
@@ -134,7 +134,7 @@ def locate(source: str, base: Path) -> Weights:
         raise RoadboardError(f"The training of {weights.name} has not finished. Give its command again.")
     if not weights.files:
         raise RoadboardError(
-            f"{weights.name} has no {TENSORS}. Other formats can run code, and are not read."
+            f"{weights.name} has no {TENSORS}. Other formats can run code, and are not read. {_CONVERT}"
         )
     return weights
 
