@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -43,14 +44,16 @@ def boxes_of(masks: Tensor) -> Tensor:
 
 
 def distinct(boxes: Tensor, qualities: Tensor) -> list[int]:
-    """Non-maximum suppression."""
-    boxes = boxes.cpu()
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    sides = boxes[:, None, 2:].minimum(boxes[:, 2:]) - boxes[:, None, :2].maximum(boxes[:, :2])
-    shared = sides.clamp(min=0).prod(2)
-    is_alike = shared > MOST_BOX_IOU * (areas[:, None] + areas - shared)
-    kept: list[int] = []
-    for number in qualities.argsort(descending=True, stable=True).tolist():
-        if not is_alike[number, kept].any():
-            kept.append(number)
+    """Non-maximum suppression. The device waits for it, so only a box that is kept is compared."""
+    places, kept = boxes.cpu().numpy(), []
+    areas = (places[:, 2:] - places[:, :2]).prod(1)
+    left = qualities.argsort(descending=True, stable=True).cpu().numpy()
+    while len(left):
+        best, left = left[0], left[1:]
+        sides = np.minimum(places[best, 2:], places[left, 2:]) - np.maximum(
+            places[best, :2], places[left, :2]
+        )
+        shared = sides.clip(min=0).prod(1)
+        left = left[shared <= MOST_BOX_IOU * (areas[best] + areas[left] - shared)]
+        kept.append(int(best))
     return kept
