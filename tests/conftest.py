@@ -32,3 +32,10 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def own_logins(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture(autouse=True)
+def hidden_cards(request, monkeypatch):
+    """Only the models' own tests use a GPU. The site's would fail on one that PyTorch cannot use."""
+    if request.path.parent.name != "models":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
