@@ -11,18 +11,41 @@ from unittest import mock
 import numpy as np
 
 import roadboard
+from roadboard_server.accounts.identities import add_identity
+from roadboard_server.accounts.providers import Profile
+from roadboard_server.accounts.users import get_user
 from roadboard_server.jobs.models import GPU_QUEUE, PICTURE_QUEUE
 from roadboard_server.organizing.config_sync import apply_challenge
 from roadboard_server.settings import Settings
-from tests.support import obstacle
+from tests.support import obstacle, private_part
+from tests.support.covers import saved_picture
 from tests.support.drives import CLOSE, DRIVES, LEADER, add_drives, drive_entry
 from tests.support.panoptic import tar_bytes
 from tests.support.toy_roads import prepare_roads
 from tests.support.tus import begin, send
-from tests.support.world import CHALLENGE, CHALLENGE_FILE, TEST, entry, opened_world, write_challenge
+from tests.support.world import (
+    CHALLENGE,
+    CHALLENGE_FILE,
+    PASSWORD,
+    TEST,
+    entry,
+    opened_world,
+    write_challenge,
+)
 
 ROADS, STREETS, LANES = (f"{CHALLENGE}/splits/{name}" for name in ("roads", "streets", "lanes"))
 OBSTACLE_SPLITS = "".join(f'[splits.{name}]\ntruth = "{name}"\n' for name in ("roads", "streets", "lanes"))
+WORKSHOP_FILE = """
+slug = "workshop"
+title = "Workshop"
+summary = "It has a private part."
+contact = "ask@example.org"
+cover = "cover.png"
+
+[splits.test]
+truth = "workshop"
+private = "private.txt"
+"""
 
 
 def packed(truth, path, dtype):
@@ -34,6 +57,36 @@ def packed(truth, path, dtype):
             scores[44:60, 28:44] += 0.3
             writer.add(*frame.key, scores.astype(dtype))
     return path.read_bytes()
+
+
+def fill_workshop(world, folder):
+    """A second challenge, with an amended ranking on a private part and an erased member. And a draft."""
+    workshop, organizer = "/api/v1/challenges/workshop", world.organizer
+    split = f"{workshop}/splits/test"
+    obstacle.prepare(private_part.labels_of(), folder / "workshop", window=2)
+    (folder / "private.txt").write_text("\n".join(private_part.PRIVATE))
+    (folder / "cover.png").write_bytes(saved_picture())
+    (folder / "workshop.toml").write_text(WORKSHOP_FILE)
+    apply_challenge(world.site, folder / "workshop.toml")
+    people, ids = [world.person(name) for name in "cde"], []
+    for noise, person in enumerate(people, 1):
+        person.do("POST", f"{workshop}/teams", name=f"Team {noise}", accept_rules=True)
+        maps = private_part.maps_of(noise / 4, noise / 4)
+        file = obstacle.as_zip({key: scores.astype(np.float16) for key, scores in maps.items()})
+        ids.append(person.submit(file, split, method=f"Method {noise}"))
+    private_part.score_both(world)
+    organizer.do("POST", f"{workshop}/announcements", text="The workshop is in room 4.")
+    organizer.do("PATCH", split, closed=True)
+    organizer.do("POST", f"{split}/finalize", awards=["Winner"])
+    organizer.do("POST", f"{workshop}/submissions/{ids[0]}/disqualify", reason="Copied", note="A copy.")
+    people[-1].do("POST", "/api/v1/account/deletion", password=PASSWORD)
+    with world.site.db.write() as session:
+        profile = Profile("https://github.com", "1", (organizer.email,))
+        add_identity(session, get_user(session, organizer.email), profile)
+    organizer.do("POST", "/api/v1/challenges", slug="draft", title="Draft")
+    urls = [f"{workshop}/{tail}" for tail in ("announcements", "pictures", "teams", "audit")]
+    urls += [f"{split}/leaderboard", f"{split}/private-part", *(f"/api/v1/submissions/{id_}" for id_ in ids)]
+    return [*urls, "/api/v1/account/identities", "/api/v1/challenges/draft"]
 
 
 def fill(world, folder):
@@ -58,11 +111,15 @@ def fill(world, folder):
     organizer.do("POST", f"{CHALLENGE}/baselines", split="streets", model="random")
     world.work([GPU_QUEUE])
     world.score_all()
+    for job in organizer.do("GET", f"{CHALLENGE}/jobs")["jobs"]:
+        if job["subject"]["split"]["name"] in ("streets", "lanes"):  # Their pictures would take megabytes.
+            organizer.do("POST", f"{CHALLENGE}/jobs/{job['id']}/cancel")
     world.work([PICTURE_QUEUE])
     for split in (DRIVES, LANES):
         organizer.do("PATCH", split, closed=True)
         organizer.do("POST", f"{split}/finalize", awards=["Winner"])
     organizer.do("POST", f"{ROADS}/freeze")
+    of_workshop = fill_workshop(world, folder)
     waiting, upload = first.submit(method="Waiting"), begin(second, len(entry()))
     waiting_maps = second.submit(packed(streets, folder / "Waiting", np.float32), STREETS)
     send(second, upload, 0, entry()[:100])
@@ -71,6 +128,7 @@ def fill(world, folder):
         f"{CHALLENGE}/teams",
         f"{CHALLENGE}/audit",
         f"{CHALLENGE}/baselines",
+        *of_workshop,
         *(f"/api/v1/submissions/{id_}" for id_ in ids),
     ]
     urls += [f"{split}/leaderboard" for split in (DRIVES, ROADS, STREETS, LANES, TEST)]

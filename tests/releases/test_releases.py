@@ -48,6 +48,7 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
     with tarfile.open(path) as archive:
         archive.extractall(tmp_path, filter="data")
     expected = json.loads((tmp_path / "expected.json").read_text())
+    is_of_0_1 = path.name.startswith("0.1.")
     set_time(datetime.fromisoformat(expected["made_at"]))
     with opened_world(Settings(data_dir=tmp_path / "data")) as world:
         organizer, uploader = (Person(world.client, token=token) for token in expected["tokens"].values())
@@ -66,11 +67,12 @@ def test_its_site_opens_whole_and_goes_on(path, tmp_path, set_time):
         assert [organizer.report(id_)["metrics"]["wstq"] for id_ in (expected["waiting"], resumed)] == [1, 1]
         if "waiting_maps" in expected:
             assert organizer.report(expected["waiting_maps"])["state"] == "scored"
-        for url, board in expected["answers"].items():
+        for url in expected["answers"]:
             if url.endswith("/leaderboard"):
-                require_same_scores(organizer, url, board)
-        # Its two splits have the same toy labels, which holds up no edit. But they are known to be hidden.
-        assert "has been public" in organizer.do("PATCH", TEST, show_classes=True)["remarks"][0]
+                require_same_scores(organizer, url, expected["answers"], is_of_0_1)
+        # In 0.1, two splits have the same toy labels, which holds up no edit. They are known to be hidden.
+        remarks = organizer.do("PATCH", TEST, show_classes=True)["remarks"]
+        assert any("has been public" in remark for remark in remarks) == is_of_0_1
         assert organizer.patch(f"{CHALLENGE}/splits/roads", labels="public").status_code == 409
 
 
@@ -90,15 +92,17 @@ def test_failures_that_a_release_stored_as_sentences_keep_their_meaning(tmp_path
         assert session.scalars(sa.select(Evaluation.id).where(Evaluation.is_given_up)).all() == [2]
 
 
-def require_same_scores(organizer, url, then):
+def require_same_scores(organizer, url, answers, has_old_intervals):
     """After the rescoring that an upgrade starts."""
+    then = answers[url]
     now, split = organizer.do("GET", f"{url}?live=true"), url.removesuffix("/leaderboard")
     assert known_part(now["final"], then["final"]) == then["final"]
     for table in ("entries", "final"):
         rows = {row["submission_id"]: row for row in now[table] or ()}
         for old in (row for row in then[table] or () if row["interval"]):
             new = rows[old["submission_id"]]
-            assert old["interval"] != new["interval"] == pytest.approx(old["interval"], abs=0.1)
+            assert (new["interval"] != old["interval"]) == has_old_intervals
+            assert new["interval"] == pytest.approx(old["interval"], abs=0.1)
             assert new["level_with_leader"] is not None
     assert organizer.do("GET", f"{split}/rescoring")["rescoring"] is None
     scores = {entry["submission_id"]: entry["metrics"] for entry in now["entries"]}
@@ -106,4 +110,10 @@ def require_same_scores(organizer, url, then):
         assert scores[old["submission_id"]] == pytest.approx(old["metrics"], abs=1e-6)
         track = track_named("panoptic" if "wstq" in old["metrics"] else "obstacle")
         revision = organizer.report(old["submission_id"])["receipt"]["metric_revision"]
-        assert revision == (track.metric_revision if then["final"] is None else 1)
+        if then["final"] is None:
+            assert revision == track.metric_revision
+        else:
+            assert (
+                revision
+                == answers[f"/api/v1/submissions/{old['submission_id']}"]["receipt"]["metric_revision"]
+            )
