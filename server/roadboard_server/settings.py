@@ -123,7 +123,7 @@ class Settings(BaseSettings):
     def _despite_slips(cls, given: dict[str, object]) -> dict[str, object]:
         """A variable that lacks an underscore leaves its provider incomplete, which its button then says."""
         whole = {name: keys for name, keys in given.items() if isinstance(keys, dict | ProviderSettings)}
-        return {name.partition("_")[0]: {} for name in given.keys() - whole.keys()} | whole
+        return {**{name.partition("_")[0]: {} for name in given.keys() - whole.keys()}, **whole}
 
     @field_validator("public_url")
     @classmethod

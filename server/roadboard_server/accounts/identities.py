@@ -29,7 +29,9 @@ def identities_of(session: Session, user: User) -> Sequence[Identity]:
 
 
 def linked_accounts(settings: Settings, session: Session, user: User) -> list[LinkedAccount]:
-    offered = {provider.issuer: (provider.name, provider.title) for provider in providers_of(settings)}
+    offered: dict[str, tuple[str | None, str]] = {
+        provider.issuer: (provider.name, provider.title) for provider in providers_of(settings)
+    }
     return [
         LinkedAccount(each.id, *offered.get(each.issuer, (None, each.issuer)), each.email, each.created_at)
         for each in identities_of(session, user)

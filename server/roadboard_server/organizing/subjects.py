@@ -23,7 +23,7 @@ class Subject:
     @property
     def words(self) -> str:
         who = " by ".join(each.name for each in (self.method, self.team) if each)
-        return " on ".join(filter(None, (who, self.split and self.split.name)))
+        return " on ".join(filter(None, (who, self.split.name if self.split else None)))
 
     @property
     def paths(self) -> list[str]:
