@@ -21,7 +21,7 @@ _PLACES = {
     "table": "local.table_command:table",
     "pack": "local.pack_command:pack",
     "warm-up": "local.warm_up_command:warm_up",
-    "login": "client_commands:login",
+    "login": "login_command:login",
     "check": "client_commands:check",
     "submit": "client_commands:submit",
     "download": "client_commands:download",

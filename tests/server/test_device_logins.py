@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 import roadboard
-from roadboard_cli import client_commands
+from roadboard_cli import login_command
 from roadboard_cli.main import app
 from roadboard_server.times import utc_now
 from tests.support.world import CHALLENGE, PASSWORD, Person
@@ -51,7 +51,7 @@ def test_a_login_ends_with_a_password_link_or_its_time_and_cannot_be_guessed(wor
     [("\n", ()), ("a@x.org\n\n", ()), (" a@x.org \n two words \n", ("a@x.org", " two words "))],
 )
 def test_an_empty_answer_in_a_terminal_chooses_the_browser(monkeypatch, typed, credentials):
-    monkeypatch.setattr(client_commands, "sys", mock.Mock(**{"stdin.isatty.return_value": True}))
+    monkeypatch.setattr(login_command, "sys", mock.Mock(**{"stdin.isatty.return_value": True}))
     client = mock.Mock(url="https://b.org", **{"account.return_value": {"email": "a@x.org"}})
     monkeypatch.setattr(roadboard.Client, "login", login := mock.Mock(return_value=client))
     assert CliRunner().invoke(app, ["login", client.url], input=typed).exit_code == 0

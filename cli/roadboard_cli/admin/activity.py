@@ -1,9 +1,13 @@
 """What is going on in a challenge."""
 
+from typing import Annotated
+
 import typer
+from typer import Argument
 
 from roadboard.util.problems import printable
-from roadboard_cli.admin.common import AsJson, Slug, organizer_context, print_json
+from roadboard_cli.admin.common import AsJson, Slug, organizer_context, print_json, print_rows
+from roadboard_cli.site_loader import configured_site
 
 app = typer.Typer()
 
@@ -39,3 +43,29 @@ def overview(slug: Slug, as_json: AsJson = False) -> None:
         f"Workers: {queue.workers:,}",
     ]
     return print(*(printable(line, 2000) for line in lines), sep="\n")
+
+
+@app.command()
+def audit(
+    slug: Annotated[
+        str | None,
+        Argument(
+            metavar="[CHALLENGE]",
+            help="The challenge's slug. Without it, the events that belong to no challenge are printed.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the audit log."""
+    with configured_site() as site, site.db.read() as session:
+        from roadboard_server.challenges.queries import get_challenge
+        from roadboard_server.organizing.audit_log import events_of
+        from roadboard_server.times import readable_time
+
+        events = events_of(session, get_challenge(session, slug) if slug else None)[::-1]
+    if as_json:
+        print_json(events)
+        return
+    for event in events:
+        links = (site.settings.link(path) for each in event.subjects for path in each.paths[:1])
+        print_rows([(readable_time(event.at), event.actor, event.action, event.text, " ".join(links))])

@@ -1,4 +1,4 @@
-"""A challenge from its file to its final ranking."""
+"""A challenge's file, and its splits' ground truth and freezes."""
 
 import sys
 import time
@@ -12,7 +12,6 @@ from typer import Argument, Option
 from roadboard import RoadboardError
 from roadboard_cli.admin.common import (
     AsJson,
-    Slug,
     SplitPath,
     context_and_split,
     organizer_context,
@@ -66,64 +65,6 @@ def apply(
         facts += ", a private part" * split.has_private_part
         rescoring = ", being rescored" if split.next_truth_id else ""
         print(f"  {split.path}: {facts}, {phase_of(split, utc_now())}{rescoring}")
-
-
-@app.command()
-@previewed
-def publish(slug: Slug) -> None:
-    """Show a draft to everyone, or take a challenge out of the archive."""
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import life
-
-        life.publish(context)
-    print(f"{context.challenge.title} is published.")
-
-
-@app.command()
-@previewed
-def unpublish(slug: Slug) -> None:
-    """Make a challenge a draft again, which only its organizers see."""
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import life
-
-        life.unpublish(context)
-    print(f"{context.challenge.title} is a draft.")
-
-
-@app.command()
-@previewed
-def archive(slug: Slug) -> None:
-    """Make a challenge read-only. Everyone can still read it, and `admin publish` undoes this."""
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import life
-
-        life.archive(context)
-    print(f"{context.challenge.title} is archived.")
-
-
-@app.command()
-@previewed
-def delete(
-    path: Annotated[
-        str,
-        Argument(
-            metavar="CHALLENGE[/SPLIT]", help="A challenge, such as `pvps`, or a split, such as `pvps/test`."
-        ),
-    ],
-) -> None:
-    """Delete a challenge or a split for good, with its submissions.
-
-    It says what would go, and asks. In a script it needs `--yes`.
-    """
-    slug, name = slug_and_name(path) if "/" in path else (path, None)
-    with organizer_context(slug) as context:
-        from roadboard_server.organizing import deletion
-
-        if name is None:
-            deletion.delete_challenge(context)
-        else:
-            deletion.delete_split(context, context.split(name), must_confirm=True)
-    print(f"Deleted {path}.")
 
 
 @app.command()
@@ -266,29 +207,3 @@ def reveal(path: SplitPath) -> None:
         from roadboard_server.organizing import finals
 
         finals.reveal(context, split)
-
-
-@app.command()
-def audit(
-    slug: Annotated[
-        str | None,
-        Argument(
-            metavar="[CHALLENGE]",
-            help="The challenge's slug. Without it, the events that belong to no challenge are printed.",
-        ),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Print the audit log."""
-    with configured_site() as site, site.db.read() as session:
-        from roadboard_server.challenges.queries import get_challenge
-        from roadboard_server.organizing.audit_log import events_of
-        from roadboard_server.times import readable_time
-
-        events = events_of(session, get_challenge(session, slug) if slug else None)[::-1]
-    if as_json:
-        print_json(events)
-        return
-    for event in events:
-        links = (site.settings.link(path) for each in event.subjects for path in each.paths[:1])
-        print_rows([(readable_time(event.at), event.actor, event.action, event.text, " ".join(links))])
