@@ -62,6 +62,18 @@ def test_a_kernel_compiles_beside_a_cached_one(tmp_path):
     assert python(use + "print(outer(3)); del kept", cwd=tmp_path, env=env)[0] == "negative 2.0 1\n3.0\n"
 
 
+def test_cached_code_for_other_types_is_never_run(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "from roadboard.util.jit import kernel\n@kernel\ndef first(values): return values[0]\n"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    use = "import numpy as np; from kernels import *; print([first(np.ones(1, t)) for t in ('i4', 'f4')])"
+    assert python(use, cwd=tmp_path, env=env)[0] == "[1, 1.0]\n"
+    of_integers, of_floats = sorted(tmp_path.glob("cache/**/*.nbc"))
+    of_integers.write_bytes(of_floats.read_bytes())  # As when two processes have both chosen its name.
+    assert python(use, cwd=tmp_path, env=env)[0] == "[1, 1.0]\n"
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("start-up")

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding  # type: ignore[import-untyped]
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, sigutils
 from numba.core.caching import FunctionCache
 from numba.core.runtime import _nrt_python
 from numba.extending import overload
@@ -68,7 +68,9 @@ class _LoadOnlyCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            found = self._load_overload(sig, target_context)
+            # Two processes that save at once can give one file's number to code for different types.
+            return found if found and found.signature.args == sigutils.normalize_signature(sig)[0] else None
 
 
 for _name, _address in _nrt_python.c_helpers.items():
