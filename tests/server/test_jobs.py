@@ -1,5 +1,8 @@
 import os
+import pickle
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,6 +21,7 @@ from roadboard_server.storage.base import StoreUnreachable
 from roadboard_server.submissions import results
 from roadboard_server.times import utc_now
 from roadboard_worker.attempts import attempt
+from roadboard_worker.process.messages import REQUEST_FILE
 from tests.support.services import wait_until
 from tests.support.world import CHALLENGE, TEST, VALIDATION, entry, relabelled, zipped_truth
 
@@ -79,7 +83,7 @@ def test_a_job_that_keeps_losing_its_worker_fails_free_of_charge(world):
     ("settings", "attempts", "reason"),
     [
         ({"job_time_limit_seconds": 0.01, "lease_seconds": 0.2}, 1, "time limit"),
-        ({"job_memory_limit": "1MiB"}, 2, "Error"),
+        ({"job_memory_limit": "1MiB"}, 2, "memory limit is too low"),
     ],
 )
 def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, attempts, reason):
@@ -89,6 +93,15 @@ def test_the_child_has_a_time_and_a_memory_limit(make_world, settings, attempts,
     world.work()
     assert (the_job(world).failures, team.report(submission)["error"]) == (attempts, results.OUR_FAULT)
     assert reason in the_job(world).last_failure
+
+
+def test_a_child_cannot_take_more_memory_than_its_limit(tmp_path):
+    (tmp_path / REQUEST_FILE).write_bytes(pickle.dumps(2 << 30))
+    code = "from roadboard_worker.process.child import serve; serve(lambda size, *_: bytes(size))"
+    command = [sys.executable, "-c", code, tmp_path, str(2 << 30)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+        child.stdin.write(b"\n")
+        assert b"MemoryError" in child.stdout.readline()
 
 
 def test_damaged_labels_are_not_blamed_on_the_file(make_world):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from roadboard.errors import TrackNotInstalled
+from roadboard.limits import readable_size
 from roadboard.util.disk import is_disk_full
 from roadboard_worker.process.messages import REQUEST_FILE, Failure, Progress, encode
 from roadboard_worker.process.parent_watch import when_parent_ends
@@ -23,6 +24,15 @@ Handler = Callable[[Any, Path, Callable[[float], None]], object]
 """From a request, the job's folder and a function that takes progress, to an answer."""
 
 _SMALLEST_STEP = 0.005
+
+
+def _limit_memory(limit: int) -> None:
+    # With no memory at all, Python can spin for minutes instead of raising its error.
+    in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    if in_use >= limit:
+        sys.exit(f"The memory limit is too low. The job's process needs {readable_size(in_use)} to start.")
+    # Unlike the limit on address space, this one leaves out mapped libraries and reserved arenas.
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
 
 
 def serve(handle: Handler) -> None:
@@ -43,9 +53,8 @@ def serve(handle: Handler) -> None:
             send(Progress(reported := fraction))
 
     when_parent_ends(lambda: os._exit(1), requests.release)
-    # Unlike the limit on address space, this one leaves out mapped libraries and reserved arenas.
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_DATA, (memory_limit, memory_limit))
+        _limit_memory(memory_limit)
     while requests.acquire():
         try:
             send(handle(pickle.loads((folder / REQUEST_FILE).read_bytes()), folder, report))
