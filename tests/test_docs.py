@@ -69,7 +69,7 @@ def test_every_model_is_in_its_table():
 
 def test_links_lead_somewhere():
     for path, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", text):
+        for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", re.sub("`.*?`", "", text)):
             linked = (path.parent / target).resolve() if target else path
             headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(linked, ""))
             anchors = [
